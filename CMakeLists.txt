@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.25)
+project(croq VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/croq)
+
+option(CROQ_TESTS "Build the tests" ON)
+
+include(cmake/Toolchain.cmake)
+include(cmake/Targets.cmake)
+
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+
+add_subdirectory(support)
+
+if(CROQ_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

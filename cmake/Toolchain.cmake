@@ -1,0 +1,18 @@
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+
+find_program(CROQ_CCACHE ccache)
+if(CROQ_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CROQ_CCACHE})
+endif()
+
+# Results must not depend on whether the host compiler fuses a multiply and an add.
+add_compile_options(-ffp-contract=off -fno-semantic-interposition)
+add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers
+                    -Wno-sign-compare)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # GCC 12 raises these inside libstdc++ on correct uses of std::string and std::optional.
+  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+endif()

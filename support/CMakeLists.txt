@@ -1,0 +1,1 @@
+croq_library(support PUBLIC fmt::fmt)

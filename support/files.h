@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace croq {
+
+/// The bytes of a file. Throws `UsageError` if it cannot be read or is longer than `max_bytes`.
+std::string read_file(const std::string& path, size_t max_bytes);
+
+/// Replaces the file with `bytes`, whole or not at all. Throws `UsageError` on failure.
+void write_file(const std::string& path, std::string_view bytes, bool executable = false);
+
+/// A fresh private directory, removed with its contents on destruction.
+class TemporaryDirectory {
+ public:
+  TemporaryDirectory();
+  ~TemporaryDirectory();
+  TemporaryDirectory(const TemporaryDirectory&) = delete;
+  TemporaryDirectory& operator=(const TemporaryDirectory&) = delete;
+
+  const std::string& path() const { return path_; }
+  std::string operator/(std::string_view name) const { return path_ + "/" + std::string(name); }
+
+ private:
+  std::string path_;
+};
+
+}  // namespace croq

@@ -1,0 +1,1 @@
+croq_test(support croq_support)
