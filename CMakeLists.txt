@@ -18,7 +18,13 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 
-add_subdirectory(support)
+# One library a folder; each names what it may depend on.
+file(GLOB components CONFIGURE_DEPENDS */CMakeLists.txt)
+list(FILTER components EXCLUDE REGEX "/(tests|examples)/CMakeLists.txt$")
+foreach(component IN LISTS components)
+  get_filename_component(folder ${component} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()
 
 if(CROQ_TESTS)
   enable_testing()

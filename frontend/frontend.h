@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ir/kernel.h"
+#include "ir/target.h"
+#include "support/finding.h"
+
+namespace croq::frontend {
+
+struct Options {
+  /// As written after `-D`: `NAME` or `NAME=VALUE`.
+  std::vector<std::string> defines;
+  /// `NAME=VALUE` pairs that win over the file's own `#define`.
+  std::vector<std::string> overrides;
+  std::vector<std::string> include_directories;
+  /// When not empty, every other kernel is left unchecked and not valid.
+  std::string kernel;
+  const ir::Target* target = &ir::default_target();
+  /// None means detect it.
+  std::optional<ir::Dialect> dialect;
+  /// `--compiler choreo`: portability notes become errors.
+  bool for_choreo = false;
+  std::optional<int64_t> max_local_bytes;
+  bool prepack = false;
+  bool prepack_v2 = false;
+};
+
+struct Compilation {
+  ir::Module module;
+  /// In source order.
+  Findings findings;
+  /// What `print!` and `println!` wrote.
+  std::string printed;
+};
+
+/// Checks and lowers one file, adding the headers that it includes to `sources`. Whatever is wrong
+/// with the text becomes a finding. A kernel with an error is in the module but not valid.
+Compilation compile(Sources& sources, FileId file, const Options& options);
+
+/// The file with its kernels' macros expanded, for `-E`.
+std::string preprocess(Sources& sources, FileId file, const Options& options, Findings& findings);
+
+}  // namespace croq::frontend

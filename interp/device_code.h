@@ -1,0 +1,81 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "interp/tensor.h"
+#include "ir/kernel.h"
+
+/// The seam between the interpreter and the C++ that kernels `call`.
+namespace croq::interp {
+
+enum class AccessKind : uint8_t { Read, Write, Atomic };
+
+/// What the interpreter offers to one thread's call.
+class CallServices {
+ public:
+  virtual ~CallServices() = default;
+
+  int thread = 0;
+  int block_threads = 1;
+  std::array<int64_t, 3> block{};
+  std::array<int64_t, 3> grid{1, 1, 1};
+
+  /// Checks an access through a pointer derived from `base`, which is an argument of the call or
+  /// came from `shared_variable`; null when it is not known which. It must not be performed if the
+  /// answer is false. `where` has line 0 when the C++ line is unknown.
+  virtual bool access(const void* base, const void* address, size_t bytes, AccessKind kind,
+                      Location where) = 0;
+  /// The block's storage for a `__shared__` variable, uninitialised at first.
+  virtual void* shared_variable(uint64_t key, const char* name, size_t bytes,
+                                size_t element_bytes) = 0;
+  virtual void print(std::string_view text) = 0;
+};
+
+/// Why a call gave control back.
+struct CallStop {
+  enum class Reason : uint8_t {
+    Returned,
+    /// `__syncthreads`.
+    BlockBarrier,
+    /// `__syncwarp`: the lanes of `mask` meet, and their accesses are ordered.
+    WarpBarrier,
+    /// A shuffle or vote: the lanes of `mask` meet and see each other's `value`.
+    Exchange,
+    /// It has run for a while; resume it again.
+    Paused,
+    /// It reached something that is not modelled; `what` says which.
+    Unsupported,
+    /// It trapped or failed an assertion; `what` says how.
+    Trapped,
+  };
+  Reason reason = Reason::Returned;
+  Scalar result;
+  uint32_t mask = 0;
+  uint64_t value = 0;
+  std::string what;
+  Location where;
+};
+
+/// One thread's call, which can be suspended. Destroying it abandons the call.
+class Activation {
+ public:
+  virtual ~Activation() = default;
+  /// After an `Exchange`, `lanes` holds the values that the warp's 32 lanes offered.
+  virtual CallStop resume(std::span<const uint64_t> lanes) = 0;
+};
+
+class DeviceCode {
+ public:
+  virtual ~DeviceCode() = default;
+  /// `arguments` has one entry for each of the call's: a scalar of its type, an address held in
+  /// `integer`, or nothing of use for text. `services` outlives the activation.
+  virtual std::unique_ptr<Activation> start(const ir::Kernel& kernel, ir::StmtId call,
+                                            std::span<const Scalar> arguments,
+                                            CallServices& services) = 0;
+};
+
+}  // namespace croq::interp

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "interp/tensor.h"
+#include "ir/kernel.h"
+#include "ir/target.h"
+#include "support/finding.h"
+
+namespace croq::interp {
+
+class DeviceCode;
+class Observer;
+
+/// The value of one parameter: whichever member suits its kind. A stream is an `integer` handle.
+struct Argument {
+  Tensor tensor;
+  Scalar scalar;
+};
+
+/// How much floating-point work a run does.
+enum class Arithmetic : uint8_t {
+  /// The GPU's bits.
+  Exact,
+  /// MMAs sum in plain `F32`.
+  Fast,
+  /// Only what can reach an index or a condition: findings hold, float outputs do not.
+  CheckOnly,
+};
+
+constexpr int64_t kDefaultStepLimit = 200'000'000;
+constexpr int64_t kDefaultMemoryLimit = int64_t{8} << 30;
+
+struct RunOptions {
+  const ir::Target* target = &ir::default_target();
+  Arithmetic arithmetic = Arithmetic::Exact;
+  /// Fixes the schedule.
+  uint64_t seed = 0;
+  /// As `Scenario::blocks`. Outputs are then not expected to be whole.
+  std::vector<std::vector<int64_t>> blocks;
+  /// A step is one statement, executed by all the threads that stand at it together. The limit is
+  /// for one block, or for the host.
+  int64_t step_limit = kDefaultStepLimit;
+  int64_t memory_limit = kDefaultMemoryLimit;
+  std::optional<std::chrono::steady_clock::time_point> deadline;
+  /// Receives what the kernel prints.
+  std::function<void(std::string_view)> print;
+  /// Told the blocks finished and the blocks in all, during each launch.
+  std::function<void(int64_t, int64_t)> progress;
+  /// Runs `call`s. Without it they are unsupported.
+  DeviceCode* device_code = nullptr;
+  Observer* observer = nullptr;
+};
+
+struct RunResult {
+  /// One for each mistake, all `confirmed` and of their code's usual severity. The caller knows
+  /// the scenario and fills it in.
+  Findings findings;
+  /// False after a deadlock, a broken precondition, a limit or something unsupported.
+  bool finished = false;
+  Tensor tensor;
+  Scalar scalar;
+  int64_t steps = 0;
+};
+
+/// Runs a valid kernel under all checkers, with one argument for each parameter. Dimensions are
+/// read from the tensors, and every tensor is written in place, whatever its `Passing`. Throws
+/// `UsageError` if the arguments do not fit the parameters.
+RunResult run(const ir::Kernel& kernel, const std::vector<Argument>& arguments,
+              const RunOptions& options);
+
+/// The arguments that a scenario stands for; its shape must give every dimension. Floats are
+/// N(0, 1), and integers mix zeros, repeats, negatives and extremes. With `CheckOnly`, or chosen
+/// blocks, large tensors whose values cannot matter stay zero and cost no memory. Throws
+/// `UsageError` for a name that the kernel lacks, a malformed scalar or a shape over the limit.
+std::vector<Argument> make_arguments(const ir::Kernel& kernel, const Scenario& scenario,
+                                     const RunOptions& options);
+
+/// `make_arguments` and `run`, with the scenario's seed and blocks. Each finding carries it.
+RunResult run(const ir::Kernel& kernel, const Scenario& scenario, RunOptions options);
+
+}  // namespace croq::interp

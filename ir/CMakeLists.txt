@@ -1,0 +1,1 @@
+croq_library(ir PUBLIC croq_support)

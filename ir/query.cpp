@@ -1,0 +1,94 @@
+#include "ir/query.h"
+
+#include <algorithm>
+
+#include "ir/arithmetic.h"
+#include "ir/walk.h"
+
+namespace croq::ir {
+namespace {
+
+ExprId without_widening(const Kernel& kernel, ExprId id) {
+  while (kernel[id].op == Op::Cast && is_integer(kernel[id].type)) {
+    const ExprId inner = kernel[id].operands[0];
+    const Type from = kernel[inner].type;
+    const Type to = kernel[id].type;
+    if (is_float(from) || from == Type::U64) break;
+    if (lowest(from) < lowest(to) || highest(from) > highest(to)) break;
+    id = inner;
+  }
+  return id;
+}
+
+}  // namespace
+
+std::optional<int64_t> literal_value(const Kernel& kernel, ExprId id) {
+  const Expr& expr = kernel[id];
+  if (expr.op != Op::Literal || is_float(expr.type)) return std::nullopt;
+  return expr.integer;
+}
+
+std::optional<int64_t> evaluate_integer(const Kernel& kernel, ExprId id, const LeafValue& leaf) {
+  const Expr& expr = kernel[id];
+  if (is_float(expr.type)) return std::nullopt;
+  if (expr.op == Op::Literal) return expr.integer;
+  if (expr.op == Op::Variable || expr.op == Op::ThreadId || expr.op == Op::Load) return leaf(expr);
+  const auto operand = [&](int nth) { return evaluate_integer(kernel, expr.operands[nth], leaf); };
+  const auto first = operand(0);
+  if (!first) return std::nullopt;
+  if (expr.op == Op::Cast) return wrap(expr.type, *first);
+  if (expr.op == Op::Not) return *first == 0 ? 1 : 0;
+  if (expr.op == Op::BitNot) return wrap(expr.type, ~*first);
+  if (expr.op == Op::Select) return operand(*first != 0 ? 1 : 2);
+  if (expr.op == Op::And) return *first != 0 ? operand(1) : first;
+  if (expr.op == Op::Or) return *first != 0 ? first : operand(1);
+  const auto second = operand(1);
+  if (!second) return std::nullopt;
+  const IntegerResult result =
+      apply_integer(expr.op, kernel[expr.operands[0]].type, *first, *second);
+  if (result.divided_by_zero) return std::nullopt;
+  return result.value;
+}
+
+bool same_value(const Kernel& kernel, ExprId left, ExprId right) {
+  left = without_widening(kernel, left);
+  right = without_widening(kernel, right);
+  if (left == right) return true;
+  const Expr& a = kernel[left];
+  const Expr& b = kernel[right];
+  if (a.op != b.op) return false;
+  if (a.op == Op::Literal && !is_float(a.type) && !is_float(b.type)) return a.integer == b.integer;
+  return a.type == b.type && a.real == b.real && a.variable == b.variable && a.view == b.view &&
+         a.function == b.function &&
+         std::equal(a.operands.begin(), a.operands.end(), b.operands.begin(), b.operands.end(),
+                    [&](ExprId x, ExprId y) { return same_value(kernel, x, y); });
+}
+
+bool can_fault(const Kernel& kernel, ExprId id) {
+  bool found = false;
+  walk(kernel, id, [&](ExprId, const Expr& expr) {
+    const bool divides = expr.op == Op::Div || expr.op == Op::Rem || expr.op == Op::CeilDiv;
+    found = found || expr.op == Op::Load ||
+            (divides && !is_float(expr.type) &&
+             literal_value(kernel, expr.operands[1]).value_or(0) == 0);
+  });
+  return found;
+}
+
+std::vector<ExprId> shape_of(const View& view) {
+  std::vector<ExprId> shape;
+  for (const Axis& axis : view.axes) {
+    if (!axis.squeezed) shape.push_back(axis.extent);
+  }
+  return shape;
+}
+
+std::vector<bool> written_buffers(const Kernel& kernel) {
+  std::vector<bool> written(kernel.buffers.size());
+  walk(kernel, kernel.body, [&](StmtId, const Stmt& stmt) {
+    for (const ViewId view : operands_of(stmt).written) written[kernel[view].buffer.index()] = true;
+  });
+  return written;
+}
+
+}  // namespace croq::ir

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "ir/kernel.h"
+
+namespace croq::ir {
+
+/// The value of an integer or boolean literal.
+std::optional<int64_t> literal_value(const Kernel& kernel, ExprId id);
+
+/// Evaluates an integer or boolean expression. `leaf` supplies each `Variable`, `ThreadId` and
+/// `Load`. The result is absent if a leaf is, or if floats or a division by zero are involved.
+using LeafValue = std::function<std::optional<int64_t>(const Expr&)>;
+std::optional<int64_t> evaluate_integer(const Kernel& kernel, ExprId id, const LeafValue& leaf);
+
+/// Whether two expressions have the same structure, but for casts that lose nothing.
+bool same_value(const Kernel& kernel, ExprId left, ExprId right);
+
+/// Whether evaluating it reads memory or divides by something that may be zero.
+bool can_fault(const Kernel& kernel, ExprId id);
+
+/// The extents of the axes that are not squeezed.
+std::vector<ExprId> shape_of(const View& view);
+
+/// Which buffers some statement may write, by buffer index.
+std::vector<bool> written_buffers(const Kernel& kernel);
+
+}  // namespace croq::ir

@@ -1,0 +1,397 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "ir/memory.h"
+#include "support/finding.h"
+
+/// The statements of the IR, and what they mean to the interpreter, the verifier and every
+/// backend. Outside a `Launch` one host thread runs them. Inside, every thread of the grid runs
+/// the whole body at its own pace; nothing orders two threads but the statements that say so.
+///
+/// A statement with a `team` is *collective*: all the team's threads execute it with equal
+/// operands and share its work in an unspecified way. It orders nothing by itself.
+namespace croq::ir {
+
+struct Stmt;
+using StmtId = Id<Stmt>;
+using Region = std::vector<StmtId>;
+
+/// Who asked for a synchronising statement.
+enum class Origin : uint8_t {
+  Written,
+  /// The language implies it, and Choreo, the reference compiler, emits it too.
+  Implicit,
+  /// Croq adds it so that tile operations order themselves. It never causes a finding.
+  Added,
+};
+
+/// The index variables on which a written value depends, by data and control flow. Two executions
+/// of one statement that agree on them write equal values to an element, so they race neither with
+/// each other nor with reads ordered after either. Absent when more than indices decide the value.
+using ValueInputs = std::optional<std::vector<VariableId>>;
+
+// Scalars and elements.
+
+struct Assign {
+  VariableId variable;
+  ExprId value;
+};
+
+/// Indices are as for `Op::Load`; `value` has the buffer's type.
+struct Store {
+  ViewId view;
+  std::vector<ExprId> indices;
+  ExprId value;
+  ValueInputs inputs;
+};
+
+enum class AtomicOp : uint8_t { Add, Sub, Exchange, Min, Max, And, Or, Xor, CompareAndSwap };
+
+/// One relaxed read-modify-write by each executing thread. `result`, if any, gets the old value.
+struct Atomic {
+  AtomicOp op = AtomicOp::Add;
+  ViewId view;
+  std::vector<ExprId> indices;
+  ExprId value;
+  /// For `CompareAndSwap`.
+  ExprId expected;
+  VariableId result;
+};
+
+// Control.
+
+struct If {
+  ExprId condition;
+  Region then_body;
+  Region else_body;
+};
+
+/// `inthreads`: runs like an `If` without `else`, and names a role. `team` is every thread of the
+/// block that runs the body, so its mask includes those of enclosing roles.
+struct Role {
+  ExprId condition;
+  Team team;
+  bool async = false;
+  Region body;
+};
+
+/// Runs the body for `index = begin, begin + step, ...` while `index < end`. The bounds are
+/// evaluated once, and `step` is positive.
+struct For {
+  VariableId index;
+  ExprId begin;
+  ExprId end;
+  int64_t step = 1;
+  Region body;
+  /// A hint: 0 none, -1 whole, otherwise the factor.
+  int unroll = 0;
+};
+
+struct While {
+  ExprId condition;
+  Region body;
+};
+
+struct Break {};
+struct Continue {};
+/// `yield`: the thread leaves the launch. It drops out of block barriers and of nothing else.
+struct Exit {};
+
+// Host only.
+
+struct GridAxis {
+  VariableId index;
+  ExprId extent;
+};
+
+enum class Device : uint8_t { Gpu, Cpu };
+
+/// Runs `body` on `threads` threads in each block of the grid; an empty grid runs nothing. The
+/// first axis varies fastest, and a cluster is `cluster_size` neighbours along it. Blocks are
+/// resident together only within a cluster or a cooperative launch.
+struct Launch {
+  std::vector<GridAxis> grid;
+  ExprId threads;
+  /// The largest unit that the author named below the block: `Thread`, `Warp` or `Warpgroup`.
+  Scope unit = Scope::Thread;
+  int cluster_size = 1;
+  bool cooperative = false;
+  /// The host goes on without waiting. Launches on one stream still run in order.
+  bool async = false;
+  /// The index of a stream parameter, or none for the default stream.
+  std::optional<int> stream;
+  Device device = Device::Gpu;
+  /// `launch_bounds` and `maxnreg`, or 0.
+  int max_threads = 0;
+  int min_blocks = 0;
+  int max_registers = 0;
+  /// The shared, local and fragment buffers, events and futures. All live for the whole launch.
+  std::vector<BufferId> buffers;
+  std::vector<EventId> events;
+  std::vector<FutureId> futures;
+  Region body;
+};
+
+/// Makes a global buffer, uninitialised.
+struct Allocate {
+  BufferId buffer;
+};
+
+/// Waits for every launch so far.
+struct DeviceSync {};
+
+/// Ends the kernel with a whole buffer, a scalar or nothing.
+struct Return {
+  BufferId buffer;
+  ExprId value;
+};
+
+// Tiles. Shapes below count only the axes that are not squeezed.
+
+/// Collective. Sets every element to `value`, which has the buffer's type.
+struct Fill {
+  ViewId destination;
+  ExprId value;
+  Team team;
+  ValueInputs inputs;
+};
+
+enum class Engine : uint8_t {
+  /// Collective: the team's threads move the data.
+  Dma,
+  /// Each executing thread issues one whole transfer, and `team` is the thread itself. Lowering
+  /// wraps it in an `If` that picks the issuer. A load always has a future or an event.
+  Tma,
+};
+
+enum class Eviction : uint8_t { Normal, First, Last };
+
+/// Writes every element of `destination`, which has the source's rank and type. Element `i` comes
+/// from source element `j`, where `j[permutation[d]] = i[d] - padding[d]`; it is `fill` when `j` is
+/// beyond the source's extents, and zero when `j` is clipped.
+///
+/// With no future and no event, each thread's share is done when it leaves the statement; a TMA
+/// store has then read its source, but its write is complete only when the launch ends.
+struct Copy {
+  Engine engine = Engine::Dma;
+  ViewId source;
+  ViewId destination;
+  Edge source_edge = Edge::Fault;
+  Edge destination_edge = Edge::Fault;
+  /// Empty means no transposition and no padding.
+  std::vector<int> permutation;
+  std::vector<ExprId> padding;
+  /// None means zero.
+  ExprId fill;
+  Team team;
+  /// In flight until a `WaitFuture` on this slot.
+  std::optional<FutureSlot> future;
+  /// A TMA load announces its destination's bytes to this slot's current phase as it is issued,
+  /// and delivers its source's. It is in flight until that phase is waited for. It does not arrive.
+  std::optional<EventSlot> event;
+  /// Every block of the cluster executes it and announces the bytes. Only the first block's source
+  /// is read, from when that block issues it, and it lands at that place in all of them.
+  bool multicast = false;
+  int promotion_bytes = 0;
+  Eviction eviction = Eviction::Normal;
+  ValueInputs inputs;
+};
+
+/// Collective over the fragment's owner: `mma.load`, `mma.store` and `copy`. One side or both are
+/// fragments, the shapes are equal but for `transposed`, and values are converted as by `Op::Cast`.
+/// The counts of `mma.store.mask` are folded into the destination's `high`.
+struct MoveFragment {
+  ViewId source;
+  ViewId destination;
+  Edge destination_edge = Edge::Fault;
+  bool transposed = false;
+  Team team;
+  ValueInputs inputs;
+};
+
+/// How the 2:4 positions of a sparse A are stored. Each four dense columns own one nibble.
+enum class MetadataLayout : uint8_t {
+  /// Nibbles fill each row's bytes from the low end.
+  Rows,
+  /// The same, using only the low half of each 32-bit word.
+  LowHalves,
+  /// In each 16 rows, row `2r + h` holds half-word `h` of rows `r` (low) and `r + 8` (high).
+  Prepacked,
+  /// The prepacked words of the whole buffer, regrouped by 16 rows (`--use-prepack-v2`).
+  PrepackedV2,
+};
+
+/// Collective over the accumulator's owner: `accumulator[m][n] += sum(A[m][k] * B[n][k])`, with the
+/// target's tensor-core arithmetic. A warp's MMA takes fragments and is done within the statement.
+/// A warpgroup's takes a shared B and a shared or fragment A; it reads them and writes the
+/// accumulator until a `WaitMma` covers it. MMAs on one accumulator apply in program order.
+struct Mma {
+  ViewId accumulator;
+  ViewId a;
+  ViewId b;
+  /// Whether `a` is indexed [K, M] instead of [M, K], and `b` [K, N] instead of [N, K].
+  bool a_transposed = false;
+  bool b_transposed = false;
+  /// Present for 2:4 sparsity, where `a` holds K / 2 columns. A fragment or memory, read at once.
+  ViewId metadata;
+  MetadataLayout metadata_layout = MetadataLayout::Rows;
+  /// The order of the hardware steps along K; empty means ascending.
+  std::vector<int> step_order;
+  Team team;
+};
+
+/// Visits each element of a `rows` by `columns` fragment on the thread that owns it. Each thread
+/// takes its rows in ascending order: `row_body` once, then `element_body` for its columns in
+/// ascending order. One dimension is `columns == 0`, and then all four threads of a row visit it.
+///
+/// Only here may `Op::Load` and `Store` name a fragment, and only at [`row`, `column`] or [`row`].
+/// The bodies hold only `Assign`, `Store`, `Atomic`, `If`, `For`, `Assert`, `Print` and `Call`.
+struct Apply {
+  VariableId row;
+  VariableId column;
+  int rows = 0;
+  int columns = 0;
+  Scope owner = Scope::Warp;
+  Region row_body;
+  Region element_body;
+};
+
+/// Collective. The four copies `c` of each element of a one-dimensional fragment all become
+/// `(c0 op c1) op (c2 op c3)`, where `op` is `Add`, `Max` or `Min`.
+struct CombineRows {
+  ViewId fragment;
+  Op op = Op::Add;
+  Team team;
+};
+
+// Synchronisation.
+
+/// Waits until the whole team has arrived, and orders what they did before it against what they do
+/// after. It completes no operation in flight. Barriers pair when their teams are the same threads,
+/// whatever the statement, and threads that have left the launch count as arrived at a block-wide
+/// one. It is a fault unless all the team's threads in the innermost `Role` around it, or in the
+/// launch, meet at this very statement or have executed `Exit`.
+///
+/// Lowering emits an `Implicit` or `Added` barrier only where it knows that the team reaches it.
+struct Barrier {
+  Team team;
+  Origin origin = Origin::Written;
+};
+
+/// `__bar_sync` and `__bar_arrive`: barrier `id` opens at each `count` arrivals.
+struct NamedBarrier {
+  ExprId id;
+  ExprId count;
+  bool blocking = true;
+};
+
+/// A memory fence. Nobody waits.
+struct Fence {
+  Scope scope = Scope::Block;
+};
+
+/// Collective over the block: every slot goes back to no arrivals and no finished phase.
+struct InitEvent {
+  EventId event;
+};
+
+/// One arrival by each executing thread, which releases what it did before. It never blocks.
+struct Arrive {
+  EventSlot target;
+  /// Arrives in every block of the cluster.
+  bool cluster = false;
+};
+
+/// Blocks until the slot's number of finished phases has the parity of `phases`, then acquires what
+/// the arrivals and copies of the last one released. `phases` is the number that the author means
+/// to see finished. It is a fault if the wait could also have passed two phases sooner, or if one
+/// more phase could finish before every waiter has passed.
+///
+/// With no `phases`, as in the legacy dialect, each thread arrives and waits for that very phase.
+struct WaitEvent {
+  EventSlot target;
+  ExprId phases;
+};
+
+/// After a `Dma`, completes the calling thread's share of it and of all its earlier ones. After a
+/// `Tma` load, any thread of the block may wait: its n-th wait on the slot sees the n-th load
+/// whole. Waiting on a slot that nothing was ever issued to does nothing for a `Dma` future.
+struct WaitFuture {
+  FutureSlot target;
+  Engine engine = Engine::Dma;
+};
+
+/// Completes the calling warp's part of all but its last `pending` warpgroup `Mma` statements.
+struct WaitMma {
+  int pending = 0;
+  Origin origin = Origin::Written;
+};
+
+/// `setreg_inc` and `setreg_dec`. It changes no value.
+struct SetRegisters {
+  int count = 0;
+  bool increase = false;
+};
+
+// Checks and escapes.
+
+/// A condition that must hold here: an `assert`, or a rule of the language or the hardware that
+/// depends on the shape. A violation is a finding of `code`. Each `{}` in `message` stands for one
+/// of `values`; other braces are doubled.
+struct Assert {
+  ExprId condition;
+  const Code* code = nullptr;
+  std::string message;
+  std::vector<ExprId> values;
+  /// An author's `assert` on dimensions and scalar parameters, directly in the kernel's body:
+  /// proofs assume it throughout, and callers are checked against it.
+  bool precondition = false;
+};
+
+/// Literal text followed by a value, if there is one. Integers print in decimal, floats as `%f`.
+struct PrintPiece {
+  std::string text;
+  ExprId value;
+};
+
+/// Each executing thread prints the pieces, with nothing between or after them.
+struct Print {
+  std::vector<PrintPiece> pieces;
+};
+
+/// One of: a scalar `value`; a pointer to the element of `view` at `indices`, or to its first when
+/// there are none; or C++ `text`, such as a string literal.
+struct CallArgument {
+  ExprId value;
+  ViewId view;
+  std::vector<ExprId> indices;
+  std::string text;
+};
+
+/// Calls C++. `callee` is its qualified name with any template arguments, already evaluated.
+struct Call {
+  std::string callee;
+  std::vector<CallArgument> arguments;
+  VariableId result;
+};
+
+/// Something that Croq does not model, such as assembly. Reaching it makes a result incomplete.
+struct Unsupported {
+  std::string what;
+};
+
+struct Stmt {
+  std::variant<Assign, Store, Atomic, If, Role, For, While, Break, Continue, Exit, Launch, Allocate,
+               DeviceSync, Return, Fill, Copy, MoveFragment, Mma, Apply, CombineRows, Barrier,
+               NamedBarrier, Fence, InitEvent, Arrive, WaitEvent, WaitFuture, WaitMma, SetRegisters,
+               Assert, Print, Call, Unsupported>
+      op;
+  Location location;
+};
+
+}  // namespace croq::ir

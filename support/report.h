@@ -1,0 +1,54 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "support/finding.h"
+
+namespace croq {
+
+enum class Property { Bounds, Divisibility, Barrier, Deadlock, Race, Uninit };
+constexpr std::array kProperties = {Property::Bounds,   Property::Divisibility, Property::Barrier,
+                                    Property::Deadlock, Property::Race,         Property::Uninit};
+
+enum class Verdict { Unknown, Proved, Tested, Failed };
+
+std::string_view name_of(Property property);
+std::string_view name_of(Verdict verdict);
+/// The property that a finding of this class breaks. Overflows and asserts count under bounds.
+std::optional<Property> property_of(FindingClass finding_class);
+
+struct Outcome {
+  Verdict verdict = Verdict::Unknown;
+  /// Why it is only `Tested`, or `Unknown`.
+  std::string reason;
+};
+
+/// The comparison of generated code with the interpreter on one scenario.
+struct Comparison {
+  Scenario scenario;
+  bool agrees = false;
+  std::string detail;
+};
+
+struct KernelReport {
+  std::string name;
+  /// In the order of `kProperties`. Absent when the command judges no properties.
+  std::optional<std::array<Outcome, kProperties.size()>> outcomes;
+  /// Inferred conditions, in the language's syntax, under which the proofs hold.
+  std::vector<std::string> requirements;
+  /// The runs that `Tested` rests on.
+  std::vector<Scenario> runs;
+  std::vector<Comparison> comparisons;
+};
+
+struct FileReport {
+  std::string path;
+  Sources sources;
+  std::vector<KernelReport> kernels;
+  Findings findings;
+};
+
+}  // namespace croq
