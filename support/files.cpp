@@ -11,25 +11,11 @@
 #include <cstring>
 #include <filesystem>
 
+#include "support/descriptor.h"
 #include "support/error.h"
 
 namespace croq {
 namespace {
-
-class Descriptor {
- public:
-  explicit Descriptor(int number) : number_(number) {}
-  ~Descriptor() {
-    if (number_ >= 0) ::close(number_);
-  }
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-
-  int number() const { return number_; }
-
- private:
-  int number_;
-};
 
 [[noreturn]] void fail(std::string_view action, const std::string& path, int error) {
   throw UsageError(fmt::format("cannot {} '{}': {}", action, path, std::strerror(error)));
@@ -64,7 +50,7 @@ std::string read_file(const std::string& path, size_t max_bytes) {
 
 void write_file(const std::string& path, std::string_view bytes, bool executable) {
   // A device or a pipe must be written in place: renaming would replace it.
-  struct stat status {};
+  struct stat status{};
   if (::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
     const Descriptor device(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
     if (!write_all(device, bytes)) fail("write", path, errno);

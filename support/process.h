@@ -1,0 +1,54 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace croq {
+
+/// How much of each output stream is kept. The rest is read and dropped.
+constexpr size_t kMaxProcessOutput = size_t{64} << 20;
+
+/// A program to run. No shell sees any of it.
+struct Process {
+  /// The first names the program: a path, or a name to look up in `PATH`.
+  std::vector<std::string> arguments;
+  std::optional<std::chrono::milliseconds> timeout;
+  /// Its standard input.
+  std::string input;
+  /// Its working directory; empty means ours.
+  std::string directory;
+  /// `NAME=VALUE` entries that add to our environment or replace part of it.
+  std::vector<std::string> environment;
+};
+
+struct ProcessResult {
+  enum class Ending { Exited, Signalled, TimedOut };
+  Ending ending = Ending::Exited;
+  /// The exit status or the signal's number.
+  int status = 0;
+  std::string output;
+  std::string errors;
+
+  bool succeeded() const { return ending == Ending::Exited && status == 0; }
+  /// Such as "exited with status 3" or "timed out".
+  std::string describe() const;
+};
+
+/// Runs a program to its end. Whatever it started is killed then, or at the time-out, or when we
+/// die. Throws `UsageError` if it cannot be started. Safe to call from several threads.
+ProcessResult run_process(const Process& process);
+
+/// The path of an executable file: `name` itself if it has a slash, otherwise the first in `PATH`.
+std::optional<std::string> find_program(std::string_view name);
+
+/// The absolute path of the running program.
+std::string executable_path();
+
+/// Such as "SIGSEGV (Segmentation fault)".
+std::string describe_signal(int number);
+
+}  // namespace croq
