@@ -1,0 +1,1 @@
+croq_test(numerics croq_numerics)
