@@ -15,4 +15,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initialize
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 raises these inside libstdc++ on correct uses of std::string and std::optional.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+else()
+  # Clang blames the caller of std::stable_sort for what libstdc++ 12 uses inside it.
+  add_compile_options(-Wno-deprecated-declarations)
 endif()

@@ -40,4 +40,11 @@ struct Scenario {
   bool operator==(const Scenario&) const = default;
 };
 
+/// "K=64 M=128", then the scalars; empty if there are none.
+std::string describe_shape(const Scenario& scenario);
+/// "ids[0,3]=7".
+std::string describe(const DataPoint& point);
+/// The options that give this scenario, a word each.
+std::vector<std::string> to_arguments(const Scenario& scenario);
+
 }  // namespace croq

@@ -1,0 +1,9 @@
+find_package(CLI11 REQUIRED)
+
+croq_library(driver PUBLIC croq_ir PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(croq_driver PUBLIC croq_frontend)
+
+add_executable(croq croq_main.cpp)
+target_link_libraries(croq PRIVATE croq_driver)
+add_custom_command(TARGET croq POST_BUILD
+  COMMAND ${CMAKE_COMMAND} -E create_symlink croq $<TARGET_FILE_DIR:croq>/croq-verify)

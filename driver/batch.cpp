@@ -1,0 +1,86 @@
+#include "driver/batch.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <ostream>
+
+#include "driver/output.h"
+#include "support/error.h"
+#include "support/parallel.h"
+#include "support/text.h"
+
+namespace croq::driver {
+namespace {
+
+std::vector<std::string> sources_under(const std::string& folder) {
+  std::vector<std::string> paths;
+  std::error_code error;
+  for (std::filesystem::recursive_directory_iterator entry(folder, error), end;
+       !error && entry != end; entry.increment(error)) {
+    std::error_code ignored;
+    if (entry->path().extension() == ".co" && !entry->is_directory(ignored)) {
+      paths.push_back(entry->path().string());
+    }
+  }
+  if (error) throw UsageError(fmt::format("cannot read '{}': {}", folder, error.message()));
+  if (paths.empty()) throw UsageError(fmt::format("there is no .co file under '{}'", folder));
+  std::sort(paths.begin(), paths.end());
+  return paths;
+}
+
+struct FileResult {
+  std::optional<FileReport> report;
+  std::string printed;
+  std::string refusal;
+};
+
+}  // namespace
+
+std::vector<std::string> source_paths(const Options& options) {
+  std::vector<std::string> paths;
+  for (const std::string& operand : options.operands) {
+    std::error_code ignored;
+    if (std::filesystem::is_directory(operand, ignored)) {
+      for (std::string& path : sources_under(operand)) paths.push_back(std::move(path));
+    } else {
+      paths.push_back(operand);
+    }
+  }
+  return paths;
+}
+
+int report_on_files(const Options& options, Console& console, const FileWork& work) {
+  const std::vector<std::string> paths = source_paths(options);
+  Options share = options;
+  share.jobs = std::max(1, options.jobs / static_cast<int>(paths.size()));
+  std::vector<FileResult> results(paths.size());
+  {
+    Progress progress(console);
+    parallel_for(paths.size(), options.jobs, [&](size_t nth) {
+      progress.set(fmt::format("{} ({} of {})", paths[nth], nth + 1, paths.size()));
+      try {
+        LoadedFile file = load_file(paths[nth], share);
+        work(file, share, progress);
+        finish_report(file.report, share);
+        results[nth] = {std::move(file.report), std::move(file.printed)};
+      } catch (const UsageError& error) {
+        results[nth].refusal = error.what();
+      }
+    });
+  }
+  std::vector<FileReport> reports;
+  for (FileResult& result : results) {
+    (options.format == Format::Text ? console.out : console.err) << result.printed;
+    if (result.report) {
+      reports.push_back(std::move(*result.report));
+    } else {
+      console.err << "croq: error: " << printable(result.refusal) << "\n";
+    }
+  }
+  const int status = reports.empty() ? kUsage : print_reports(reports, options, console);
+  return reports.size() < paths.size() ? kUsage : status;
+}
+
+}  // namespace croq::driver

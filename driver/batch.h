@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "driver/load.h"
+#include "driver/progress.h"
+
+namespace croq::driver {
+
+/// The operands, with each folder replaced by the `.co` files under it, sorted.
+std::vector<std::string> source_paths(const Options& options);
+
+/// Adds a command's own results to `file.report`. Its options have a share of the jobs.
+using FileWork = std::function<void(LoadedFile& file, const Options& options, Progress& progress)>;
+
+/// Loads every file and does `work` on it, several at a time, then prints the reports in order and
+/// returns the exit status. A file that is refused does not stop the others.
+int report_on_files(const Options& options, Console& console, const FileWork& work);
+
+}  // namespace croq::driver

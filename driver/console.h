@@ -1,0 +1,19 @@
+#pragma once
+
+#include <iosfwd>
+
+namespace croq::driver {
+
+/// Where a command reads and writes.
+struct Console {
+  std::istream& in;
+  std::ostream& out;
+  std::ostream& err;
+  bool in_is_terminal = false;
+  bool out_is_terminal = false;
+  bool err_is_terminal = false;
+};
+
+enum ExitStatus { kSuccess = 0, kFailure = 1, kUsage = 2, kIncomplete = 3 };
+
+}  // namespace croq::driver

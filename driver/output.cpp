@@ -1,0 +1,164 @@
+#include "driver/output.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <ostream>
+
+#include "support/files.h"
+#include "support/text.h"
+
+namespace croq::driver {
+namespace {
+
+/// Whether the finding's line holds `// croq-ignore(CODE): REASON`. The reason is required, and
+/// what is incomplete stays so.
+bool is_silenced(const Finding& finding, const Sources& sources) {
+  if (!finding.location.file || finding.code->finding_class == FindingClass::Unsupported)
+    return false;
+  // A kernel with a language error was not analysed, so silence would pass it unseen.
+  if (finding.severity == Severity::Error && !finding.confirmed) return false;
+  const std::string_view line = sources[finding.location.file].line(finding.location.line);
+  const std::string marker = fmt::format("croq-ignore({}):", finding.code->name);
+  const size_t at = line.find(marker, line.find("//"));
+  return at != std::string_view::npos && !trim(line.substr(at + marker.size())).empty();
+}
+
+bool is_incomplete(const KernelReport& kernel, const Options& options) {
+  return kernel.outcomes &&
+         std::any_of(kernel.outcomes->begin(), kernel.outcomes->end(), [&](const Outcome& outcome) {
+           return options.require_proof ? outcome.verdict != Verdict::Proved
+                                        : outcome.verdict == Verdict::Unknown;
+         });
+}
+
+bool has_proof(const KernelReport& kernel) {
+  return kernel.outcomes &&
+         std::any_of(kernel.outcomes->begin(), kernel.outcomes->end(),
+                     [](const Outcome& outcome) { return outcome.verdict == Verdict::Proved; });
+}
+
+std::string summary(std::span<const FileReport> reports) {
+  int64_t kernels = 0;
+  int64_t errors = 0;
+  int64_t warnings = 0;
+  for (const FileReport& report : reports) {
+    kernels += std::ssize(report.kernels);
+    for (const Finding& finding : report.findings) {
+      errors += finding.severity == Severity::Error ? 1 : 0;
+      warnings += finding.severity == Severity::Warning ? 1 : 0;
+    }
+  }
+  return fmt::format("{} in {}: {}, {}\n", counted(kernels, "kernel"),
+                     counted(std::ssize(reports), "file"), counted(errors, "error"),
+                     counted(warnings, "warning"));
+}
+
+std::string render_all_text(std::span<const FileReport> reports, TextStyle style) {
+  std::string text;
+  bool proved = false;
+  for (const FileReport& report : reports) {
+    const std::string body = render_text(report, style);
+    if (reports.size() > 1 && !body.empty()) text += "== " + printable(report.path) + "\n";
+    text += body;
+    proved = proved || std::any_of(report.kernels.begin(), report.kernels.end(), has_proof);
+  }
+  if (proved && !style.brief) {
+    text +=
+        "Proofs assume the asserts, dimensions of at least 1, tensors under 2^31 elements and "
+        "parameters that do not overlap.\n";
+  }
+  return reports.size() > 1 ? text + summary(reports) : text;
+}
+
+std::string render(std::span<const FileReport> reports, const Options& options, bool is_terminal) {
+  switch (options.format) {
+    case Format::Text: return render_all_text(reports, text_style(options, is_terminal));
+    case Format::Json: return render_json(reports);
+    case Format::Sarif: return render_sarif(reports);
+    case Format::Junit: return render_junit(reports, options.strict);
+  }
+  return {};
+}
+
+}  // namespace
+
+TextStyle text_style(const Options& options, bool is_terminal) {
+  const char* refusal = std::getenv("NO_COLOR");
+  const bool wanted = is_terminal && (refusal == nullptr || *refusal == '\0');
+  return {.colour = options.colour == Colour::Auto ? wanted : options.colour == Colour::Always,
+          .brief = options.brief};
+}
+
+void finish_report(FileReport& report, const Options& options) {
+  std::erase_if(report.findings,
+                [&](const Finding& finding) { return is_silenced(finding, report.sources); });
+  for (Finding& finding : report.findings) {
+    if (!finding.confirmed || !finding.replay.empty() || finding.kernel.empty()) continue;
+    finding.replay = replay_command(report.path, finding.kernel, finding.scenario, options);
+  }
+}
+
+std::string replay_command(const std::string& path, const std::string& kernel,
+                           const Scenario& scenario, const Options& options) {
+  const frontend::Options& language = options.frontend;
+  std::vector<std::string> words = {"croq", "debug", path, "--kernel", kernel};
+  const auto add = [&](const char* option, const std::string& value) {
+    words.insert(words.end(), {option, value});
+  };
+  for (const std::string& define : language.defines) add("-D", define);
+  for (const std::string& directory : language.include_directories) add("-I", directory);
+  if (language.target != &ir::default_target()) add("--arch", std::string(language.target->name));
+  if (language.dialect)
+    add("--dialect", language.dialect == ir::Dialect::Legacy ? "legacy" : "current");
+  if (language.max_local_bytes)
+    add("--max-local-mem-capacity", std::to_string(*language.max_local_bytes));
+  if (language.prepack) words.emplace_back("--use-prepack");
+  if (language.prepack_v2) words.emplace_back("--use-prepack-v2");
+  for (const auto& [name, file] : options.tensor_files) add("--arg", name + "=" + file);
+  for (std::string& word : to_arguments(scenario)) words.push_back(std::move(word));
+  for (std::string& word : words) word = shell_word(word);
+  return joined(words, " ");
+}
+
+int exit_status(std::span<const FileReport> reports, const Options& options) {
+  bool incomplete = false;
+  for (const FileReport& report : reports) {
+    for (const Finding& finding : report.findings) {
+      if (finding.code->finding_class == FindingClass::Unsupported) {
+        incomplete = incomplete || finding.severity != Severity::Note;
+      } else if (finding.severity >= (options.strict ? Severity::Warning : Severity::Error)) {
+        return kFailure;
+      }
+    }
+    for (const KernelReport& kernel : report.kernels) {
+      for (const Comparison& comparison : kernel.comparisons) {
+        if (!comparison.agrees) return kFailure;
+      }
+      incomplete = incomplete || is_incomplete(kernel, options);
+    }
+  }
+  return incomplete ? kIncomplete : kSuccess;
+}
+
+void print_result(std::string_view text, const Options& options, Console& console) {
+  if (options.output.empty() || options.output == "-") {
+    console.out << text;
+  } else {
+    write_file(options.output, text);
+  }
+}
+
+int print_reports(std::span<const FileReport> reports, const Options& options, Console& console) {
+  console.out << render(reports, options, console.out_is_terminal);
+  return exit_status(reports, options);
+}
+
+int print_aside(FileReport& report, const Options& options, Console& console) {
+  finish_report(report, options);
+  console.err << render({&report, 1}, options, console.err_is_terminal);
+  return exit_status({&report, 1}, options);
+}
+
+}  // namespace croq::driver

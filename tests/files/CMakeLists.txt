@@ -1,0 +1,1 @@
+croq_test(files croq_driver)
