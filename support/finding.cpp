@@ -28,6 +28,7 @@ std::string_view name_of(FindingClass finding_class) {
     case FindingClass::Unsupported: return "unsupported";
     case FindingClass::Portability: return "portability";
     case FindingClass::Performance: return "performance";
+    case FindingClass::Mismatch: return "mismatch";
   }
   return {};
 }

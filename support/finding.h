@@ -26,6 +26,7 @@ enum class FindingClass {
   Unsupported,
   Portability,
   Performance,
+  Mismatch,
 };
 
 /// A kind of finding. All are listed under `support/codes/`; their names never change.

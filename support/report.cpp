@@ -38,6 +38,7 @@ std::optional<Property> property_of(FindingClass finding_class) {
     case FindingClass::Language:
     case FindingClass::Unsupported:
     case FindingClass::Portability:
+    case FindingClass::Mismatch:
     case FindingClass::Performance: return std::nullopt;
   }
   return std::nullopt;
