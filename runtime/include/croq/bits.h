@@ -2,10 +2,10 @@
 
 // What the headers that are shared by the interpreter, host programs and device code build on.
 
-#if defined(__CUDACC__)
-#define CROQ_ANYWHERE __host__ __device__ inline
-#elif defined(__HIPCC__)
+#if defined(__HIPCC__) || defined(__CUDA__)
 #define CROQ_ANYWHERE __attribute__((host, device)) inline
+#elif defined(__CUDACC__)
+#define CROQ_ANYWHERE __host__ __device__ inline
 #else
 #define CROQ_ANYWHERE inline
 #endif
@@ -13,7 +13,7 @@
 namespace croq {
 
 CROQ_ANYWHERE unsigned bits_of(float value) {
-#ifdef __CUDA_ARCH__
+#if defined(__CUDA_ARCH__) && !defined(__CUDA__)
   return __float_as_uint(value);
 #else
   unsigned bits = 0;
@@ -23,7 +23,7 @@ CROQ_ANYWHERE unsigned bits_of(float value) {
 }
 
 CROQ_ANYWHERE float float_of(unsigned bits) {
-#ifdef __CUDA_ARCH__
+#if defined(__CUDA_ARCH__) && !defined(__CUDA__)
   return __uint_as_float(bits);
 #else
   float value = 0;
