@@ -53,7 +53,8 @@ float step(const StepModel& model, const float* a, const float* b, float c) {
   for (int i = 0; i < model.length; ++i) {
     if (a[i] != 0) sum += static_cast<int64_t>(static_cast<double>(a[i]) * b[i] * scale);
   }
-  return round_sum(model, static_cast<double>(sum) / scale);
+  const float result = round_sum(model, static_cast<double>(sum) / scale);
+  return result == 0 ? 0 : result;
 }
 
 }  // namespace

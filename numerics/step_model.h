@@ -12,7 +12,7 @@ struct MmaProblem;
 ///    format's least exponent.
 /// 2. `E` is the largest exponent among the terms that are not zero, and at least `floor`.
 /// 3. Each term is cut toward zero to a multiple of `2^(E - fraction_bits)`.
-/// 4. The terms are added exactly, and the sum is rounded once.
+/// 4. The terms are added exactly, and the sum is rounded once. A zero is always positive.
 struct StepModel {
   /// Products in one step, counting those that sparsity leaves out.
   int length = 0;

@@ -1,10 +1,10 @@
 #include "numerics/tensor_core.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <memory>
-#include <numeric>
 #include <vector>
 
 #include "numerics/convert.h"
@@ -44,7 +44,7 @@ struct Encoded {
   size_t rows;
   size_t columns;
   /// As `MmaProblem::step_order`.
-  std::span<const int> order;
+  std::span<const int> order = {};
 };
 
 /// Fills a matrix of `rows` by `columns`, with zeros beyond the source.
@@ -119,6 +119,72 @@ void multiply_floats(const MmaProblem& problem, const simd::Kernels& kernels) {
   }
 }
 
+/// One instruction's columns of an 8-bit matrix as `F16`: the even runs of them, then the odd.
+std::vector<std::byte> as_halves(const Encoded& from, size_t first, size_t length) {
+  const size_t run = length / 16;
+  const size_t count = std::min(length, from.columns - first);
+  std::vector<float> row(length);
+  std::vector<float> values(from.rows * length);
+  for (size_t index = 0; index < from.rows; ++index) {
+    decode_many(from.type, from.elements + index * from.columns + first, row.data(), count);
+    for (size_t i = 0; i < count; ++i) {
+      values[index * length + i / run % 2 * (length / 2) + i / (2 * run) * run + i % run] = row[i];
+    }
+  }
+  std::vector<std::byte> halves(values.size() * 2);
+  encode_many(Type::F16, values.data(), halves.data(), values.size());
+  return halves;
+}
+
+/// Hopper has no 8-bit `mma.sync` of its own. Each is two `F16` steps that start from zero, and an
+/// ordinary addition to the accumulator.
+void multiply_widened(const MmaProblem& problem, const simd::Kernels& kernels) {
+  const size_t length = problem.sparse ? 64 : 32;
+  const auto depth = static_cast<size_t>(problem.k);
+  const size_t count = static_cast<size_t>(problem.m) * problem.n;
+  const Type type = problem.accumulator_type;
+  std::vector<float> sums(2 * count);
+  for (size_t step = 0; step * length < depth; ++step) {
+    const bool reordered = problem.step_order.size() * length == depth;
+    const size_t first = (reordered ? problem.step_order[step] : step) * length;
+    const auto a = as_halves({problem.a_type, problem.a, size_t(problem.m), depth}, first, length);
+    const auto b = as_halves({problem.b_type, problem.b, size_t(problem.n), depth}, first, length);
+    std::vector<std::byte> partial(count * ir::byte_size(type));
+    multiply_floats({.sparse = problem.sparse,
+                     .accumulator_type = type,
+                     .m = problem.m,
+                     .n = problem.n,
+                     .k = static_cast<int>(length),
+                     .a = a.data(),
+                     .b = b.data(),
+                     .accumulator = partial.data()},
+                    kernels);
+    decode_many(type, problem.accumulator, sums.data(), count);
+    decode_many(type, partial.data(), sums.data() + count, count);
+    for (size_t i = 0; i < count; ++i) {
+      sums[i] += sums[count + i];
+      if (std::isnan(sums[i])) sums[i] = std::bit_cast<float>(0x7FFFFFFFU);
+    }
+    encode_many(type, sums.data(), problem.accumulator, count);
+  }
+}
+
+void multiply_kept_zeros(const MmaProblem& problem) {
+  const size_t c_bytes = ir::byte_size(problem.accumulator_type);
+  const auto nan = std::bit_cast<float>(0x7FFFFFFFU);
+  if (problem.kept_zeros.empty()) return;
+  std::vector<float> b(static_cast<size_t>(problem.n) * problem.k);
+  decode_many(problem.b_type, problem.b, b.data(), b.size());
+  if (std::ranges::all_of(b, [](float value) { return std::isfinite(value); })) return;
+  for (const size_t place : problem.kept_zeros) {
+    for (size_t n = 0; n < problem.n; ++n) {
+      if (std::isfinite(b[n * problem.k + place % problem.k])) continue;
+      encode_many(problem.accumulator_type, &nan,
+                  problem.accumulator + (place / problem.k * problem.n + n) * c_bytes, 1);
+    }
+  }
+}
+
 template <typename T>
 T element_at(const std::byte* elements, size_t index) {
   T value;
@@ -181,13 +247,12 @@ void multiply_integers(const MmaProblem& problem) {
 }  // namespace
 
 void multiply_accumulate(const MmaProblem& problem, const simd::Kernels& kernels) {
-  if (!ir::is_float(problem.accumulator_type)) {
-    multiply_integers(problem);
-  } else if (problem.accumulator_type == Type::F64) {
-    multiply_doubles(problem);
-  } else {
-    multiply_floats(problem, kernels);
-  }
+  if (!ir::is_float(problem.accumulator_type)) return multiply_integers(problem);
+  if (problem.accumulator_type == Type::F64) return multiply_doubles(problem);
+  const bool widened = problem.cores == ir::TensorCores::Hopper && !problem.warpgroup &&
+                       !problem.fast && ir::byte_size(problem.a_type) == 1;
+  widened ? multiply_widened(problem, kernels) : multiply_floats(problem, kernels);
+  multiply_kept_zeros(problem);
 }
 
 void multiply_accumulate(const MmaProblem& problem) { multiply_accumulate(problem, simd::best()); }

@@ -29,6 +29,9 @@ struct MmaProblem {
   std::byte* accumulator = nullptr;
   /// The order of equal steps along K; empty means ascending.
   std::span<const int> step_order;
+  /// The places in a sparse A of the zeros that its metadata keeps. Unlike the pruned ones they are
+  /// multiplied, which shows if B holds an infinity or a NaN.
+  std::span<const int> kept_zeros;
 };
 
 void multiply_accumulate(const MmaProblem& problem);

@@ -234,7 +234,7 @@ inline Floats round_sum(const StepModel& model, Words products, Words addend, Fl
   const Floats rounder = power_of_two(larger((bits_as<Ints>(odd) >> 23) - 127, splat(-14)) + 13);
   const Floats rounded = odd + rounder - rounder;
   unusual |= rounded > 65504.0F;
-  return bits_as<Floats>(bits_as<Words>(rounded) | sign);
+  return bits_as<Floats>(bits_as<Words>(rounded) | (rounded != 0 ? sign : Words{}));
 }
 
 inline void exact_block(const Panel& panel, const StepModel& model, size_t row, size_t column) {

@@ -4,7 +4,6 @@
 
 #include <bit>
 #include <cmath>
-#include <cstdlib>
 #include <random>
 
 namespace croq::numerics {
@@ -26,10 +25,9 @@ double error_of(ir::MathFunction function, float x, float y = 0) {
 constexpr float kSpecials[] = {0.0F, -0.0F, 1,     -1,     0.5F,   -0.5F,    2,         -2, 3,
                                -3,   2.5F,  1e30F, -1e30F, 1e-45F, INFINITY, -INFINITY, NAN};
 
-/// `CROQ_MATH_STRIDE=1` tries every `F32`.
+/// A sample. `gpu/compare_scalars.cu` tries every `F32`.
 TEST(Math, StaysWithinItsBounds) {
-  const char* chosen = std::getenv("CROQ_MATH_STRIDE");
-  const uint64_t stride = chosen != nullptr ? std::stoull(chosen) : 100'003;
+  const uint64_t stride = 100'003;
   const std::pair<ir::MathFunction, double> bounds[] = {
       {Abs, 0},          {Acos, 1},     {Asin, 1},    {Atan, 1},    {Ceil, 0},
       {Cos, 2},          {Cosh, 2},     {Exp, 1.5},   {Exp2, 1.5},  {Expm1, 2},

@@ -13,7 +13,10 @@
 #define __constant__ __attribute__((constant))
 
 // Device code may name anything in the C library. Reaching a function that a GPU lacks is reported
-// when it happens.
+// when it happens. The C++ library's wrappers must stay out: they are mostly `constexpr`, and so
+// open to device code already.
+#include <cstddef>
+#define _GLIBCXX_INCLUDE_NEXT_C_HEADERS
 #pragma clang force_cuda_host_device begin
 #include <assert.h>
 #include <math.h>
@@ -21,10 +24,9 @@
 #include <stdlib.h>
 #include <string.h>
 #pragma clang force_cuda_host_device end
+#undef _GLIBCXX_INCLUDE_NEXT_C_HEADERS
 
 #else
-
-#include <math.h>
 
 #define __host__
 #define __device__
@@ -32,6 +34,9 @@
 #define __constant__
 
 #endif
+
+#include <math.h>
+#include <stdlib.h>
 
 #define __forceinline__ inline __attribute__((always_inline))
 #define __align__(bytes) __attribute__((aligned(bytes)))
