@@ -31,6 +31,13 @@ struct Comparison {
   Scenario scenario;
   bool agrees = false;
   std::string detail;
+  /// The edited source that ran in place of the generated one, if any.
+  std::string native;
+  std::string device;
+  /// Whether all bits were equal, whatever was allowed.
+  bool identical = false;
+  /// The time of a call; 0 if it was not timed.
+  double milliseconds = 0;
 };
 
 struct KernelReport {

@@ -13,6 +13,8 @@ std::string_view trim(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 /// The whole text as a decimal integer.
 std::optional<int64_t> parse_integer(std::string_view text);
+/// The whole text as a finite number.
+std::optional<double> parse_real(std::string_view text);
 
 /// "1 error", "2 errors".
 std::string counted(int64_t count, std::string_view noun);

@@ -72,7 +72,11 @@ Json to_json(const KernelReport& kernel) {
   for (const Comparison& comparison : kernel.comparisons) {
     Json entry = to_json(comparison.scenario);
     entry["agrees"] = comparison.agrees;
+    entry["identical"] = comparison.identical;
     entry["detail"] = printable(comparison.detail);
+    entry["device"] = printable(comparison.device);
+    if (!comparison.native.empty()) entry["native"] = printable(comparison.native);
+    if (comparison.milliseconds > 0) entry["milliseconds"] = comparison.milliseconds;
     result["comparisons"].push_back(std::move(entry));
   }
   return result;

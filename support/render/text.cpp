@@ -169,7 +169,9 @@ std::string render_text(const FileReport& report, TextStyle style) {
     for (const Comparison& comparison : kernel.comparisons) {
       const std::string shape = describe_shape(comparison.scenario);
       text += fmt::format(
-          "{}{}: {} {}\n", kernel.name, shape.empty() ? "" : " at " + shape,
+          "{}{}{}: {} {}\n", kernel.name,
+          comparison.native.empty() ? "" : " from " + printable(comparison.native),
+          shape.empty() ? "" : " at " + shape,
           comparison.agrees ? paint(style, kGreen, "agrees") : paint(style, kRed, "differs"),
           printable(comparison.detail));
     }
