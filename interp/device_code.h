@@ -57,6 +57,8 @@ struct CallStop {
   uint32_t mask = 0;
   uint64_t value = 0;
   std::string what;
+  /// For `Trapped`; null means a failed assertion.
+  const Code* code = nullptr;
   Location where;
 };
 

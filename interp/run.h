@@ -33,7 +33,7 @@ enum class Arithmetic : uint8_t {
   CheckOnly,
 };
 
-constexpr int64_t kDefaultStepLimit = 200'000'000;
+constexpr int64_t kDefaultStepLimit = 50'000'000;
 constexpr int64_t kDefaultMemoryLimit = int64_t{8} << 30;
 
 struct RunOptions {
@@ -43,8 +43,8 @@ struct RunOptions {
   uint64_t seed = 0;
   /// As `Scenario::blocks`. Outputs are then not expected to be whole.
   std::vector<std::vector<int64_t>> blocks;
-  /// A step is one statement, executed by all the threads that stand at it together. The limit is
-  /// for one block, or for the host.
+  /// A step is one statement executed by up to 32 threads. The limit is for one block, or for the
+  /// host.
   int64_t step_limit = kDefaultStepLimit;
   int64_t memory_limit = kDefaultMemoryLimit;
   std::optional<std::chrono::steady_clock::time_point> deadline;

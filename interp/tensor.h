@@ -36,4 +36,9 @@ struct Tensor {
   Tensor clone() const;
 };
 
+/// Saturates far above any real size, so that it can be multiplied by an element's bytes.
+int64_t element_count(const std::vector<int64_t>& shape);
+/// The index of the n-th element of a row-major array.
+std::vector<int64_t> index_of(int64_t element, const std::vector<int64_t>& shape);
+
 }  // namespace croq::interp

@@ -1,0 +1,3 @@
+find_package(Boost REQUIRED)
+
+croq_library(interp PUBLIC croq_ir PRIVATE croq_numerics Boost::headers)

@@ -1,0 +1,259 @@
+#include "interp/arguments.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+#include <cmath>
+
+#include "interp/lane_arithmetic.h"
+#include "interp/relevance.h"
+#include "ir/print.h"
+#include "ir/query.h"
+#include "numerics/convert.h"
+#include "support/error.h"
+#include "support/text.h"
+
+namespace croq::interp {
+namespace {
+
+constexpr int64_t kMaxTensorElements = INT32_MAX;
+/// When only some blocks run, a larger input is left zero but for its chosen elements.
+constexpr int64_t kMaxFilledForChosenBlocks = 1 << 22;
+
+/// SplitMix64: the same numbers on every platform, and any element without those before it.
+uint64_t mix(uint64_t value) {
+  value += 0x9E3779B97F4A7C15;
+  value = (value ^ value >> 30) * 0xBF58476D1CE4E5B9;
+  value = (value ^ value >> 27) * 0x94D049BB133111EB;
+  return value ^ value >> 31;
+}
+
+/// Close to N(0, 1), from integer arithmetic alone so that no math library can change a bit: a
+/// binomial of 128 trials, smoothed by a uniform.
+float normal(uint64_t bits) {
+  const uint64_t more = mix(bits);
+  const int heads = std::popcount(bits) + std::popcount(more);
+  const float jitter = static_cast<float>(mix(more) >> 40) * 0x1p-24F - 0.5F;
+  constexpr float kOverDeviation = 0.17654696F;
+  return (static_cast<float>(heads - 64) + jitter) * kOverDeviation;
+}
+
+int64_t mixed_integer(ir::Type type, uint64_t bits) {
+  const auto rest = static_cast<int64_t>(bits >> 8);
+  const uint64_t kind = bits % 16;
+  if (type == ir::Type::Bool) return rest & 1;
+  if (kind < 2) return 0;
+  if (kind == 2) return ir::highest(type);
+  if (kind == 3) return ir::lowest(type);
+  if (kind < 6) return ir::wrap(type, -1 - rest % 8);
+  return ir::wrap(type, kind < 12 ? rest % 8 : rest % 1000);
+}
+
+Scalar random_value(ir::Type type, uint64_t bits, const DataRange* range) {
+  if (range != nullptr) {
+    const uint64_t span = static_cast<uint64_t>(range->high) - static_cast<uint64_t>(range->low);
+    return convert({static_cast<int64_t>(range->low + bits % std::max<uint64_t>(span, 1))}, ir::Type::S64, type);
+  }
+  if (!ir::is_float(type)) return {mixed_integer(type, bits)};
+  const bool is_scale = type == ir::Type::F8UE4M3 || type == ir::Type::F8UE8M0;
+  return {.real = numerics::round_to(type, is_scale ? std::fabs(normal(bits)) : normal(bits))};
+}
+
+uint64_t key_of(uint64_t seed, size_t parameter) { return mix(mix(seed) + parameter); }
+
+std::string declared_type(const ir::Kernel& kernel, const ir::Buffer& buffer) {
+  std::vector<std::string> extents;
+  extents.reserve(buffer.shape.size());
+  for (const ir::ExprId extent : buffer.shape) extents.push_back(ir::to_string(kernel, extent));
+  return fmt::format("{} [{}]", ir::name_of(buffer.type), joined(extents));
+}
+
+Scalar parse_scalar(const std::string& name, ir::Type type, const std::string& text) {
+  if (type == ir::Type::Bool && (text == "true" || text == "false")) return {text == "true" ? 1 : 0};
+  double real = 0;
+  const char* end = text.data() + text.size();
+  if (ir::is_float(type) && std::from_chars(text.data(), end, real).ptr == end && !text.empty()) {
+    return {.real = numerics::round_to(type, real)};
+  }
+  const auto integer = parse_integer(text);
+  if (!ir::is_float(type) && integer && *integer >= ir::lowest(type) && *integer <= ir::highest(type)) return {*integer};
+  throw UsageError(fmt::format("`{}` needs a value of type {}, not '{}'", name, ir::name_of(type), text));
+}
+
+class ArgumentMaker {
+ public:
+  ArgumentMaker(const ir::Kernel& kernel, const Scenario& scenario, const RunOptions& options)
+      : kernel_(kernel), scenario_(scenario), relevance_(kernel, options), memory_left_(options.memory_limit) {}
+
+  std::vector<Argument> make() {
+    check_names();
+    std::vector<std::vector<int64_t>> shapes;
+    shapes.reserve(kernel_.parameters.size());
+    for (const ir::Parameter& parameter : kernel_.parameters) shapes.push_back(shape_of(parameter));
+    std::vector<Argument> arguments(shapes.size());
+    for (size_t nth = 0; nth < shapes.size(); ++nth) {
+      const ir::Parameter& parameter = kernel_.parameters[nth];
+      switch (parameter.kind) {
+        case ir::ParameterKind::Tensor: arguments[nth].tensor = tensor(parameter, shapes[nth], nth); break;
+        case ir::ParameterKind::Scalar: arguments[nth].scalar = scalar(parameter, key_of(scenario_.seed, nth)); break;
+        case ir::ParameterKind::Stream: arguments[nth].scalar.integer = static_cast<int64_t>(nth) + 1; break;
+      }
+    }
+    return arguments;
+  }
+
+ private:
+  void require_parameter(const std::string& name, std::optional<ir::ParameterKind> kind) const {
+    const auto found = std::find_if(kernel_.parameters.begin(), kernel_.parameters.end(),
+                                    [&](const ir::Parameter& parameter) { return parameter.name == name; });
+    if (found == kernel_.parameters.end()) {
+      throw UsageError(fmt::format("`{}` has no parameter `{}`", kernel_.name, name));
+    }
+    if (kind && found->kind != kind) {
+      throw UsageError(fmt::format("`{}` is not a {}", name, kind == ir::ParameterKind::Tensor ? "tensor" : "scalar"));
+    }
+  }
+
+  void check_names() const {
+    std::vector<std::string> names;
+    names.reserve(kernel_.dimensions.size());
+    for (const ir::VariableId id : kernel_.dimensions) names.push_back(kernel_[id].name);
+    for (const auto& [name, value] : scenario_.shape) {
+      if (std::count(names.begin(), names.end(), name) > 0) continue;
+      throw UsageError(fmt::format("`{}` has no dimension `{}`; it has {}", kernel_.name, name,
+                                   names.empty() ? "none" : joined(names)));
+    }
+    for (const std::string& name : names) {
+      if (!scenario_.shape.contains(name)) {
+        throw UsageError(fmt::format("`{}` needs a value for `{}`; give it with --shape", kernel_.name, name));
+      }
+    }
+    for (const auto& [name, value] : scenario_.scalars) require_parameter(name, ir::ParameterKind::Scalar);
+    for (const auto& [name, range] : scenario_.ranges) require_parameter(name, std::nullopt);
+    for (const DataPoint& point : scenario_.data) require_parameter(point.parameter, ir::ParameterKind::Tensor);
+  }
+
+  bool is_filled(const ir::Parameter& parameter, int64_t size) const {
+    return relevance_.buffers[parameter.buffer.index()] &&
+           (scenario_.blocks.empty() || size <= kMaxFilledForChosenBlocks || range_of(parameter) != nullptr);
+  }
+
+  /// Refuses a tensor that is too large, before any is allocated.
+  std::vector<int64_t> shape_of(const ir::Parameter& parameter) {
+    std::vector<int64_t> shape;
+    if (parameter.kind != ir::ParameterKind::Tensor) return shape;
+    const ir::Buffer& buffer = kernel_[parameter.buffer];
+    for (const ir::ExprId extent : buffer.shape) {
+      shape.push_back(ir::evaluate_integer(kernel_, extent, [&](const ir::Expr& leaf) {
+                        return scenario_.shape.at(kernel_[leaf.variable].name);
+                      }).value_or(0));
+    }
+    const int64_t size = element_count(shape);
+    if (size > kMaxTensorElements) {
+      throw UsageError(fmt::format("`{}` would be [{}]; a tensor must have fewer than 2^31 elements",
+                                   parameter.name, joined(shape)));
+    }
+    if (is_filled(parameter, size)) memory_left_ -= size * ir::byte_size(buffer.type);
+    if (memory_left_ < 0) {
+      throw UsageError(fmt::format("`{}` would be [{}], which takes the inputs over the memory limit",
+                                   parameter.name, joined(shape)));
+    }
+    return shape;
+  }
+
+  const DataRange* range_of(const ir::Parameter& parameter) const {
+    const auto found = scenario_.ranges.find(parameter.name);
+    return found != scenario_.ranges.end() ? &found->second : nullptr;
+  }
+
+  Tensor tensor(const ir::Parameter& parameter, const std::vector<int64_t>& shape, size_t nth) const {
+    Tensor result = Tensor::zeros(kernel_[parameter.buffer].type, shape);
+    if (is_filled(parameter, result.size())) fill_randomly(result, scenario_.seed, nth, range_of(parameter));
+    for (const DataPoint& point : scenario_.data) {
+      if (point.parameter != parameter.name) continue;
+      bool inside = point.index.size() == shape.size();
+      int64_t element = 0;
+      for (size_t d = 0; inside && d < shape.size(); ++d) {
+        inside = point.index[d] >= 0 && point.index[d] < shape[d];
+        element = element * shape[d] + point.index[d];
+      }
+      if (!inside) {
+        throw UsageError(fmt::format("{} is outside `{}`, which is [{}]", describe(point), parameter.name, joined(shape)));
+      }
+      write_element(result.type, result.element(element), convert({point.value}, ir::Type::S64, result.type));
+    }
+    return result;
+  }
+
+  Scalar scalar(const ir::Parameter& parameter, uint64_t key) const {
+    const ir::Type type = kernel_[parameter.variable].type;
+    const auto given = scenario_.scalars.find(parameter.name);
+    if (given != scenario_.scalars.end()) return parse_scalar(parameter.name, type, given->second);
+    // An integer parameter is often a count, for which an extreme would mean an endless run.
+    constexpr DataRange kSmallCount{1, 5};
+    const DataRange* range = range_of(parameter);
+    return random_value(type, key, range == nullptr && ir::is_integer(type) ? &kSmallCount : range);
+  }
+
+  const ir::Kernel& kernel_;
+  const Scenario& scenario_;
+  Relevance relevance_;
+  int64_t memory_left_;
+};
+
+}  // namespace
+
+void fill_randomly(const Tensor& tensor, uint64_t seed, size_t parameter, const DataRange* range) {
+  using ir::Type;
+  const uint64_t key = key_of(seed, parameter);
+  const int64_t size = tensor.size();
+  const Type type = tensor.type;
+  if (range != nullptr || (type != Type::F32 && type != Type::F16 && type != Type::BF16)) {
+    for (int64_t at = 0; at < size; ++at) write_element(type, tensor.element(at), random_value(type, mix(key + at), range));
+    return;
+  }
+  std::array<float, 1024> values;
+  for (int64_t at = 0; at < size; at += values.size()) {
+    const int64_t count = std::min<int64_t>(values.size(), size - at);
+    for (int64_t nth = 0; nth < count; ++nth) values[nth] = normal(mix(key + at + nth));
+    numerics::encode_many(type, values.data(), tensor.element(at), count);
+  }
+}
+
+std::vector<int64_t> dimensions_of(const ir::Kernel& kernel, const std::vector<Argument>& arguments) {
+  if (arguments.size() != kernel.parameters.size()) {
+    throw UsageError(fmt::format("`{}` takes {} arguments, not {}", kernel.name, kernel.parameters.size(), arguments.size()));
+  }
+  std::map<ir::VariableId, int64_t> values;
+  for (size_t nth = 0; nth < arguments.size(); ++nth) {
+    const ir::Parameter& parameter = kernel.parameters[nth];
+    if (parameter.kind != ir::ParameterKind::Tensor) continue;
+    const ir::Buffer& buffer = kernel[parameter.buffer];
+    const Tensor& tensor = arguments[nth].tensor;
+    bool fits = tensor.type == buffer.type && tensor.shape.size() == buffer.shape.size();
+    std::string detail;
+    for (size_t d = 0; fits && d < buffer.shape.size(); ++d) {
+      const ir::Expr& extent = kernel[buffer.shape[d]];
+      const bool named = extent.op == ir::Op::Variable;
+      const int64_t expected = named ? values.try_emplace(extent.variable, tensor.shape[d]).first->second : extent.integer;
+      fits = tensor.shape[d] == expected;
+      if (!fits && named) detail = fmt::format(" with {} = {}", kernel[extent.variable].name, expected);
+    }
+    if (!fits) {
+      throw UsageError(fmt::format("`{}` of `{}` must be {}{}, but is {} [{}]", parameter.name, kernel.name,
+                                   declared_type(kernel, buffer), detail, ir::name_of(tensor.type), joined(tensor.shape)));
+    }
+  }
+  std::vector<int64_t> dimensions;
+  dimensions.reserve(kernel.dimensions.size());
+  for (const ir::VariableId id : kernel.dimensions) dimensions.push_back(values[id]);
+  return dimensions;
+}
+
+std::vector<Argument> make_arguments(const ir::Kernel& kernel, const Scenario& scenario, const RunOptions& options) {
+  return ArgumentMaker(kernel, scenario, options).make();
+}
+
+}  // namespace croq::interp

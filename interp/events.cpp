@@ -1,0 +1,296 @@
+// Events and named barriers.
+//
+// Hardware compares only the parity of a slot's finished phases, so a wait can go wrong on a
+// schedule other than this one. Three conditions on happens-before rule that out for all schedules:
+//   - a waiter that passes with c phases finished already knew that phase c - 1 had (not early);
+//   - the arrivals of phase c + 1 know that each such waiter has passed (not lapped);
+//   - if phase c was waited for, an arrival for phase c + 1 knows that c has finished (it could
+//     not have been counted there instead).
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "interp/step.h"
+#include "support/codes/fault.h"
+#include "support/text.h"
+
+namespace croq::interp {
+namespace {
+
+using State = Strand::State;
+
+/// The threads of `moment` that a clock has not heard from since.
+ThreadSet unheard(const Clocks& clocks, const Clock& clock, const Moment& moment) {
+  ThreadSet threads;
+  moment.threads.each([&](int thread) {
+    if (clock[clocks.thread_actor(moment.rank, thread)] < moment.time) threads.add(thread);
+  });
+  return threads;
+}
+
+/// One slot of one block.
+class SlotHandle {
+ public:
+  SlotHandle(Gang& gang, Block& block, int index)
+      : gang_(gang), block_(block), index_(index), slot_(block.events[index]) {
+    if (slot_.gathered.empty()) slot_.gathered = gang.clocks.nothing();
+  }
+
+  /// The first threads of `threads` that still fit into the current phase.
+  ThreadSet fitting(const ThreadSet& threads) const {
+    int64_t room = slot_.count - slot_.arrivals;
+    if (room <= 0 || threads.size() <= room) return threads;
+    ThreadSet some;
+    threads.each([&](int thread) {
+      if (room-- > 0) some.add(thread);
+    });
+    return some;
+  }
+
+  void arrive(const Moment& moment) {
+    const bool contests = !knows_phase(moment, slot_.finished);
+    const std::optional<Moment> waiter = slot_.last_waiter;
+    const int64_t phase = slot_.finished;
+    gang_.clocks.release(moment.rank, moment.threads, slot_.gathered);
+    slot_.arrivals += moment.threads.size();
+    slot_.phases[0].arrivals.push_back(moment);
+    if (contests && !slot_.contested) slot_.contested = moment;
+    finish_phase_if_due();
+    if (contests && waiter) report_contested(moment, *waiter, phase);
+  }
+
+  void finish_phase_if_due() {
+    if (slot_.count <= 0 || slot_.arrivals < slot_.count || slot_.missing_bytes != 0) return;
+    check_not_lapped();
+    ++slot_.finished;
+    slot_.arrivals -= slot_.count;
+    slot_.gathered[actor()] = slot_.stamp_base + slot_.finished;
+    slot_.released = slot_.gathered;
+    std::rotate(slot_.phases.begin(), slot_.phases.end() - 1, slot_.phases.end());
+    slot_.phases[0] = {};
+    slot_.waiters.clear();
+    slot_.last_waiter.reset();
+    slot_.contested.reset();
+    for (const auto& strand : block_.strands) {
+      if (strand->state == State::AwaitingEvent && strand->slot == index_) pass(*strand);
+    }
+  }
+
+  void wait(Strand& strand, int64_t phases) {
+    strand.state = State::AwaitingEvent;
+    strand.slot = index_;
+    strand.wanted = phases;
+    strand.arrived = false;
+    if ((slot_.finished - phases) % 2 == 0) pass(strand);
+  }
+
+  void arrive_and_wait(Strand& strand) {
+    split_strand(block_, strand, fitting(strand.crew.set()), strand.pc);
+    strand.state = State::AwaitingEvent;
+    strand.slot = index_;
+    strand.wanted = slot_.finished + 1;
+    strand.arrived = true;
+    arrive(moment_of(strand));
+  }
+
+ private:
+  int actor() const { return gang_.clocks.signal_actor(block_.rank, index_); }
+  std::string name() const { return slot_name(gang_.context, index_); }
+  Moment moment_of(const Strand& strand) const {
+    return gang_.moment(block_, strand.crew.set(), gang_.stmt_of(strand));
+  }
+
+  /// Whether all the threads know that the last phase, or the one before it, has finished.
+  bool knows_phase(const Moment& who, int64_t number) const {
+    if (number <= 0) return true;
+    const Phase& phase = slot_.phases[1 + slot_.finished - number];
+    const std::vector<Circle>& circles = gang_.clocks.circles(who.rank);
+    return std::all_of(circles.begin(), circles.end(), [&](const Circle& circle) {
+      const ThreadSet asking = circle.threads & who.threads;
+      if (asking.empty() || circle.clock[actor()] >= slot_.stamp_base + number) return true;
+      return !phase.carried_bytes &&
+             std::all_of(phase.arrivals.begin(), phase.arrivals.end(), [&](const Moment& arrival) {
+               const ThreadSet unknown = unheard(gang_.clocks, circle.clock, arrival);
+               return unknown.empty() || (arrival.rank == who.rank && unknown == asking && asking.size() == 1);
+             });
+    });
+  }
+
+  void pass(Strand& strand) {
+    const Moment moment = moment_of(strand);
+    if (!strand.arrived) {
+      if (!knows_phase(moment, slot_.finished - 1)) report_early(moment, strand.wanted);
+      std::erase_if(slot_.waiters, [&](const Moment& known) { return known.threads == moment.threads; });
+      slot_.waiters.push_back(moment);
+    }
+    if (slot_.finished > 0) {
+      slot_.last_waiter = moment;
+      if (slot_.contested) report_contested(*slot_.contested, moment, slot_.finished);
+      gang_.clocks.acquire(block_.rank, moment.threads, slot_.released);
+    }
+    resume(strand);
+  }
+
+  void check_not_lapped() {
+    for (Moment waiter : slot_.waiters) {
+      waiter.threads = unheard(gang_.clocks, slot_.gathered, waiter);
+      if (waiter.threads.empty()) continue;
+      Finding finding(codes::kWaitWrongPhase, waiter.location,
+                      fmt::format("`{}` can finish phase {} before this wait has seen {}, and the wait "
+                                  "then hangs or slips a round",
+                                  name(), slot_.finished + 1,
+                                  slot_.finished > 0 ? fmt::format("phase {}", slot_.finished) : "it ready"));
+      finding.label = "waited by " + gang_.context.describe(waiter);
+      add_arrival(finding, slot_.phases[0], "nothing holds back this trigger by ");
+      finding.hint = "make the trigger wait for a release that every waiter gives after its wait, and "
+                     "keep one order running across all loops";
+      return report(std::move(finding));
+    }
+  }
+
+  void report_early(const Moment& waiter, int64_t wanted) {
+    Finding finding(codes::kWaitWrongPhase, waiter.location,
+                    fmt::format("this wait passes both when `{}` has finished {} and when it has "
+                                "finished {}; nothing says which",
+                                name(), counted(slot_.finished - 2, "phase"), slot_.finished));
+    finding.label = fmt::format("{} waits for the parity of {}", gang_.context.describe(waiter), wanted);
+    add_arrival(finding, slot_.phases[1], "the last phase was triggered by ");
+    finding.hint = "wait for every phase in turn, with one order that keeps running across all loops";
+    report(std::move(finding));
+  }
+
+  void report_contested(const Moment& arrival, const Moment& waiter, int64_t phase) {
+    Finding finding(codes::kArrivalCount, arrival.location,
+                    fmt::format("this arrival may count toward phase {} of `{}` or toward the next, so "
+                                "that phase can finish before its own {} are in",
+                                phase, name(), counted(slot_.count, "arrival")));
+    finding.label = "arrival by " + gang_.context.describe(arrival);
+    finding.related.push_back({waiter.location, "relied on by " + gang_.context.describe(waiter)});
+    finding.hint = "make the count equal the threads that arrive in each round, and let none arrive "
+                   "again before the round is over";
+    report(std::move(finding));
+  }
+
+  void add_arrival(Finding& finding, const Phase& phase, const std::string& lead) const {
+    if (phase.arrivals.empty()) return;
+    const Moment& last = phase.arrivals.back();
+    finding.related.push_back({last.location, lead + gang_.context.describe(last)});
+  }
+
+  void report(Finding finding) const {
+    if (const ir::EventId event = event_of(gang_.context, index_)) {
+      finding.related.push_back({gang_.context.kernel[event].location,
+                                 fmt::format("each phase takes {}", counted(slot_.count, "arrival"))});
+    }
+    gang_.context.reporter.add(std::move(finding));
+  }
+
+  Gang& gang_;
+  Block& block_;
+  int index_;
+  EventSlot& slot_;
+};
+
+/// Narrows the strand to the threads that name one slot. After a fault they move on, with none.
+std::optional<int> narrow_to_slot(const Step& step, Strand& strand, const ir::EventSlot& target) {
+  const ir::Event& event = step.kernel()[target.event];
+  const int64_t index = narrow_to_first(step.block, strand, evaluate_for(step, target.slot, Use::Index));
+  if (const auto slot = checked_slot(step, event.name, index, event.slots)) {
+    return step.context.analysis.first_event_slot[target.event.index()] + *slot;
+  }
+  resume(strand);
+  return std::nullopt;
+}
+
+void arrive_all(const Step& step, Block& receiver, int slot) {
+  SlotHandle handle(step.gang, receiver, slot);
+  for (ThreadSet left = step.crew.set(); !left.empty();) {
+    const ThreadSet some = handle.fitting(left);
+    handle.arrive(step.gang.moment(step.block, some, step.stmt));
+    left = left - some;
+  }
+}
+
+}  // namespace
+
+std::optional<int> checked_slot(const Step& step, const std::string& name, int64_t index, int slots) {
+  if (index >= 0 && index < slots) return static_cast<int>(index);
+  Finding finding(codes::kIndexOutOfBounds, step.location(),
+                  fmt::format("slot {} is outside `{}`, which holds 0 to {}", index, name, slots - 1));
+  finding.label = "in " + step.context.describe(step.moment());
+  step.context.reporter.add(std::move(finding));
+  return std::nullopt;
+}
+
+ir::EventId event_of(const Context& context, int slot) {
+  if (slot >= context.analysis.first_named_barrier) return {};
+  const std::vector<int>& firsts = context.analysis.first_event_slot;
+  return ir::EventId(std::upper_bound(firsts.begin(), firsts.end(), slot) - firsts.begin() - 1);
+}
+
+std::string slot_name(const Context& context, int slot) {
+  const ir::EventId id = event_of(context, slot);
+  if (!id) return fmt::format("named barrier {}", slot - context.analysis.first_named_barrier);
+  const ir::Event& event = context.kernel[id];
+  if (event.slots == 1) return event.name;
+  return fmt::format("{}[{}]", event.name, slot - context.analysis.first_event_slot[id.index()]);
+}
+
+void reset_event(const Step& step, ir::EventId id) {
+  const ir::Event& event = step.kernel()[id];
+  const int64_t count = evaluate(step, event.count).integer(0);
+  for (int nth = 0; nth < event.slots; ++nth) {
+    EventSlot& slot = step.block.events[step.context.analysis.first_event_slot[id.index()] + nth];
+    slot = {.count = count, .stamp_base = static_cast<Time>(slot.stamp_base + slot.finished + 1)};
+  }
+}
+
+void execute(const Step& step, Strand& strand, const ir::Arrive& op) {
+  const auto slot = narrow_to_slot(step, strand, op.target);
+  if (!slot) return;
+  const size_t receivers = op.cluster ? step.gang.op->cluster_size : 1;
+  const size_t first = step.block.rank / receivers * receivers;
+  for (size_t rank = first; rank < std::min(first + receivers, step.gang.blocks.size()); ++rank) {
+    arrive_all(step, step.gang.blocks[rank], *slot);
+  }
+  resume(strand);
+}
+
+void execute(const Step& step, Strand& strand, const ir::WaitEvent& op) {
+  const auto slot = narrow_to_slot(step, strand, op.target);
+  if (!slot) return;
+  SlotHandle handle(step.gang, step.block, *slot);
+  if (!op.phases) return handle.arrive_and_wait(strand);
+  handle.wait(strand, narrow_to_first(step.block, strand, evaluate_for(step, op.phases, Use::Condition)));
+}
+
+void execute(const Step& step, Strand& strand, const ir::NamedBarrier& op) {
+  const int64_t id = narrow_to_first(step.block, strand, evaluate_for(step, op.id, Use::Index));
+  const int64_t count = narrow_to_first(step.block, strand, evaluate_for(step, op.count, Use::Condition));
+  const auto checked = checked_slot(step, "the named barriers", id, kNamedBarriers);
+  if (!checked) return resume(strand);
+  const int index = step.context.analysis.first_named_barrier + *checked;
+  EventSlot& slot = step.block.events[index];
+  if (slot.arrivals > 0 && slot.count != count) {
+    Finding finding(codes::kArrivalCount, step.location(),
+                    fmt::format("named barrier {} is given the count {} while it is counting to {}", id,
+                                count, slot.count));
+    finding.label = "in " + step.context.describe(step.moment());
+    if (!slot.phases[0].arrivals.empty()) {
+      finding.related.push_back({slot.phases[0].arrivals.front().location, "the other count"});
+    }
+    step.context.reporter.add(std::move(finding));
+  }
+  slot.count = count;
+  if (op.blocking) return SlotHandle(step.gang, step.block, index).arrive_and_wait(strand);
+  arrive_all(step, step.block, index);
+  resume(strand);
+}
+
+void add_missing_bytes(Gang& gang, Block& block, int slot, int64_t bytes) {
+  block.events[slot].missing_bytes += bytes;
+  block.events[slot].phases[0].carried_bytes = true;
+  SlotHandle(gang, block, slot).finish_phase_if_due();
+}
+
+}  // namespace croq::interp

@@ -1,0 +1,248 @@
+#include "interp/machine.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "interp/arguments.h"
+#include "interp/outputs.h"
+#include "interp/step.h"
+#include "ir/query.h"
+#include "ir/walk.h"
+#include "support/codes/fault.h"
+
+namespace croq::interp {
+namespace {
+
+/// The clocks of blocks that are resident together grow with the square of their threads.
+constexpr int64_t kMaxResidentThreads = 1 << 19;
+constexpr int64_t kMaxBlocks = INT32_MAX;
+/// What a launch costs the host, so that an endless loop of launches ends too.
+constexpr int64_t kStepsPerLaunch = 500;
+/// The key of launches on the CPU, apart from every GPU stream.
+constexpr int64_t kCpuStream = -1;
+
+std::vector<bool> written_by(const ir::Kernel& kernel, const ir::Region& region) {
+  std::vector<bool> written(kernel.buffers.size());
+  ir::walk(kernel, region, [&](ir::StmtId, const ir::Stmt& stmt) {
+    for (const ir::ViewId view : ir::operands_of(stmt).written) written[kernel[view].buffer.index()] = true;
+  });
+  return written;
+}
+
+}  // namespace
+
+Machine::Machine(const ir::Kernel& kernel, const std::vector<Argument>& arguments, const RunOptions& options)
+    : analysis_(kernel, options), context_(kernel, options, analysis_), host_(context_, 0) {
+  host_.start(0, 1, 0, nullptr);
+  bind(arguments);
+}
+
+void Machine::bind(const std::vector<Argument>& arguments) {
+  const ir::Kernel& kernel = context_.kernel;
+  std::vector<Register>& registers = host_.blocks[0].registers;
+  const std::vector<int64_t> dimensions = dimensions_of(kernel, arguments);
+  for (size_t nth = 0; nth < dimensions.size(); ++nth) {
+    registers[kernel.dimensions[nth].index()].reset(1, {dimensions[nth]}, kClean);
+  }
+  const std::vector<bool> written = ir::written_buffers(kernel);
+  for (size_t nth = 0; nth < arguments.size(); ++nth) {
+    const ir::Parameter& parameter = kernel.parameters[nth];
+    streams_.push_back(arguments[nth].scalar.integer);
+    if (parameter.kind == ir::ParameterKind::Scalar) {
+      registers[parameter.variable.index()].reset(1, arguments[nth].scalar, kClean);
+    }
+    if (parameter.kind != ir::ParameterKind::Tensor) continue;
+    const size_t index = parameter.buffer.index();
+    Allocation& allocation = *(context_.globals[index] = std::make_unique<Allocation>());
+    allocation.name = parameter.name;
+    allocation.buffer = parameter.buffer;
+    allocation.declared = parameter.location;
+    allocation.computed = analysis_.relevance.buffers[index];
+    allocation.watched = analysis_.host_overlaps && written[index];
+    allocation.adopt(arguments[nth].tensor);
+  }
+}
+
+bool Machine::step() {
+  if (ended_) return false;
+  try {
+    if (!device_) {
+      step_host();
+    } else if (!device_->step()) {
+      next_gang();
+    }
+    if (context_.races.crowded()) compact_histories();
+  } catch (const Halt&) {
+    ended_ = true;
+  }
+  return !ended_;
+}
+
+void Machine::step_host() {
+  Block& block = host_.blocks[0];
+  Strand* strand = host_.next_strand();
+  if (strand == nullptr) context_.reporter.halt(explain_deadlock(host_));
+  const Instruction& instruction = analysis_.program.code[strand->pc];
+  if (instruction.action == Action::Finish) return finish(nullptr, nullptr, context_.kernel.location);
+  if (instruction.action != Action::Execute) return host_.execute(block, *strand);
+  const ir::Stmt& stmt = context_.kernel[instruction.stmt];
+  const Step step{context_, host_, block, strand->crew, instruction.stmt};
+  host_.scratch.reset();
+  if (const auto* launch = std::get_if<ir::Launch>(&stmt.op)) {
+    begin_launch(step, *launch, *strand);
+  } else if (const auto* result = std::get_if<ir::Return>(&stmt.op)) {
+    finish(&step, result, stmt.location);
+  } else if (const auto* request = std::get_if<ir::Allocate>(&stmt.op)) {
+    std::unique_ptr<Allocation>& allocation = context_.globals[request->buffer.index()];
+    if (allocation) context_.memory_used -= allocation->size() * allocation->element_bytes();
+    allocation = allocate(step, request->buffer);
+    resume(*strand);
+  } else if (std::holds_alternative<ir::DeviceSync>(stmt.op)) {
+    wait_for_launches(std::nullopt);
+    resume(*strand);
+  } else {
+    host_.execute(block, *strand);
+  }
+}
+
+void Machine::begin_launch(const Step& step, const ir::Launch& op, Strand& strand) {
+  LaunchRecord launch{.op = &op, .stream = op.stream ? streams_[*op.stream] : 0};
+  if (op.device == ir::Device::Cpu) launch.stream = kCpuStream;
+  for (const ir::GridAxis& axis : op.grid) {
+    launch.grid.push_back(std::max<int64_t>(evaluate_for(step, axis.extent, Use::Bound).integer(0), 0));
+  }
+  const int64_t threads = evaluate_for(step, op.threads, Use::Bound).integer(0);
+  blocks_ = threads > 0 ? element_count(launch.grid) : 0;
+  gang_size_ = op.cooperative ? std::max<int64_t>(blocks_, 1) : op.cluster_size;
+  if (threads > kMaxBlockThreads || blocks_ > kMaxBlocks || gang_size_ * threads > kMaxResidentThreads) {
+    // A rule of the hardware that says as much has been reported already, if there is one.
+    if (has_errors(context_.reporter.conclude())) throw Halt();
+    context_.reporter.halt({codes::kLimitReached, step.location(),
+                            fmt::format("a launch of {} blocks of {} threads is too large to run", blocks_, threads)});
+  }
+  launch.threads = static_cast<int>(std::max<int64_t>(threads, 1));
+  plan_gangs(op, launch);
+  if (!analysis_.host_overlaps) {
+    const std::vector<bool> written = written_by(context_.kernel, op.body);
+    for (const auto& allocation : context_.globals) {
+      if (allocation) allocation->watched = written[allocation->buffer.index()];
+    }
+  }
+  context_.running = static_cast<uint32_t>(context_.launches.size());
+  context_.launches.push_back(std::move(launch));
+  entry_ = strand.pc + 1;
+  strand.pc = analysis_.program.code[strand.pc].target;
+  step.block.steps += kStepsPerLaunch;
+  memory_before_launch_ = context_.memory_used;
+  device_ = std::make_unique<Gang>(context_, context_.running);
+  next_gang();
+}
+
+void Machine::plan_gangs(const ir::Launch& op, const LaunchRecord& launch) {
+  gangs_started_ = 0;
+  chosen_gangs_.reset();
+  if (context_.options.blocks.empty()) return;
+  std::vector<int64_t>& gangs = chosen_gangs_.emplace();
+  for (std::vector<int64_t> index : context_.options.blocks) {
+    index.resize(std::max(index.size(), op.grid.size()));
+    int64_t number = 0;
+    bool exists = blocks_ > 0;
+    for (size_t axis = index.size(); axis-- > 0 && exists;) {
+      const int64_t extent = axis < launch.grid.size() ? launch.grid[axis] : 1;
+      exists = index[axis] >= 0 && index[axis] < extent;
+      number = number * extent + index[axis];
+    }
+    if (exists) gangs.push_back(number / gang_size_);
+  }
+  std::sort(gangs.begin(), gangs.end());
+  gangs.erase(std::unique(gangs.begin(), gangs.end()), gangs.end());
+}
+
+void Machine::next_gang() {
+  for (const Block& block : device_->blocks) result_.steps += block.steps;
+  const int64_t gangs = chosen_gangs_ ? std::ssize(*chosen_gangs_) : (blocks_ + gang_size_ - 1) / gang_size_;
+  if (context_.options.progress) context_.options.progress(gangs_started_ * gang_size_, gangs * gang_size_);
+  if (gangs_started_ < gangs) {
+    const int64_t first = (chosen_gangs_ ? (*chosen_gangs_)[gangs_started_] : gangs_started_) * gang_size_;
+    ++gangs_started_;
+    return device_->start(first, static_cast<int>(std::min(gang_size_, blocks_ - first)), entry_, &host_.blocks[0]);
+  }
+  const LaunchRecord& launch = context_.launches[context_.running];
+  if (!launch.op->async) wait_for_launches(launch.stream != 0 ? std::optional(launch.stream) : std::nullopt);
+  device_.reset();
+  context_.running = 0;
+  context_.memory_used = memory_before_launch_;
+  for (const auto& allocation : context_.globals) {
+    if (!allocation) continue;
+    // What the blocks that were left out would have written is taken as written.
+    if (chosen_gangs_ && written_by(context_.kernel, launch.op->body)[allocation->buffer.index()]) {
+      allocation->assume_written();
+    }
+    if (analysis_.host_overlaps) continue;
+    allocation->watched = false;
+    if (context_.options.observer == nullptr) allocation->forget_history();
+  }
+}
+
+void Machine::wait_for_launches(std::optional<int64_t> stream) {
+  if (!analysis_.host_overlaps) {
+    context_.launches.back().over = true;
+    return;
+  }
+  for (LaunchRecord& launch : context_.launches) {
+    if (launch.stream == stream.value_or(launch.stream)) launch.over = true;
+  }
+}
+
+void Machine::finish(const Step* step, const ir::Return* op, Location location) {
+  const Allocation* returned = nullptr;
+  if (op != nullptr && op->buffer) {
+    returned = context_.globals[op->buffer.index()].get();
+    result_.tensor = returned->tensor;
+  } else if (op != nullptr && op->value) {
+    result_.scalar = evaluate_for(*step, op->value, Use::Output)[0];
+  }
+  check_outputs(context_, returned, location);
+  result_.steps += host_.blocks[0].steps;
+  result_.finished = true;
+  ended_ = true;
+}
+
+void Machine::compact_histories() {
+  std::vector<Allocation*> live;
+  const auto keep = [&](const std::vector<std::unique_ptr<Allocation>>& allocations) {
+    for (const auto& allocation : allocations) {
+      if (allocation) live.push_back(allocation.get());
+    }
+  };
+  keep(context_.globals);
+  for (const Block& block : gang().blocks) {
+    keep(block.buffers);
+    for (const auto& [key, allocation] : block.shared_variables) live.push_back(allocation.get());
+  }
+  context_.races.compact(live);
+}
+
+RunResult Machine::result() const {
+  RunResult result = result_;
+  result.findings = context_.reporter.conclude();
+  return result;
+}
+
+RunResult run(const ir::Kernel& kernel, const std::vector<Argument>& arguments, const RunOptions& options) {
+  Machine machine(kernel, arguments, options);
+  while (machine.step()) {
+  }
+  return machine.result();
+}
+
+RunResult run(const ir::Kernel& kernel, const Scenario& scenario, RunOptions options) {
+  options.seed = scenario.seed;
+  options.blocks = scenario.blocks;
+  RunResult result = run(kernel, make_arguments(kernel, scenario, options), options);
+  for (Finding& finding : result.findings) finding.scenario = scenario;
+  return result;
+}
+
+}  // namespace croq::interp

@@ -1,0 +1,140 @@
+#pragma once
+
+#include <functional>
+
+#include "interp/gang.h"
+
+/// What the files that execute statements share.
+namespace croq::interp {
+
+/// Some threads of one block, executing one statement.
+struct Step {
+  Context& context;
+  Gang& gang;
+  Block& block;
+  const Crew& crew;
+  ir::StmtId stmt;
+
+  const ir::Kernel& kernel() const { return context.kernel; }
+  Location location() const { return context.kernel[stmt].location; }
+  Step with(const Crew& others) const { return {context, gang, block, others, stmt}; }
+  Moment moment() const { return gang.moment(block, crew.set(), stmt); }
+  /// Who the thread of a lane is, and at which iteration.
+  std::string describe(int lane) const {
+    return context.describe(gang.moment(block, ThreadSet::only(crew[lane]), stmt));
+  }
+  Allocation& allocation(ir::ViewId view) const {
+    return gang.allocation(block, context.kernel[view].buffer);
+  }
+};
+
+// evaluate.cpp
+
+/// With `needed` false the faults and taints are right, but floats need not be.
+Lanes evaluate(const Step& step, ir::ExprId id, bool needed = true);
+
+enum class Use : uint8_t { Index, Bound, Condition, Output };
+/// Evaluates something that must not be tainted, and reports it if it is.
+Lanes evaluate_for(const Step& step, ir::ExprId id, Use use);
+void check_use(const Step& step, Lanes lanes, Use use, Location location);
+/// As the language prints it.
+std::string format_value(ir::Type type, Scalar value);
+
+// strands.cpp
+
+/// The threads of the lanes for which `holds` is true.
+template <typename Test>
+ThreadSet threads_where(const Crew& crew, Test holds) {
+  ThreadSet threads;
+  for (int lane = 0; lane < crew.size(); ++lane) {
+    if (holds(lane)) threads.add(crew[lane]);
+  }
+  return threads;
+}
+
+/// Leaves only `kept` in the strand. The others become a strand of their own at `pc`.
+void split_strand(Block& block, Strand& strand, const ThreadSet& kept, uint32_t pc);
+/// Leaves only the threads whose value is that of the first; the others stay where they are.
+int64_t narrow_to_first(Block& block, Strand& strand, Lanes lanes);
+/// Narrows the strand to one whole team. If it holds none, it is left gathering and this is false.
+bool narrow_to_team(Gang& gang, Block& block, Strand& strand, const ir::Team& team);
+void resume(Strand& strand);
+
+// control.cpp
+
+void execute_instruction(Gang& gang, Block& block, Strand& strand);
+
+// accesses.cpp
+
+std::unique_ptr<Allocation> allocate(const Step& step, ir::BufferId id);
+/// In a launch, the answer for a fixed view is kept; otherwise it is `storage`.
+const ViewValues& evaluate_view(const Step& step, ir::ViewId id, ViewValues& storage);
+Access make_access(const Step& step, AccessKind kind, Agent agent);
+/// One hash a lane of the values of `inputs`, and of nothing if they are absent.
+const uint32_t* signatures(const Step& step, const ir::ValueInputs& inputs);
+/// The taint that an element gives to whatever reads it at `location`.
+Taint taint_of_read(const Step& step, const Allocation& allocation, int64_t element, int lane,
+                    Location location);
+/// Reports a use of fragment elements that an MMA in flight holds.
+void check_fragment_idle(const Step& step, const Access& access, const Allocation& allocation,
+                         int64_t first, int64_t end);
+
+// elements.cpp
+
+/// The element that each lane names, or -1 where that is a fault, which is then reported.
+const int64_t* locate(const Step& step, ir::ViewId id, const std::vector<ir::ExprId>& indices,
+                      Location location, AccessKind kind);
+Lanes load(const Step& step, const ir::Expr& expr);
+void execute(const Step& step, const ir::Store& op);
+void execute(const Step& step, const ir::Atomic& op);
+
+// copies.cpp and mma.cpp. The crew is one team.
+
+void execute(const Step& step, const ir::Fill& op);
+void execute(const Step& step, const ir::Copy& op);
+void execute(const Step& step, const ir::MoveFragment& op);
+void execute(const Step& step, const ir::Mma& op);
+void execute(const Step& step, const ir::CombineRows& op);
+void execute(const Step& step, const ir::WaitMma& op);
+
+// barriers.cpp
+
+void wait_at_barrier(Gang& gang, Block& block, Strand& strand, const ir::Team& team);
+void leave_launch(Gang& gang, Block& block, Strand& strand, bool yields);
+/// The finding for a barrier that `absent` should have reached too.
+Finding divergent_barrier(Gang& gang, const Block& block, const Strand& strand,
+                          const ThreadSet& absent);
+
+// events.cpp
+
+/// The index of a slot among `slots`, or none if that is a fault, which is then reported.
+std::optional<int> checked_slot(const Step& step, const std::string& name, int64_t index, int slots);
+/// "full[2]", or "named barrier 3".
+std::string slot_name(const Context& context, int slot);
+/// None for a named barrier.
+ir::EventId event_of(const Context& context, int slot);
+void reset_event(const Step& step, ir::EventId id);
+void execute(const Step& step, Strand& strand, const ir::Arrive& op);
+void execute(const Step& step, Strand& strand, const ir::WaitEvent& op);
+void execute(const Step& step, Strand& strand, const ir::NamedBarrier& op);
+/// Changes the bytes that a slot's current phase lacks.
+void add_missing_bytes(Gang& gang, Block& block, int slot, int64_t bytes);
+
+// futures.cpp
+
+/// Notes an asynchronous copy that the crew issues; for a `dma`, `stamp` is its own.
+void issue_to_future(const Step& step, int slot, ir::Engine engine, Time stamp);
+void land_load(Gang& gang, Block& block, int slot);
+void execute(const Step& step, Strand& strand, const ir::WaitFuture& op);
+void check_nothing_pending(Gang& gang, const Block& block);
+
+// calls.cpp
+
+void execute(const Step& step, Strand& strand, const ir::Call& op);
+
+// race_report.cpp and deadlock.cpp
+
+void report_races(const Step& step);
+Finding explain_deadlock(Gang& gang);
+
+}  // namespace croq::interp
