@@ -26,6 +26,27 @@ void Allocation::allocate(ir::Type type, std::vector<int64_t> shape, int instanc
   poisoned_ = 0;
 }
 
+Allocation Allocation::alias() const {
+  Allocation other;
+  other.name = name;
+  other.buffer = buffer;
+  other.declared = declared;
+  other.watched = watched;
+  other.computed = computed;
+  other.adopt(tensor);
+  other.initial_ = initial_;
+  other.unwritten_ = unwritten_;
+  other.poisoned_ = poisoned_;
+  if (taints_) {
+    other.taints_ = make_zeroed<Taint>(size_);
+    // Pages that are still zero stay uncommitted.
+    for (int64_t at = 0; at < size_; ++at) {
+      if (taints_[at] != 0) other.taints_[at] = taints_[at];
+    }
+  }
+  return other;
+}
+
 void Allocation::forget() {
   std::memset(tensor.data, 0, size_ * element_bytes_);
   if (taints_) std::fill_n(taints_.get(), size_, 0);

@@ -38,6 +38,8 @@ class Allocation {
   /// Takes an argument, whose elements count as written.
   void adopt(Tensor elements);
   void allocate(ir::Type type, std::vector<int64_t> shape, int instances);
+  /// The same elements, with a copy of the taints and no history.
+  Allocation alias() const;
   /// Makes it as it was when allocated.
   void forget();
   /// Makes every element count as written and clean.
@@ -48,7 +50,9 @@ class Allocation {
   int element_bytes() const { return element_bytes_; }
   std::byte* element(int64_t at) const { return tensor.data + at * element_bytes_; }
   int64_t instance_start(int thread) const { return thread / threads_per_instance * instance_size; }
-  bool holds(const void* address) const { return address >= element(0) && address < element(size_); }
+  bool holds(const void* address) const {
+    return address >= element(0) && address < element(size_);
+  }
   /// "tile[3, 5]".
   std::string describe(int64_t at) const;
 

@@ -107,7 +107,7 @@ struct Block {
 
   std::vector<Register> registers;
   /// By buffer; null for global buffers and those of other launches.
-  std::vector<std::unique_ptr<Allocation>> buffers;
+  std::vector<std::shared_ptr<Allocation>> buffers;
   std::vector<EventSlot> events;
   std::vector<FutureSlot> futures;
   /// For each warp, the stamps of its latest MMAs.

@@ -69,7 +69,7 @@ struct Context {
   /// Found by the current access, and not yet reported.
   std::vector<Race> new_races;
   /// By buffer; null for the others.
-  std::vector<std::unique_ptr<Allocation>> globals;
+  std::vector<std::shared_ptr<Allocation>> globals;
   /// The host is the first, and `running` indexes the one that has control.
   std::vector<LaunchRecord> launches{1};
   uint32_t running = 0;

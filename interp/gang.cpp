@@ -18,7 +18,8 @@ Gang::Gang(Context& run, uint32_t launch_number)
 
 void Gang::start(int64_t first, int count, uint32_t entry, const Block* host) {
   const Analysis& analysis = context.analysis;
-  clocks.reset(count, threads, analysis.event_slots + analysis.future_slots, analysis.has_async_dma);
+  clocks.reset(count, threads, analysis.event_slots + analysis.future_slots,
+               analysis.has_async_dma);
   random_.seed(context.options.seed * 1000003 + first + 1);
   favoured_ = {};
   turn_steps_ = 0;
@@ -70,7 +71,7 @@ void Gang::make_buffers(Block& block) {
   const Crew first(ThreadSet::only(0));
   const Step step{context, *this, block, first, stmt_of(*block.strands.front())};
   for (const ir::BufferId id : op->buffers) {
-    std::unique_ptr<Allocation>& allocation = block.buffers[id.index()];
+    std::shared_ptr<Allocation>& allocation = block.buffers[id.index()];
     if (allocation) {
       allocation->forget();
     } else {
@@ -78,6 +79,21 @@ void Gang::make_buffers(Block& block) {
     }
   }
   for (const ir::EventId id : op->events) reset_event(step, id);
+}
+
+void Gang::compact_histories() {
+  std::vector<Allocation*> live;
+  const auto keep = [&](const std::vector<std::shared_ptr<Allocation>>& allocations) {
+    for (const auto& allocation : allocations) {
+      if (allocation) live.push_back(allocation.get());
+    }
+  };
+  keep(context.globals);
+  for (const Block& block : blocks) {
+    keep(block.buffers);
+    for (const auto& [key, allocation] : block.shared_variables) live.push_back(allocation.get());
+  }
+  context.races.compact(live);
 }
 
 const ThreadSet& Gang::mask_of(const Block& block, ir::ExprId mask, int member) {
@@ -100,7 +116,8 @@ const ThreadSet& Gang::mask_of(const Block& block, ir::ExprId mask, int member) 
     const auto leaf = [&](const ir::Expr& expr) -> std::optional<int64_t> {
       return expr.op == ir::Op::Variable ? value_of(expr.variable) : thread;
     };
-    if (ir::evaluate_integer(context.kernel, mask, leaf).value_or(0) != 0) known.threads->add(thread);
+    if (ir::evaluate_integer(context.kernel, mask, leaf).value_or(0) != 0)
+      known.threads->add(thread);
   }
   return *known.threads;
 }
@@ -115,7 +132,8 @@ ThreadSet Gang::team_of(const Block& block, const ir::Team& team, int member) {
 
 ThreadSet Gang::role_of(const Block& block, ir::StmtId stmt, int member) {
   const ir::StmtId role = context.analysis.program[stmt].role;
-  return team_of(block, role ? std::get<ir::Role>(context.kernel[role].op).team : ir::Team{}, member);
+  return team_of(block, role ? std::get<ir::Role>(context.kernel[role].op).team : ir::Team{},
+                 member);
 }
 
 Moment Gang::moment(const Block& block, const ThreadSet& who, ir::StmtId stmt) const {

@@ -36,6 +36,9 @@ struct Gang {
   /// Runs the strand that is due. False once all have finished; halts on a deadlock.
   bool step();
 
+  /// Frees the race history that no element needs any more.
+  void compact_histories();
+
   Allocation& allocation(const Block& block, ir::BufferId buffer) const {
     const auto& own = block.buffers[buffer.index()];
     return own ? *own : *context.globals[buffer.index()];
@@ -44,7 +47,9 @@ struct Gang {
   ThreadSet team_of(const Block& block, const ir::Team& team, int member);
   /// The threads of the innermost role around a statement, as `member` sees it.
   ThreadSet role_of(const Block& block, ir::StmtId stmt, int member);
-  ir::StmtId stmt_of(const Strand& strand) const { return context.analysis.program.code[strand.pc].stmt; }
+  ir::StmtId stmt_of(const Strand& strand) const {
+    return context.analysis.program.code[strand.pc].stmt;
+  }
   Moment moment(const Block& block, const ThreadSet& who, ir::StmtId stmt) const;
 
   Context& context;

@@ -6,6 +6,7 @@
 
 #include "interp/arguments.h"
 #include "interp/outputs.h"
+#include "interp/side_by_side.h"
 #include "interp/step.h"
 #include "ir/query.h"
 #include "ir/walk.h"
@@ -19,20 +20,23 @@ constexpr int64_t kMaxResidentThreads = 1 << 19;
 constexpr int64_t kMaxBlocks = INT32_MAX;
 /// What a launch costs the host, so that an endless loop of launches ends too.
 constexpr int64_t kStepsPerLaunch = 500;
+constexpr std::chrono::duration<double> kWorthSpreading(0.01);
 /// The key of launches on the CPU, apart from every GPU stream.
 constexpr int64_t kCpuStream = -1;
 
 std::vector<bool> written_by(const ir::Kernel& kernel, const ir::Region& region) {
   std::vector<bool> written(kernel.buffers.size());
   ir::walk(kernel, region, [&](ir::StmtId, const ir::Stmt& stmt) {
-    for (const ir::ViewId view : ir::operands_of(stmt).written) written[kernel[view].buffer.index()] = true;
+    for (const ir::ViewId view : ir::operands_of(stmt).written)
+      written[kernel[view].buffer.index()] = true;
   });
   return written;
 }
 
 }  // namespace
 
-Machine::Machine(const ir::Kernel& kernel, const std::vector<Argument>& arguments, const RunOptions& options)
+Machine::Machine(const ir::Kernel& kernel, const std::vector<Argument>& arguments,
+                 const RunOptions& options)
     : analysis_(kernel, options), context_(kernel, options, analysis_), host_(context_, 0) {
   host_.start(0, 1, 0, nullptr);
   bind(arguments);
@@ -54,7 +58,7 @@ void Machine::bind(const std::vector<Argument>& arguments) {
     }
     if (parameter.kind != ir::ParameterKind::Tensor) continue;
     const size_t index = parameter.buffer.index();
-    Allocation& allocation = *(context_.globals[index] = std::make_unique<Allocation>());
+    Allocation& allocation = *(context_.globals[index] = std::make_shared<Allocation>());
     allocation.name = parameter.name;
     allocation.buffer = parameter.buffer;
     allocation.declared = parameter.location;
@@ -72,7 +76,6 @@ bool Machine::step() {
     } else if (!device_->step()) {
       next_gang();
     }
-    if (context_.races.crowded()) compact_histories();
   } catch (const Halt&) {
     ended_ = true;
   }
@@ -84,7 +87,8 @@ void Machine::step_host() {
   Strand* strand = host_.next_strand();
   if (strand == nullptr) context_.reporter.halt(explain_deadlock(host_));
   const Instruction& instruction = analysis_.program.code[strand->pc];
-  if (instruction.action == Action::Finish) return finish(nullptr, nullptr, context_.kernel.location);
+  if (instruction.action == Action::Finish)
+    return finish(nullptr, nullptr, context_.kernel.location);
   if (instruction.action != Action::Execute) return host_.execute(block, *strand);
   const ir::Stmt& stmt = context_.kernel[instruction.stmt];
   const Step step{context_, host_, block, strand->crew, instruction.stmt};
@@ -94,7 +98,7 @@ void Machine::step_host() {
   } else if (const auto* result = std::get_if<ir::Return>(&stmt.op)) {
     finish(&step, result, stmt.location);
   } else if (const auto* request = std::get_if<ir::Allocate>(&stmt.op)) {
-    std::unique_ptr<Allocation>& allocation = context_.globals[request->buffer.index()];
+    std::shared_ptr<Allocation>& allocation = context_.globals[request->buffer.index()];
     if (allocation) context_.memory_used -= allocation->size() * allocation->element_bytes();
     allocation = allocate(step, request->buffer);
     resume(*strand);
@@ -110,16 +114,19 @@ void Machine::begin_launch(const Step& step, const ir::Launch& op, Strand& stran
   LaunchRecord launch{.op = &op, .stream = op.stream ? streams_[*op.stream] : 0};
   if (op.device == ir::Device::Cpu) launch.stream = kCpuStream;
   for (const ir::GridAxis& axis : op.grid) {
-    launch.grid.push_back(std::max<int64_t>(evaluate_for(step, axis.extent, Use::Bound).integer(0), 0));
+    launch.grid.push_back(
+        std::max<int64_t>(evaluate_for(step, axis.extent, Use::Bound).integer(0), 0));
   }
   const int64_t threads = evaluate_for(step, op.threads, Use::Bound).integer(0);
   blocks_ = threads > 0 ? element_count(launch.grid) : 0;
   gang_size_ = op.cooperative ? std::max<int64_t>(blocks_, 1) : op.cluster_size;
-  if (threads > kMaxBlockThreads || blocks_ > kMaxBlocks || gang_size_ * threads > kMaxResidentThreads) {
+  if (threads > kMaxBlockThreads || blocks_ > kMaxBlocks ||
+      gang_size_ * threads > kMaxResidentThreads) {
     // A rule of the hardware that says as much has been reported already, if there is one.
     if (has_errors(context_.reporter.conclude())) throw Halt();
-    context_.reporter.halt({codes::kLimitReached, step.location(),
-                            fmt::format("a launch of {} blocks of {} threads is too large to run", blocks_, threads)});
+    context_.reporter.halt(
+        {codes::kLimitReached, step.location(),
+         fmt::format("a launch of {} blocks of {} threads is too large to run", blocks_, threads)});
   }
   launch.threads = static_cast<int>(std::max<int64_t>(threads, 1));
   plan_gangs(op, launch);
@@ -135,6 +142,7 @@ void Machine::begin_launch(const Step& step, const ir::Launch& op, Strand& stran
   strand.pc = analysis_.program.code[strand.pc].target;
   step.block.steps += kStepsPerLaunch;
   memory_before_launch_ = context_.memory_used;
+  launched_at_ = std::chrono::steady_clock::now();
   device_ = std::make_unique<Gang>(context_, context_.running);
   next_gang();
 }
@@ -161,15 +169,21 @@ void Machine::plan_gangs(const ir::Launch& op, const LaunchRecord& launch) {
 
 void Machine::next_gang() {
   for (const Block& block : device_->blocks) result_.steps += block.steps;
-  const int64_t gangs = chosen_gangs_ ? std::ssize(*chosen_gangs_) : (blocks_ + gang_size_ - 1) / gang_size_;
-  if (context_.options.progress) context_.options.progress(gangs_started_ * gang_size_, gangs * gang_size_);
+  const int64_t gangs =
+      chosen_gangs_ ? std::ssize(*chosen_gangs_) : (blocks_ + gang_size_ - 1) / gang_size_;
+  if (context_.options.progress)
+    context_.options.progress(gangs_started_ * gang_size_, gangs * gang_size_);
+  if (gangs_started_ == 1 && gangs > 2 && !chosen_gangs_) spread_remaining_gangs(gangs);
   if (gangs_started_ < gangs) {
-    const int64_t first = (chosen_gangs_ ? (*chosen_gangs_)[gangs_started_] : gangs_started_) * gang_size_;
+    const int64_t first =
+        (chosen_gangs_ ? (*chosen_gangs_)[gangs_started_] : gangs_started_) * gang_size_;
     ++gangs_started_;
-    return device_->start(first, static_cast<int>(std::min(gang_size_, blocks_ - first)), entry_, &host_.blocks[0]);
+    return device_->start(first, static_cast<int>(std::min(gang_size_, blocks_ - first)), entry_,
+                          &host_.blocks[0]);
   }
   const LaunchRecord& launch = context_.launches[context_.running];
-  if (!launch.op->async) wait_for_launches(launch.stream != 0 ? std::optional(launch.stream) : std::nullopt);
+  if (!launch.op->async)
+    wait_for_launches(launch.stream != 0 ? std::optional(launch.stream) : std::nullopt);
   device_.reset();
   context_.running = 0;
   context_.memory_used = memory_before_launch_;
@@ -182,6 +196,15 @@ void Machine::next_gang() {
     if (analysis_.host_overlaps) continue;
     allocation->watched = false;
     if (context_.options.observer == nullptr) allocation->forget_history();
+  }
+}
+
+void Machine::spread_remaining_gangs(int64_t gangs) {
+  if ((std::chrono::steady_clock::now() - launched_at_) * gangs < kWorthSpreading) return;
+  const GangRange rest{1, gangs, gang_size_, blocks_, entry_};
+  if (const auto steps = run_side_by_side(context_, host_.blocks[0], rest)) {
+    result_.steps += *steps;
+    gangs_started_ = gangs;
   }
 }
 
@@ -209,28 +232,14 @@ void Machine::finish(const Step* step, const ir::Return* op, Location location) 
   ended_ = true;
 }
 
-void Machine::compact_histories() {
-  std::vector<Allocation*> live;
-  const auto keep = [&](const std::vector<std::unique_ptr<Allocation>>& allocations) {
-    for (const auto& allocation : allocations) {
-      if (allocation) live.push_back(allocation.get());
-    }
-  };
-  keep(context_.globals);
-  for (const Block& block : gang().blocks) {
-    keep(block.buffers);
-    for (const auto& [key, allocation] : block.shared_variables) live.push_back(allocation.get());
-  }
-  context_.races.compact(live);
-}
-
 RunResult Machine::result() const {
   RunResult result = result_;
   result.findings = context_.reporter.conclude();
   return result;
 }
 
-RunResult run(const ir::Kernel& kernel, const std::vector<Argument>& arguments, const RunOptions& options) {
+RunResult run(const ir::Kernel& kernel, const std::vector<Argument>& arguments,
+              const RunOptions& options) {
   Machine machine(kernel, arguments, options);
   while (machine.step()) {
   }

@@ -14,7 +14,8 @@ struct Step;
 class Machine {
  public:
   /// The kernel and the options must outlive it. Throws `UsageError` if the arguments do not fit.
-  Machine(const ir::Kernel& kernel, const std::vector<Argument>& arguments, const RunOptions& options);
+  Machine(const ir::Kernel& kernel, const std::vector<Argument>& arguments,
+          const RunOptions& options);
 
   /// Executes one instruction of one strand. False once the run has ended.
   bool step();
@@ -31,9 +32,9 @@ class Machine {
   void plan_gangs(const ir::Launch& op, const LaunchRecord& launch);
   /// Starts the next gang, or else ends the launch.
   void next_gang();
+  void spread_remaining_gangs(int64_t gangs);
   void wait_for_launches(std::optional<int64_t> stream);
   void finish(const Step* step, const ir::Return* op, Location location);
-  void compact_histories();
 
   Analysis analysis_;
   Context context_;
@@ -47,6 +48,7 @@ class Machine {
   /// The gangs to run, when not all are.
   std::optional<std::vector<int64_t>> chosen_gangs_;
   int64_t gangs_started_ = 0;
+  std::chrono::steady_clock::time_point launched_at_;
   int64_t memory_before_launch_ = 0;
 
   RunResult result_;

@@ -43,6 +43,8 @@ class RaceDetector {
   /// `count` adjacent elements, by all the access's threads.
   void touch_run(Allocation& allocation, int64_t first, int64_t count, uint32_t signature);
 
+  /// Whether the list that `head` starts holds a write.
+  bool has_write(uint32_t head) const { return entries_[head].write != 0; }
   std::optional<Access> last_write(Allocation& allocation, int64_t element) const;
 
   /// Whether enough has piled up that `compact` is due.

@@ -33,6 +33,7 @@ class Reporter {
   /// `use` completes "the value ...".
   void tainted_use(Taint taint, Location location, std::string_view use);
 
+  size_t count() const { return findings_.size(); }
   /// The findings, without those that follow from another.
   Findings conclude() const;
 

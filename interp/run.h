@@ -41,6 +41,8 @@ struct RunOptions {
   Arithmetic arithmetic = Arithmetic::Exact;
   /// Fixes the schedule.
   uint64_t seed = 0;
+  /// OS threads for independent blocks. The result is the same for any number.
+  int jobs = 1;
   /// As `Scenario::blocks`. Outputs are then not expected to be whole.
   std::vector<std::vector<int64_t>> blocks;
   /// A step is one statement executed by up to 32 threads. The limit is for one block, or for the

@@ -90,7 +90,8 @@ Strand* Gang::next_strand() {
 }
 
 void Gang::change_favourite(const Block& block) {
-  if (!block.strands.empty()) favoured_ = block.strands[random_() % block.strands.size()]->crew.set();
+  if (!block.strands.empty())
+    favoured_ = block.strands[random_() % block.strands.size()]->crew.set();
   current = random_() % blocks.size();
   turn_steps_ = 0;
 }
@@ -119,6 +120,7 @@ void Gang::execute(Block& block, Strand& strand) {
   scratch.reset();
   const Time before = clocks.now();
   execute_instruction(*this, block, strand);
+  if (context.races.crowded()) compact_histories();
   const bool synchronised = clocks.now() != before;
   if (turn_steps_ >= kStepsPerTurn || (synchronised && context.options.seed != 0)) {
     change_favourite(block);
@@ -130,7 +132,8 @@ bool Gang::step() {
     execute(blocks[current], *strand);
     return true;
   }
-  if (std::any_of(blocks.begin(), blocks.end(), [](const Block& block) { return !block.live.empty(); })) {
+  if (std::any_of(blocks.begin(), blocks.end(),
+                  [](const Block& block) { return !block.live.empty(); })) {
     context.reporter.halt(explain_deadlock(*this));
   }
   for (const Block& block : blocks) check_nothing_pending(*this, block);
