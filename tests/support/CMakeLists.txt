@@ -1,1 +1,1 @@
-croq_test(support croq_support)
+croq_test(support croq_support nlohmann_json::nlohmann_json)

@@ -1,0 +1,1 @@
+croq_test(driver croq_driver)

@@ -1,0 +1,1 @@
+croq_test(ir croq_ir)
