@@ -24,7 +24,8 @@ struct Meeting {
   ir::Scope scope;
 
   bool holds(const Strand& strand) const {
-    const bool same_blocks = std::max(strand.scope, ir::Scope::Block) == std::max(scope, ir::Scope::Block);
+    const bool same_blocks =
+        std::max(strand.scope, ir::Scope::Block) == std::max(scope, ir::Scope::Block);
     return strand.state == State::AtBarrier && strand.team == team && same_blocks;
   }
 
@@ -32,19 +33,22 @@ struct Meeting {
   ThreadSet arrived(const Block& block, std::optional<uint32_t> pc = std::nullopt) const {
     ThreadSet threads;
     for (const auto& strand : block.strands) {
-      if (holds(*strand) && strand->pc == pc.value_or(strand->pc)) threads = threads | strand->crew.set();
+      if (holds(*strand) && strand->pc == pc.value_or(strand->pc))
+        threads = threads | strand->crew.set();
     }
     return threads;
   }
 };
 
-void check_convergence(Gang& gang, const Block& block, const Strand& strand, const Meeting& meeting) {
+void check_convergence(Gang& gang, const Block& block, const Strand& strand,
+                       const Meeting& meeting) {
   const ir::Stmt& stmt = gang.context.kernel[gang.stmt_of(strand)];
   const auto* barrier = std::get_if<ir::Barrier>(&stmt.op);
   if (barrier != nullptr && barrier->origin != ir::Origin::Written) return;
   const ThreadSet due = gang.role_of(block, gang.stmt_of(strand), strand.crew[0]) & meeting.team;
   const ThreadSet absent = due - block.yielded - meeting.arrived(block, strand.pc);
-  if (absent.empty() || !gang.context.reporter.wants(codes::kBarrierDivergent, stmt.location)) return;
+  if (absent.empty() || !gang.context.reporter.wants(codes::kBarrierDivergent, stmt.location))
+    return;
   gang.context.reporter.add(divergent_barrier(gang, block, strand, absent));
 }
 
@@ -77,6 +81,9 @@ void open_if_complete(Gang& gang, const Block& block, const Meeting& meeting) {
   }
   for (Block& member : blocks) {
     gang.clocks.unite(member.rank, meeting.team, clock);
+    if (Observer* observer = gang.context.options.observer) {
+      observer->on_barrier_opened(member.rank, meeting.team);
+    }
     for (const auto& strand : member.strands) {
       if (!meeting.holds(*strand)) continue;
       strand->state = State::Ready;
@@ -88,7 +95,8 @@ void open_if_complete(Gang& gang, const Block& block, const Meeting& meeting) {
 
 }  // namespace
 
-Finding divergent_barrier(Gang& gang, const Block& block, const Strand& strand, const ThreadSet& absent) {
+Finding divergent_barrier(Gang& gang, const Block& block, const Strand& strand,
+                          const ThreadSet& absent) {
   const Context& context = gang.context;
   const ir::StmtId stmt = gang.stmt_of(strand);
   Finding finding(codes::kBarrierDivergent, context.kernel[stmt].location,
@@ -97,14 +105,17 @@ Finding divergent_barrier(Gang& gang, const Block& block, const Strand& strand, 
   for (ir::StmtId at = stmt; at; at = context.analysis.program[at].parent) {
     if (!std::holds_alternative<ir::If>(context.kernel[at].op)) continue;
     finding.related.push_back({context.kernel[at].location, "the threads part here"});
-    finding.hint = fmt::format("move the barrier out of the `if` on line {}", context.kernel[at].location.line);
+    finding.hint = fmt::format("move the barrier out of the `if` on line {}",
+                               context.kernel[at].location.line);
     break;
   }
-  if (finding.hint.empty()) finding.hint = "give every thread the same number of iterations, and guard the work instead";
+  if (finding.hint.empty())
+    finding.hint = "give every thread the same number of iterations, and guard the work instead";
   for (const auto& other : block.strands) {
     if (!other->crew.set().meets(absent) || other->state == State::Finished) continue;
     const Moment moment = gang.moment(block, other->crew.set() & absent, gang.stmt_of(*other));
-    finding.related.push_back({moment.location, "meanwhile, waiting here: " + context.describe(moment)});
+    finding.related.push_back(
+        {moment.location, "meanwhile, waiting here: " + context.describe(moment)});
     return finding;
   }
   finding.label += "; the others have finished";

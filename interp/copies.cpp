@@ -28,7 +28,8 @@ CopyPlan plan_copy(const Step& step, const ir::Copy& op) {
   Tile needed = given;
   for (size_t d = 0; d < given.axes.size(); ++d) {
     const size_t from = op.permutation.empty() ? d : op.permutation[d];
-    const int64_t pad = op.padding.empty() ? 0 : evaluate_for(step, op.padding[d], Use::Index).integer(0);
+    const int64_t pad =
+        op.padding.empty() ? 0 : evaluate_for(step, op.padding[d], Use::Index).integer(0);
     Tile::Axis& axis = plan.source.axes[d] = given.axes[from];
     plan.source.base -= pad * axis.stride;
     axis.begin += pad;
@@ -66,7 +67,8 @@ void move_data(const Step& step, const ir::Copy& op, const CopyPlan& plan) {
 /// The slot of the copy's future or event; none if its index is a fault.
 std::optional<int> completion_slot(const Step& step, const ir::Copy& op) {
   const Analysis& analysis = step.context.analysis;
-  const int64_t index = evaluate_for(step, op.event ? op.event->slot : op.future->slot, Use::Index).integer(0);
+  const int64_t index =
+      evaluate_for(step, op.event ? op.event->slot : op.future->slot, Use::Index).integer(0);
   if (op.event) {
     const ir::Event& event = step.kernel()[op.event->event];
     const auto slot = checked_slot(step, event.name, index, event.slots);
@@ -77,7 +79,16 @@ std::optional<int> completion_slot(const Step& step, const ir::Copy& op) {
   return slot ? std::optional(analysis.first_future_slot[op.future->future.index()] + *slot) : slot;
 }
 
-/// Lands a TMA load in one block, which for a multicast need not be the issuer's.
+void land(const Step& step, const ir::Copy& op, const CopyPlan& plan, int slot, Block& receiver) {
+  move_data(step, op, plan);
+  if (!op.event) return land_load(step.gang, receiver, slot);
+  const int64_t expected =
+      plan.destination.full_size() * plan.destination.allocation->element_bytes();
+  if (plan.source_bytes < expected) receiver.events[slot].short_load = step.moment();
+  add_missing_bytes(step.gang, receiver, slot, -std::min(plan.source_bytes, expected));
+}
+
+/// Sends a TMA load to one block, which for a multicast need not be the issuer's.
 void deliver_load(const Step& step, const ir::Copy& op, CopyPlan plan, int slot, Block& receiver) {
   Gang& gang = step.gang;
   plan.destination.allocation = plan.covered.allocation =
@@ -88,17 +99,17 @@ void deliver_load(const Step& step, const ir::Copy& op, CopyPlan plan, int slot,
     access.signal = gang.clocks.signal_actor(receiver.rank, slot);
     access.phase = event.stamp_base + event.finished + 1;
   } else {
-    access.signal = gang.clocks.signal_actor(receiver.rank, step.context.analysis.event_slots + slot);
+    access.signal =
+        gang.clocks.signal_actor(receiver.rank, step.context.analysis.event_slots + slot);
     access.phase = receiver.futures[slot].landed + 1;
   }
   touch(step, plan.source, access);
   access.kind = AccessKind::Write;
   touch(step, plan.destination, access, op.inputs);
-  move_data(step, op, plan);
-  if (!op.event) return land_load(gang, receiver, slot);
-  const int64_t expected = plan.destination.full_size() * plan.destination.allocation->element_bytes();
-  if (plan.source_bytes < expected) receiver.events[slot].short_load = step.moment();
-  add_missing_bytes(gang, receiver, slot, -std::min(plan.source_bytes, expected));
+  complete_unless_held(
+      step, access, [&op, plan = std::move(plan), slot, rank = receiver.rank](const Step& issue) {
+        land(issue, op, plan, slot, issue.gang.blocks[rank]);
+      });
 }
 
 void tma_load(const Step& step, const ir::Copy& op, const CopyPlan& plan) {
@@ -106,7 +117,8 @@ void tma_load(const Step& step, const ir::Copy& op, const CopyPlan& plan) {
   if (!slot) return;
   if (op.event) {
     const Tile& tile = plan.destination;
-    add_missing_bytes(step.gang, step.block, *slot, tile.full_size() * tile.allocation->element_bytes());
+    add_missing_bytes(step.gang, step.block, *slot,
+                      tile.full_size() * tile.allocation->element_bytes());
   } else {
     issue_to_future(step, *slot, ir::Engine::Tma, 0);
   }
@@ -129,20 +141,24 @@ void execute(const Step& step, const ir::Fill& op) {
 }
 
 void execute(const Step& step, const ir::Copy& op) {
-  const CopyPlan plan = plan_copy(step, op);
+  CopyPlan plan = plan_copy(step, op);
   const bool tma = op.engine == ir::Engine::Tma;
   if (tma && (op.future || op.event)) return tma_load(step, op, plan);
   Access access = make_access(step, AccessKind::Read, Agent::Team);
   if (op.future) {
     access.agent = Agent::AsyncCopy;
     access.time = step.gang.clocks.tick();
-    if (const auto slot = completion_slot(step, op)) issue_to_future(step, *slot, op.engine, access.time);
+    if (const auto slot = completion_slot(step, op))
+      issue_to_future(step, *slot, op.engine, access.time);
   }
   touch(step, plan.source, access);
   access.kind = AccessKind::Write;
   if (tma) access.agent = Agent::Launch;
   touch(step, plan.destination, access, op.inputs);
-  move_data(step, op, plan);
+  if (!op.future) return move_data(step, op, plan);
+  complete_unless_held(step, access, [&op, plan = std::move(plan)](const Step& issue) {
+    move_data(issue, op, plan);
+  });
 }
 
 void execute(const Step& step, const ir::MoveFragment& op) {

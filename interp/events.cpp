@@ -52,6 +52,7 @@ class SlotHandle {
     const std::optional<Moment> waiter = slot_.last_waiter;
     const int64_t phase = slot_.finished;
     gang_.clocks.release(moment.rank, moment.threads, slot_.gathered);
+    if (observer_ != nullptr) observer_->on_arrival(moment, block_.rank, index_);
     slot_.arrivals += moment.threads.size();
     slot_.phases[0].arrivals.push_back(moment);
     if (contests && !slot_.contested) slot_.contested = moment;
@@ -71,6 +72,7 @@ class SlotHandle {
     slot_.waiters.clear();
     slot_.last_waiter.reset();
     slot_.contested.reset();
+    if (observer_ != nullptr) observer_->on_phase_finished(block_.rank, index_);
     for (const auto& strand : block_.strands) {
       if (strand->state == State::AwaitingEvent && strand->slot == index_) pass(*strand);
     }
@@ -111,7 +113,8 @@ class SlotHandle {
       return !phase.carried_bytes &&
              std::all_of(phase.arrivals.begin(), phase.arrivals.end(), [&](const Moment& arrival) {
                const ThreadSet unknown = unheard(gang_.clocks, circle.clock, arrival);
-               return unknown.empty() || (arrival.rank == who.rank && unknown == asking && asking.size() == 1);
+               return unknown.empty() ||
+                      (arrival.rank == who.rank && unknown == asking && asking.size() == 1);
              });
     });
   }
@@ -120,7 +123,8 @@ class SlotHandle {
     const Moment moment = moment_of(strand);
     if (!strand.arrived) {
       if (!knows_phase(moment, slot_.finished - 1)) report_early(moment, strand.wanted);
-      std::erase_if(slot_.waiters, [&](const Moment& known) { return known.threads == moment.threads; });
+      std::erase_if(slot_.waiters,
+                    [&](const Moment& known) { return known.threads == moment.threads; });
       slot_.waiters.push_back(moment);
     }
     if (slot_.finished > 0) {
@@ -128,6 +132,7 @@ class SlotHandle {
       if (slot_.contested) report_contested(*slot_.contested, moment, slot_.finished);
       gang_.clocks.acquire(block_.rank, moment.threads, slot_.released);
     }
+    if (observer_ != nullptr) observer_->on_wait_passed(moment, index_);
     resume(strand);
   }
 
@@ -135,15 +140,17 @@ class SlotHandle {
     for (Moment waiter : slot_.waiters) {
       waiter.threads = unheard(gang_.clocks, slot_.gathered, waiter);
       if (waiter.threads.empty()) continue;
-      Finding finding(codes::kWaitWrongPhase, waiter.location,
-                      fmt::format("`{}` can finish phase {} before this wait has seen {}, and the wait "
-                                  "then hangs or slips a round",
-                                  name(), slot_.finished + 1,
-                                  slot_.finished > 0 ? fmt::format("phase {}", slot_.finished) : "it ready"));
+      Finding finding(
+          codes::kWaitWrongPhase, waiter.location,
+          fmt::format("`{}` can finish phase {} before this wait has seen {}, and the wait "
+                      "then hangs or slips a round",
+                      name(), slot_.finished + 1,
+                      slot_.finished > 0 ? fmt::format("phase {}", slot_.finished) : "it ready"));
       finding.label = "waited by " + gang_.context.describe(waiter);
       add_arrival(finding, slot_.phases[0], "nothing holds back this trigger by ");
-      finding.hint = "make the trigger wait for a release that every waiter gives after its wait, and "
-                     "keep one order running across all loops";
+      finding.hint =
+          "make the trigger wait for a release that every waiter gives after its wait, and "
+          "keep one order running across all loops";
       return report(std::move(finding));
     }
   }
@@ -153,21 +160,25 @@ class SlotHandle {
                     fmt::format("this wait passes both when `{}` has finished {} and when it has "
                                 "finished {}; nothing says which",
                                 name(), counted(slot_.finished - 2, "phase"), slot_.finished));
-    finding.label = fmt::format("{} waits for the parity of {}", gang_.context.describe(waiter), wanted);
+    finding.label =
+        fmt::format("{} waits for the parity of {}", gang_.context.describe(waiter), wanted);
     add_arrival(finding, slot_.phases[1], "the last phase was triggered by ");
-    finding.hint = "wait for every phase in turn, with one order that keeps running across all loops";
+    finding.hint =
+        "wait for every phase in turn, with one order that keeps running across all loops";
     report(std::move(finding));
   }
 
   void report_contested(const Moment& arrival, const Moment& waiter, int64_t phase) {
-    Finding finding(codes::kArrivalCount, arrival.location,
-                    fmt::format("this arrival may count toward phase {} of `{}` or toward the next, so "
-                                "that phase can finish before its own {} are in",
-                                phase, name(), counted(slot_.count, "arrival")));
+    Finding finding(
+        codes::kArrivalCount, arrival.location,
+        fmt::format("this arrival may count toward phase {} of `{}` or toward the next, so "
+                    "that phase can finish before its own {} are in",
+                    phase, name(), counted(slot_.count, "arrival")));
     finding.label = "arrival by " + gang_.context.describe(arrival);
     finding.related.push_back({waiter.location, "relied on by " + gang_.context.describe(waiter)});
-    finding.hint = "make the count equal the threads that arrive in each round, and let none arrive "
-                   "again before the round is over";
+    finding.hint =
+        "make the count equal the threads that arrive in each round, and let none arrive "
+        "again before the round is over";
     report(std::move(finding));
   }
 
@@ -179,8 +190,9 @@ class SlotHandle {
 
   void report(Finding finding) const {
     if (const ir::EventId event = event_of(gang_.context, index_)) {
-      finding.related.push_back({gang_.context.kernel[event].location,
-                                 fmt::format("each phase takes {}", counted(slot_.count, "arrival"))});
+      finding.related.push_back(
+          {gang_.context.kernel[event].location,
+           fmt::format("each phase takes {}", counted(slot_.count, "arrival"))});
     }
     gang_.context.reporter.add(std::move(finding));
   }
@@ -189,12 +201,14 @@ class SlotHandle {
   Block& block_;
   int index_;
   EventSlot& slot_;
+  Observer* observer_ = gang_.context.options.observer;
 };
 
 /// Narrows the strand to the threads that name one slot. After a fault they move on, with none.
 std::optional<int> narrow_to_slot(const Step& step, Strand& strand, const ir::EventSlot& target) {
   const ir::Event& event = step.kernel()[target.event];
-  const int64_t index = narrow_to_first(step.block, strand, evaluate_for(step, target.slot, Use::Index));
+  const int64_t index =
+      narrow_to_first(step.block, strand, evaluate_for(step, target.slot, Use::Index));
   if (const auto slot = checked_slot(step, event.name, index, event.slots)) {
     return step.context.analysis.first_event_slot[target.event.index()] + *slot;
   }
@@ -213,10 +227,12 @@ void arrive_all(const Step& step, Block& receiver, int slot) {
 
 }  // namespace
 
-std::optional<int> checked_slot(const Step& step, const std::string& name, int64_t index, int slots) {
+std::optional<int> checked_slot(const Step& step, const std::string& name, int64_t index,
+                                int slots) {
   if (index >= 0 && index < slots) return static_cast<int>(index);
-  Finding finding(codes::kIndexOutOfBounds, step.location(),
-                  fmt::format("slot {} is outside `{}`, which holds 0 to {}", index, name, slots - 1));
+  Finding finding(
+      codes::kIndexOutOfBounds, step.location(),
+      fmt::format("slot {} is outside `{}`, which holds 0 to {}", index, name, slots - 1));
   finding.label = "in " + step.context.describe(step.moment());
   step.context.reporter.add(std::move(finding));
   return std::nullopt;
@@ -261,20 +277,22 @@ void execute(const Step& step, Strand& strand, const ir::WaitEvent& op) {
   if (!slot) return;
   SlotHandle handle(step.gang, step.block, *slot);
   if (!op.phases) return handle.arrive_and_wait(strand);
-  handle.wait(strand, narrow_to_first(step.block, strand, evaluate_for(step, op.phases, Use::Condition)));
+  handle.wait(strand,
+              narrow_to_first(step.block, strand, evaluate_for(step, op.phases, Use::Condition)));
 }
 
 void execute(const Step& step, Strand& strand, const ir::NamedBarrier& op) {
   const int64_t id = narrow_to_first(step.block, strand, evaluate_for(step, op.id, Use::Index));
-  const int64_t count = narrow_to_first(step.block, strand, evaluate_for(step, op.count, Use::Condition));
+  const int64_t count =
+      narrow_to_first(step.block, strand, evaluate_for(step, op.count, Use::Condition));
   const auto checked = checked_slot(step, "the named barriers", id, kNamedBarriers);
   if (!checked) return resume(strand);
   const int index = step.context.analysis.first_named_barrier + *checked;
   EventSlot& slot = step.block.events[index];
   if (slot.arrivals > 0 && slot.count != count) {
     Finding finding(codes::kArrivalCount, step.location(),
-                    fmt::format("named barrier {} is given the count {} while it is counting to {}", id,
-                                count, slot.count));
+                    fmt::format("named barrier {} is given the count {} while it is counting to {}",
+                                id, count, slot.count));
     finding.label = "in " + step.context.describe(step.moment());
     if (!slot.phases[0].arrivals.empty()) {
       finding.related.push_back({slot.phases[0].arrivals.front().location, "the other count"});

@@ -6,9 +6,11 @@
 namespace croq::interp {
 namespace {
 
-bool in_flight(const Gang& gang, const Block& block, const FutureSlot& slot, const ThreadSet& threads) {
+bool in_flight(const Gang& gang, const Block& block, const FutureSlot& slot,
+               const ThreadSet& threads) {
   if (slot.announced > 0) {
-    return slot.waits.empty() || *std::max_element(slot.waits.begin(), slot.waits.end()) < slot.announced;
+    return slot.waits.empty() ||
+           *std::max_element(slot.waits.begin(), slot.waits.end()) < slot.announced;
   }
   bool pending = false;
   if (slot.copies.empty()) return false;
@@ -19,7 +21,8 @@ bool in_flight(const Gang& gang, const Block& block, const FutureSlot& slot, con
 }
 
 Finding never_waited(const Context& context, const Moment& issue, const std::string& until) {
-  Finding finding(codes::kOperationPending, issue.location, "this copy is still in flight when " + until);
+  Finding finding(codes::kOperationPending, issue.location,
+                  "this copy is still in flight when " + until);
   finding.label = "issued by " + context.describe(issue);
   finding.hint = "wait for its future on every path, in every thread that copies";
   return finding;
@@ -30,7 +33,11 @@ void pass(Gang& gang, Block& block, Strand& strand) {
   const int signal = gang.context.analysis.event_slots + strand.slot;
   landed[gang.clocks.signal_actor(block.rank, signal)] = strand.wanted;
   gang.clocks.acquire(block.rank, strand.crew.set(), landed);
-  strand.crew.set().each([&](int thread) { block.futures[strand.slot].waits[thread] = strand.wanted; });
+  strand.crew.set().each(
+      [&](int thread) { block.futures[strand.slot].waits[thread] = strand.wanted; });
+  if (Observer* observer = gang.context.options.observer) {
+    observer->on_wait_passed(gang.moment(block, strand.crew.set(), gang.stmt_of(strand)), signal);
+  }
   resume(strand);
 }
 
@@ -41,7 +48,8 @@ void issue_to_future(const Step& step, int slot, ir::Engine engine, Time stamp) 
   if (in_flight(step.gang, step.block, future, step.crew.set()) &&
       step.context.reporter.wants(codes::kOperationPending, step.location())) {
     Finding finding = never_waited(step.context, *future.last_issue, "its future is used again");
-    finding.related.push_back({step.location(), "used again by " + step.context.describe(step.moment())});
+    finding.related.push_back(
+        {step.location(), "used again by " + step.context.describe(step.moment())});
     step.context.reporter.add(std::move(finding));
   }
   future.last_issue = step.moment();
@@ -56,7 +64,8 @@ void issue_to_future(const Step& step, int slot, ir::Engine engine, Time stamp) 
 void land_load(Gang& gang, Block& block, int slot) {
   const int64_t landed = ++block.futures[slot].landed;
   for (const auto& strand : block.strands) {
-    if (strand->state == Strand::State::AwaitingLoad && strand->slot == slot && strand->wanted <= landed) {
+    if (strand->state == Strand::State::AwaitingLoad && strand->slot == slot &&
+        strand->wanted <= landed) {
       pass(gang, block, *strand);
     }
   }
@@ -64,7 +73,8 @@ void land_load(Gang& gang, Block& block, int slot) {
 
 void execute(const Step& step, Strand& strand, const ir::WaitFuture& op) {
   const ir::Future& declared = step.kernel()[op.target.future];
-  const int64_t index = narrow_to_first(step.block, strand, evaluate_for(step, op.target.slot, Use::Index));
+  const int64_t index =
+      narrow_to_first(step.block, strand, evaluate_for(step, op.target.slot, Use::Index));
   const auto checked = checked_slot(step, declared.name, index, declared.slots);
   if (!checked) return resume(strand);
   strand.slot = step.context.analysis.first_future_slot[op.target.future.index()] + *checked;
@@ -79,7 +89,8 @@ void execute(const Step& step, Strand& strand, const ir::WaitFuture& op) {
   }
   future.waits.resize(step.gang.threads);
   auto* waits = step.gang.scratch.take<Scalar>(strand.crew.size());
-  for (int lane = 0; lane < strand.crew.size(); ++lane) waits[lane].integer = future.waits[strand.crew[lane]];
+  for (int lane = 0; lane < strand.crew.size(); ++lane)
+    waits[lane].integer = future.waits[strand.crew[lane]];
   strand.wanted = narrow_to_first(step.block, strand, {waits, nullptr, 1}) + 1;
   strand.state = Strand::State::AwaitingLoad;
   if (strand.wanted <= future.landed) pass(step.gang, step.block, strand);

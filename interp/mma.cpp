@@ -18,14 +18,16 @@ class DenseMatrix {
   explicit DenseMatrix(const Tile& tile) : tile_(tile) {
     if (tile.axes[1].stride == 1 && tile.axes[0].stride == tile.axes[1].extent) return;
     copy_.resize(tile.full_size() * tile.allocation->element_bytes());
-    each_run([](std::byte* dense, std::byte* own, size_t bytes) { std::memcpy(dense, own, bytes); });
+    each_run(
+        [](std::byte* dense, std::byte* own, size_t bytes) { std::memcpy(dense, own, bytes); });
   }
 
   std::byte* data() { return copy_.empty() ? tile_.allocation->element(tile_.base) : copy_.data(); }
 
   void write_back() {
     if (copy_.empty()) return;
-    each_run([](std::byte* dense, std::byte* own, size_t bytes) { std::memcpy(own, dense, bytes); });
+    each_run(
+        [](std::byte* dense, std::byte* own, size_t bytes) { std::memcpy(own, dense, bytes); });
   }
 
  private:
@@ -51,8 +53,8 @@ int64_t regrouped(const Tile& metadata, int64_t element, bool fp8) {
   const int64_t width = metadata.allocation->tensor.shape.back();
   const int64_t row = element / width;
   const int64_t word = element % width;
-  const int64_t within = fp8 ? word / 2 * 32 + 4 * (row % 8) + 2 * (word % 2) + row % 16 / 8
-                             : word * 16 + row % 16;
+  const int64_t within =
+      fp8 ? word / 2 * 32 + 4 * (row % 8) + 2 * (word % 2) + row % 16 / 8 : word * 16 + row % 16;
   return row / 16 * width * 16 + within;
 }
 
@@ -72,7 +74,8 @@ unsigned sparse_nibble(const Tile& metadata, ir::MetadataLayout layout, bool fp8
   int64_t element = metadata.at(row, group / per_word);
   if (layout == Layout::PrepackedV2) element = regrouped(metadata, element, fp8);
   if (element >= allocation.size()) return 0;
-  const auto word = static_cast<uint64_t>(read_element(allocation.tensor.type, allocation.element(element)).integer);
+  const auto word = static_cast<uint64_t>(
+      read_element(allocation.tensor.type, allocation.element(element)).integer);
   return word >> 4 * nibble & 0xF;
 }
 
@@ -131,16 +134,20 @@ void keep_busy(const Step& step, const Tile& tile, const Access& access) {
   if (tile.allocation->storage != ir::Storage::Fragment) return;
   const auto [first, end] = tile.reach();
   std::erase_if(step.block.busy_fragments, [&, from = first](const BusyFragment& busy) {
-    return busy.allocation == tile.allocation && busy.first == from && busy.access.kind == access.kind;
+    return busy.allocation == tile.allocation && busy.first == from &&
+           busy.access.kind == access.kind;
   });
   step.block.busy_fragments.push_back({tile.allocation, first, end, access});
 }
 
-void announce(const Step& step, bool warpgroup, const Tile& accumulator, const Tile& a, const Tile& b) {
+/// Returns the write of the accumulator.
+Access announce(const Step& step, bool warpgroup, const Tile& accumulator, const Tile& a,
+                const Tile& b) {
   Access access = make_access(step, AccessKind::Read, warpgroup ? Agent::Mma : Agent::Team);
   if (warpgroup) {
     access.time = step.gang.clocks.tick();
-    for (int warp = step.crew[0] / ir::kWarpSize; warp * ir::kWarpSize <= step.crew[step.crew.size() - 1]; ++warp) {
+    for (int warp = step.crew[0] / ir::kWarpSize;
+         warp * ir::kWarpSize <= step.crew[step.crew.size() - 1]; ++warp) {
       std::vector<Time>& issued = step.block.mmas[warp];
       if (issued.size() == kMmasRemembered) issued.erase(issued.begin());
       issued.push_back(access.time);
@@ -151,16 +158,54 @@ void announce(const Step& step, bool warpgroup, const Tile& accumulator, const T
     touch(step, *tile, access);
     if (warpgroup) keep_busy(step, *tile, access);
   }
+  return access;
+}
+
+struct MmaTiles {
+  Tile accumulator;
+  Tile a;
+  Tile b;
+  std::optional<Tile> metadata;
+};
+
+void multiply(const Step& step, const ir::Mma& op, const MmaTiles& tiles) {
+  const auto& [accumulator, a, b, metadata] = tiles;
+  spread_taints(accumulator, row_taints(step, a), true);
+  spread_taints(accumulator, row_taints(step, b), false);
+  if (metadata) spread_taints(accumulator, row_taints(step, *metadata), true);
+  if (!accumulator.allocation->computed) return;
+
+  DenseMatrix dense_a(a);
+  DenseMatrix dense_b(b);
+  DenseMatrix sums(accumulator);
+  SpreadMatrix spread;
+  if (metadata) spread = spread_sparse(a, *metadata, op.metadata_layout);
+  numerics::multiply_accumulate({.cores = step.context.options.target->tensor_cores,
+                                 .warpgroup = op.team.scope == ir::Scope::Warpgroup,
+                                 .sparse = metadata.has_value(),
+                                 .fast = step.context.options.arithmetic == Arithmetic::Fast,
+                                 .a_type = a.allocation->tensor.type,
+                                 .b_type = b.allocation->tensor.type,
+                                 .accumulator_type = accumulator.allocation->tensor.type,
+                                 .m = static_cast<int>(accumulator.axes[0].extent),
+                                 .n = static_cast<int>(accumulator.axes[1].extent),
+                                 .k = static_cast<int>(b.axes[1].extent),
+                                 .a = metadata ? spread.dense.data() : dense_a.data(),
+                                 .b = dense_b.data(),
+                                 .accumulator = sums.data(),
+                                 .step_order = op.step_order,
+                                 .kept_zeros = spread.kept_zeros});
+  sums.write_back();
 }
 
 }  // namespace
 
 void execute(const Step& step, const ir::Mma& op) {
-  const Tile accumulator = resolve(step, op.accumulator, ir::Edge::Fault);
+  Tile accumulator = resolve(step, op.accumulator, ir::Edge::Fault);
   Tile a = resolve(step, op.a, ir::Edge::Fault);
   Tile b = resolve(step, op.b, ir::Edge::Fault);
   const bool warpgroup = op.team.scope == ir::Scope::Warpgroup;
-  announce(step, warpgroup, accumulator, a, b);
+  const Access write = announce(step, warpgroup, accumulator, a, b);
   std::optional<Tile> metadata;
   if (op.metadata) {
     metadata = resolve(step, op.metadata, ir::Edge::Fault);
@@ -173,35 +218,15 @@ void execute(const Step& step, const ir::Mma& op) {
   const int64_t k = b.axes[1].extent;
   // Operands that overhang, or whose run-time shapes disagree, have been reported as that.
   if (!accumulator.whole() || !a.whole() || !b.whole() || (metadata && !metadata->whole()) ||
-      a.axes[0].extent != m || b.axes[0].extent != n || a.axes[1].extent * (metadata ? 2 : 1) != k) {
+      a.axes[0].extent != m || b.axes[0].extent != n ||
+      a.axes[1].extent * (metadata ? 2 : 1) != k) {
     return;
   }
-  spread_taints(accumulator, row_taints(step, a), true);
-  spread_taints(accumulator, row_taints(step, b), false);
-  if (metadata) spread_taints(accumulator, row_taints(step, *metadata), true);
-  if (!accumulator.allocation->computed) return;
-
-  DenseMatrix dense_a(a);
-  DenseMatrix dense_b(b);
-  DenseMatrix sums(accumulator);
-  SpreadMatrix spread;
-  if (metadata) spread = spread_sparse(a, *metadata, op.metadata_layout);
-  numerics::multiply_accumulate({.cores = step.context.options.target->tensor_cores,
-                                 .warpgroup = warpgroup,
-                                 .sparse = metadata.has_value(),
-                                 .fast = step.context.options.arithmetic == Arithmetic::Fast,
-                                 .a_type = a.allocation->tensor.type,
-                                 .b_type = b.allocation->tensor.type,
-                                 .accumulator_type = accumulator.allocation->tensor.type,
-                                 .m = static_cast<int>(m),
-                                 .n = static_cast<int>(n),
-                                 .k = static_cast<int>(k),
-                                 .a = metadata ? spread.dense.data() : dense_a.data(),
-                                 .b = dense_b.data(),
-                                 .accumulator = sums.data(),
-                                 .step_order = op.step_order,
- .kept_zeros = spread.kept_zeros});
-  sums.write_back();
+  MmaTiles tiles{std::move(accumulator), std::move(a), std::move(b), std::move(metadata)};
+  if (!warpgroup) return multiply(step, op, tiles);
+  complete_unless_held(step, write, [&op, tiles = std::move(tiles)](const Step& issue) {
+    multiply(issue, op, tiles);
+  });
 }
 
 void execute(const Step& step, const ir::WaitMma& op) {

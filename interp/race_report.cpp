@@ -8,7 +8,8 @@ namespace croq::interp {
 namespace {
 
 bool is_asynchronous(const Access& access) {
-  return access.agent != Agent::Thread && access.agent != Agent::Team && access.agent != Agent::Each;
+  return access.agent != Agent::Thread && access.agent != Agent::Team &&
+         access.agent != Agent::Each;
 }
 
 std::string_view verb_of(const Access& access) {
@@ -44,18 +45,21 @@ Finding async_race(const Step& step, const Race& race, const std::string& elemen
   const Access& earlier = race.earlier;
   const bool reads = earlier.kind == AccessKind::Read;
   const std::string_view pending = earlier.agent == Agent::Mma ? "an MMA" : "a copy in flight";
-  Finding finding(reads ? codes::kRaceAsyncRead : codes::kRaceAsyncWrite, race.later.location,
-                  fmt::format("this {} can {} {} while {} still {} it", noun_of(context, race.later),
-                              race.later.kind == AccessKind::Read ? "see" : "overwrite", element,
-                              pending, reads ? "reads" : "writes"));
+  Finding finding(
+      reads ? codes::kRaceAsyncRead : codes::kRaceAsyncWrite, race.later.location,
+      fmt::format("this {} can {} {} while {} still {} it", noun_of(context, race.later),
+                  race.later.kind == AccessKind::Read ? "see" : "overwrite", element, pending,
+                  reads ? "reads" : "writes"));
   finding.hint = fmt::format("wait for the {} on line {} before line {}", noun_of(context, earlier),
                              earlier.location.line, race.later.location.line);
   if (earlier.agent == Agent::Launch) {
-    finding.hint = "a TMA store is complete only when its launch ends; use the data in a later launch";
+    finding.hint =
+        "a TMA store is complete only when its launch ends; use the data in a later launch";
   } else if (const Moment* release = release_after(step, earlier); release != nullptr && reads) {
     finding.related.push_back({release->location, "the memory is released here"});
-    finding.hint = fmt::format("have every thread wait for the {} on line {} before the trigger on line {}",
-                               noun_of(context, earlier), earlier.location.line, release->location.line);
+    finding.hint =
+        fmt::format("have every thread wait for the {} on line {} before the trigger on line {}",
+                    noun_of(context, earlier), earlier.location.line, release->location.line);
   }
   return finding;
 }
@@ -65,16 +69,20 @@ std::string thread_race_hint(const Context& context, const Race& race) {
   const uint32_t second = race.later.location.line;
   if (race.earlier.stmt == race.later.stmt) {
     return race.earlier.kind != race.later.kind
-               ? "update it with an atomic such as `__atomic_add`, or read and write on two sides of a barrier"
+               ? "update it with an atomic such as `__atomic_add`, or read and write on two sides "
+                 "of a barrier"
                : "give each thread its own element, or let only one thread write";
   }
   const Program& program = context.analysis.program;
   const ir::StmtId role = program[race.earlier.stmt].role;
   if (role && program[race.later.stmt].role && role != program[race.later.stmt].role) {
-    return fmt::format("trigger an event after line {} and wait for it before line {}", first, second);
+    return fmt::format("trigger an event after line {} and wait for it before line {}", first,
+                       second);
   }
-  if (first < second) return fmt::format("add `sync.barrier : block;` between lines {} and {}", first, second);
-  return fmt::format("add `sync.barrier : block;` after line {}, before the loop goes round", first);
+  if (first < second)
+    return fmt::format("add `sync.barrier : block;` between lines {} and {}", first, second);
+  return fmt::format("add `sync.barrier : block;` after line {}, before the loop goes round",
+                     first);
 }
 
 Finding describe_race(const Step& step, const Race& race) {
@@ -83,23 +91,28 @@ Finding describe_race(const Step& step, const Race& race) {
   const Access& later = race.later;
   const std::string element = race.allocation->describe(race.element);
   const auto unordered = [&](const Code& code, std::string_view other, std::string hint) {
-    Finding finding(code, later.location,
-                    fmt::format("this {} of {} races with {} {} by another {}", noun_of(context, later), element,
-                                earlier.kind == AccessKind::Atomic ? "an" : "a",
-                                earlier.kind == AccessKind::Write ? "write" : noun_of(context, earlier), other));
+    Finding finding(
+        code, later.location,
+        fmt::format("this {} of {} races with {} {} by another {}", noun_of(context, later),
+                    element, earlier.kind == AccessKind::Atomic ? "an" : "a",
+                    earlier.kind == AccessKind::Write ? "write" : noun_of(context, earlier),
+                    other));
     finding.hint = std::move(hint);
     return finding;
   };
   if (earlier.launch != later.launch) {
-    return unordered(codes::kRaceLaunches, "launch", "add `sync.global;` between them, or use one stream");
+    return unordered(codes::kRaceLaunches, "launch",
+                     "add `sync.global;` between them, or use one stream");
   }
   if (earlier.block != later.block && race.allocation->storage == ir::Storage::Global) {
-    return unordered(codes::kRaceBlocks, "block",
-                     "give each block its own elements, combine with an atomic, or use two launches");
+    return unordered(
+        codes::kRaceBlocks, "block",
+        "give each block its own elements, combine with an atomic, or use two launches");
   }
   if (is_asynchronous(earlier)) return async_race(step, race, element);
   if (earlier.block != later.block) {
-    return unordered(codes::kRaceBlocks, "block", "wait until every block of the cluster has released it");
+    return unordered(codes::kRaceBlocks, "block",
+                     "wait until every block of the cluster has released it");
   }
   return unordered(codes::kRaceThreads, "thread", thread_race_hint(context, race));
 }
@@ -109,7 +122,8 @@ Finding describe_race(const Step& step, const Race& race) {
 void report_races(const Step& step) {
   Context& context = step.context;
   for (const Race& race : context.new_races) {
-    if (!context.reporter.is_new_race(race.earlier.stmt, race.later.stmt, race.allocation->name)) continue;
+    if (!context.reporter.is_new_race(race.earlier.stmt, race.later.stmt, race.allocation->name))
+      continue;
     Finding finding = describe_race(step, race);
     if (context.analysis.has_fenced_atomics && race.earlier.stmt != race.later.stmt &&
         !is_asynchronous(race.earlier)) {
@@ -117,10 +131,12 @@ void report_races(const Step& step) {
                  finding.message + ", unless fences and atomics order them, which is not modelled"};
     }
     finding.label = fmt::format("{} by {}", verb_of(race.later), context.describe(race.later));
-    finding.related.insert(finding.related.begin(),
-                           {race.earlier.location,
-                            fmt::format("{} by {}{}", verb_of(race.earlier), context.describe(race.earlier),
-                                        is_asynchronous(race.earlier) ? ", not known to be finished" : "")});
+    finding.related.insert(
+        finding.related.begin(),
+        {race.earlier.location,
+         fmt::format("{} by {}{}", verb_of(race.earlier), context.describe(race.earlier),
+                     is_asynchronous(race.earlier) ? ", not known to be finished" : "")});
+    if (context.options.observer != nullptr) context.options.observer->on_race(race);
     context.reporter.add(std::move(finding));
   }
   context.new_races.clear();

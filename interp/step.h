@@ -28,6 +28,19 @@ struct Step {
   }
 };
 
+/// Calls `complete(step)` for an asynchronous operation: at once, unless the observer holds it.
+template <typename Complete>
+void complete_unless_held(const Step& step, const Access& write, Complete complete) {
+  if (Observer* observer = step.context.options.observer) {
+    const auto later = [complete, rank = step.block.rank, crew = step.crew,
+                        stmt = step.stmt](Gang& gang) {
+      complete(Step{gang.context, gang, gang.blocks[rank], crew, stmt});
+    };
+    if (observer->holds(write, later)) return;
+  }
+  complete(step);
+}
+
 // evaluate.cpp
 
 /// With `needed` false the faults and taints are right, but floats need not be.
@@ -108,7 +121,8 @@ Finding divergent_barrier(Gang& gang, const Block& block, const Strand& strand,
 // events.cpp
 
 /// The index of a slot among `slots`, or none if that is a fault, which is then reported.
-std::optional<int> checked_slot(const Step& step, const std::string& name, int64_t index, int slots);
+std::optional<int> checked_slot(const Step& step, const std::string& name, int64_t index,
+                                int slots);
 /// "full[2]", or "named barrier 3".
 std::string slot_name(const Context& context, int slot);
 /// None for a named barrier.
