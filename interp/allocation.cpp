@@ -6,6 +6,21 @@
 #include "support/text.h"
 
 namespace croq::interp {
+namespace {
+
+template <typename T>
+std::vector<T> saved_array(const ZeroedArray<T>& array, int64_t size) {
+  return {array.get(), array.get() + (array ? size : 0)};
+}
+
+template <typename T>
+void restore_array(ZeroedArray<T>& array, const std::vector<T>& saved) {
+  if (saved.empty()) return array.reset();
+  if (!array) array = make_zeroed<T>(saved.size());
+  std::copy(saved.begin(), saved.end(), array.get());
+}
+
+}  // namespace
 
 void Allocation::adopt(Tensor elements) {
   tensor = std::move(elements);
@@ -45,6 +60,26 @@ Allocation Allocation::alias() const {
     }
   }
   return other;
+}
+
+Allocation::Contents Allocation::save() const {
+  return {{element(0), element(size_)},
+          saved_array(taints_, size_),
+          saved_array(history_, size_),
+          initial_,
+          unwritten_,
+          poisoned_,
+          watched};
+}
+
+void Allocation::restore(const Contents& saved) {
+  std::copy(saved.data.begin(), saved.data.end(), tensor.data);
+  restore_array(taints_, saved.taints);
+  restore_array(history_, saved.history);
+  initial_ = saved.initial;
+  unwritten_ = saved.unwritten;
+  poisoned_ = saved.poisoned;
+  watched = saved.watched;
 }
 
 void Allocation::forget() {

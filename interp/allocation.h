@@ -35,6 +35,19 @@ class Allocation {
   /// Whether its values can affect the run's result.
   bool computed = true;
 
+  /// All that a run can change.
+  struct Contents {
+    std::vector<std::byte> data;
+    std::vector<Taint> taints;
+    std::vector<uint32_t> history;
+    Taint initial;
+    int64_t unwritten;
+    int64_t poisoned;
+    bool watched;
+  };
+  Contents save() const;
+  void restore(const Contents& saved);
+
   /// Takes an argument, whose elements count as written.
   void adopt(Tensor elements);
   void allocate(ir::Type type, std::vector<int64_t> shape, int instances);

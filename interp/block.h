@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "interp/access.h"
+#include "interp/copying.h"
 #include "interp/lanes.h"
 
 namespace croq::interp {
@@ -100,7 +101,7 @@ struct Block {
   int rank = 0;
   int64_t steps = 0;
 
-  std::vector<std::unique_ptr<Strand>> strands;
+  std::vector<Cloned<Strand>> strands;
   /// The threads that have not left the launch, and those that left it by `yield`.
   ThreadSet live;
   ThreadSet yielded;
@@ -114,8 +115,8 @@ struct Block {
   std::vector<std::vector<Time>> mmas;
   std::vector<BusyFragment> busy_fragments;
 
-  std::map<int, PendingCall> calls;
-  std::map<uint64_t, std::unique_ptr<Allocation>> shared_variables;
+  Uncopied<std::map<int, PendingCall>> calls;
+  std::map<uint64_t, std::shared_ptr<Allocation>> shared_variables;
 };
 
 }  // namespace croq::interp

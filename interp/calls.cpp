@@ -25,7 +25,8 @@ class Services : public CallServices {
     }
   }
 
-  bool access(const void* base, const void* address, size_t bytes, AccessKind kind, Location where) override {
+  bool access(const void* base, const void* address, size_t bytes, AccessKind kind,
+              Location where) override {
     if (where.line == 0) where = step_.location();
     Allocation* allocation = holder(base != nullptr ? base : address);
     if (allocation == nullptr) allocation = holder(address);
@@ -33,9 +34,11 @@ class Services : public CallServices {
     const int size = allocation->element_bytes();
     const int64_t offset = static_cast<const std::byte*>(address) - allocation->element(0);
     const int64_t own = allocation->instance_start(thread) * size;
-    if (offset < own || offset + static_cast<int64_t>(bytes) > own + allocation->instance_size * size) {
-      return refuse(where, fmt::format("element {} is outside `{}`, which holds 0 to {}", (offset - own) / size,
-                                       allocation->name, allocation->instance_size - 1));
+    if (offset < own ||
+        offset + static_cast<int64_t>(bytes) > own + allocation->instance_size * size) {
+      return refuse(where, fmt::format("element {} is outside `{}`, which holds 0 to {}",
+                                       (offset - own) / size, allocation->name,
+                                       allocation->instance_size - 1));
     }
     const int64_t first = offset / size;
     const int64_t count = (offset + static_cast<int64_t>(bytes) + size - 1) / size - first;
@@ -43,12 +46,13 @@ class Services : public CallServices {
     return true;
   }
 
-  void* shared_variable(uint64_t key, const char* name, size_t bytes, size_t element_bytes) override {
-    std::unique_ptr<Allocation>& allocation = step_.block.shared_variables[key];
+  void* shared_variable(uint64_t key, const char* name, size_t bytes,
+                        size_t element_bytes) override {
+    std::shared_ptr<Allocation>& allocation = step_.block.shared_variables[key];
     if (!allocation) {
       const ir::Type narrow = element_bytes == 2 ? ir::Type::U16 : ir::Type::U8;
       const ir::Type type = element_bytes % 4 == 0 ? ir::Type::U32 : narrow;
-      allocation = std::make_unique<Allocation>();
+      allocation = std::make_shared<Allocation>();
       allocation->name = name;
       allocation->storage = ir::Storage::Shared;
       allocation->declared = step_.location();
@@ -85,22 +89,27 @@ class Services : public CallServices {
     return false;
   }
 
-  void check(Allocation& allocation, int64_t first, int64_t count, AccessKind kind, Location where) {
+  void check(Allocation& allocation, int64_t first, int64_t count, AccessKind kind,
+             Location where) {
     Context& context = step_.context;
     if (allocation.watched || context.options.observer != nullptr) {
       Access access = make_access(step_, kind, Agent::Thread);
       access.location = where;
-      if (context.options.observer != nullptr) context.options.observer->on_run(access, allocation, first, count);
+      if (context.options.observer != nullptr)
+        context.options.observer->on_run(access, allocation, first, count);
       if (allocation.watched) {
         context.races.begin(access, step_.gang.clocks, step_.gang.blocks.front().number);
-        for (int64_t at = first; at < first + count; ++at) context.races.touch(allocation, at, thread, 0);
+        for (int64_t at = first; at < first + count; ++at)
+          context.races.touch(allocation, at, thread, 0);
         report_races(step_);
       }
     }
     // Taints cannot follow a value through C++, so reading one counts as using it.
-    for (int64_t at = first; kind != AccessKind::Write && allocation.has_taint() && at < first + count; ++at) {
+    for (int64_t at = first;
+         kind != AccessKind::Write && allocation.has_taint() && at < first + count; ++at) {
       const Taint taint = taint_of_read(step_, allocation, at, 0, where);
-      if (taint != kClean) context.reporter.tainted_use(taint, step_.location(), "is read by this call");
+      if (taint != kClean)
+        context.reporter.tainted_use(taint, step_.location(), "is read by this call");
     }
     if (kind != AccessKind::Read) allocation.clear_taints(first, count);
   }
@@ -118,7 +127,8 @@ void start(const Step& step, const ir::Call& op) {
   for (size_t nth = 0; nth < op.arguments.size(); ++nth) {
     const ir::CallArgument& argument = op.arguments[nth];
     if (argument.view) {
-      const int64_t* elements = locate(step, argument.view, argument.indices, step.location(), AccessKind::Read);
+      const int64_t* elements =
+          locate(step, argument.view, argument.indices, step.location(), AccessKind::Read);
       for (int lane = 0; lane < count; ++lane) {
         if (elements[lane] < 0) faulted[lane] = true;
         arguments[lane][nth].integer = reinterpret_cast<intptr_t>(
@@ -135,7 +145,8 @@ void start(const Step& step, const ir::Call& op) {
     if (faulted[lane]) {
       call.stop.emplace();
     } else {
-      call.activation = step.context.options.device_code->start(step.kernel(), step.stmt, arguments[lane], *call.services);
+      call.activation = step.context.options.device_code->start(step.kernel(), step.stmt,
+                                                                arguments[lane], *call.services);
     }
   }
 }
@@ -151,7 +162,8 @@ void run_until_stopped(const Step& step, int thread, PendingCall& call) {
     const Code& trap = stop.code != nullptr ? *stop.code : codes::kAssertFailed;
     Finding finding(stop.reason == Reason::Trapped ? trap : codes::kUnsupported,
                     stop.where.line > 0 ? stop.where : step.location(), stop.what);
-    finding.label = "in " + step.context.describe(step.gang.moment(step.block, ThreadSet::only(thread), step.stmt));
+    finding.label = "in " + step.context.describe(
+                                step.gang.moment(step.block, ThreadSet::only(thread), step.stmt));
     if (stop.where.line > 0) finding.related.push_back({step.location(), "called here"});
     step.context.reporter.halt(std::move(finding));
   }
@@ -160,7 +172,8 @@ void run_until_stopped(const Step& step, int thread, PendingCall& call) {
 }
 
 bool meets_in_warp(const PendingCall& call) {
-  return call.stop && (call.stop->reason == Reason::Exchange || call.stop->reason == Reason::WarpBarrier);
+  return call.stop &&
+         (call.stop->reason == Reason::Exchange || call.stop->reason == Reason::WarpBarrier);
 }
 
 /// Lets a thread's shuffle or warp barrier go on if its lanes have all come, or if `forced`.
@@ -172,7 +185,8 @@ bool meet_in_warp(const Step& step, const Strand& strand, int thread, bool force
   ThreadSet absent;
   std::array<uint64_t, ir::kWarpSize> values{};
   for (int lane = 0; lane < ir::kWarpSize; ++lane) {
-    if (((stop.mask >> lane & 1) == 0 && first + lane != thread) || !block.live.has(first + lane)) continue;
+    if (((stop.mask >> lane & 1) == 0 && first + lane != thread) || !block.live.has(first + lane))
+      continue;
     const auto call = block.calls.find(first + lane);
     if (call != block.calls.end() && meets_in_warp(call->second)) {
       present.add(first + lane);
@@ -182,7 +196,8 @@ bool meet_in_warp(const Step& step, const Strand& strand, int thread, bool force
     }
   }
   if (!absent.empty() && !forced) return false;
-  if (!absent.empty()) step.context.reporter.add(divergent_barrier(step.gang, block, strand, absent));
+  if (!absent.empty())
+    step.context.reporter.add(divergent_barrier(step.gang, block, strand, absent));
   if (stop.reason == Reason::WarpBarrier) {
     Clock clock = step.gang.clocks.nothing();
     step.gang.clocks.release(block.rank, present, clock);
@@ -193,7 +208,8 @@ bool meet_in_warp(const Step& step, const Strand& strand, int thread, bool force
     block.calls[member].exchanged = values;
   });
   for (const auto& other : block.strands) {
-    if (other->state == Strand::State::Gathering && other->crew.set().meets(present)) other->state = Strand::State::Ready;
+    if (other->state == Strand::State::Gathering && other->crew.set().meets(present))
+      other->state = Strand::State::Ready;
   }
   return true;
 }
@@ -211,15 +227,17 @@ void finish(const Step& step, Strand& strand, const ir::Call& op) {
 
 void execute(const Step& step, Strand& strand, const ir::Call& op) {
   if (step.context.options.device_code == nullptr) {
-    step.context.reporter.halt({codes::kUnsupported, step.location(),
-                                fmt::format("the C++ function `{}` cannot be run here", op.callee)});
+    step.context.reporter.halt(
+        {codes::kUnsupported, step.location(),
+         fmt::format("the C++ function `{}` cannot be run here", op.callee)});
   }
   auto& calls = step.block.calls;
   const auto where = [&](auto holds) {
     return threads_where(strand.crew, [&](int lane) { return holds(strand.crew[lane]); });
   };
   const auto stopped_for = [&](Reason reason) {
-    return where([&](int thread) { return calls[thread].stop && calls[thread].stop->reason == reason; });
+    return where(
+        [&](int thread) { return calls[thread].stop && calls[thread].stop->reason == reason; });
   };
   const Crew fresh(where([&](int thread) { return !calls.contains(thread); }));
   if (fresh.size() > 0) start(step.with(fresh), op);

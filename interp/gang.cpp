@@ -81,7 +81,7 @@ void Gang::make_buffers(Block& block) {
   for (const ir::EventId id : op->events) reset_event(step, id);
 }
 
-void Gang::compact_histories() {
+std::vector<Allocation*> Gang::allocations() const {
   std::vector<Allocation*> live;
   const auto keep = [&](const std::vector<std::shared_ptr<Allocation>>& allocations) {
     for (const auto& allocation : allocations) {
@@ -93,8 +93,10 @@ void Gang::compact_histories() {
     keep(block.buffers);
     for (const auto& [key, allocation] : block.shared_variables) live.push_back(allocation.get());
   }
-  context.races.compact(live);
+  return live;
 }
+
+void Gang::compact_histories() { context.races.compact(allocations()); }
 
 const ThreadSet& Gang::mask_of(const Block& block, ir::ExprId mask, int member) {
   const auto [entry, added] = masks_.try_emplace(mask);

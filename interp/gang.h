@@ -36,6 +36,8 @@ struct Gang {
   /// Runs the strand that is due. False once all have finished; halts on a deadlock.
   bool step();
 
+  /// Those of its blocks, and the global ones.
+  std::vector<Allocation*> allocations() const;
   /// Frees the race history that no element needs any more.
   void compact_histories();
 
@@ -61,9 +63,9 @@ struct Gang {
   /// The block of the strand that `next_strand` gave.
   size_t current = 0;
   Clocks clocks;
-  Scratch scratch;
+  Uncopied<Scratch> scratch;
   /// By view, for those that are fixed and have been used.
-  std::vector<std::optional<ViewValues>> views;
+  Uncopied<std::vector<std::optional<ViewValues>>> views;
 
  private:
   struct Mask {

@@ -82,6 +82,15 @@ bool Machine::step() {
   return !ended_;
 }
 
+bool Machine::step(Block& block, Strand& strand) {
+  try {
+    device_->execute(block, strand);
+  } catch (const Halt&) {
+    ended_ = true;
+  }
+  return !ended_;
+}
+
 void Machine::step_host() {
   Block& block = host_.blocks[0];
   Strand* strand = host_.next_strand();
@@ -118,15 +127,15 @@ void Machine::begin_launch(const Step& step, const ir::Launch& op, Strand& stran
         std::max<int64_t>(evaluate_for(step, axis.extent, Use::Bound).integer(0), 0));
   }
   const int64_t threads = evaluate_for(step, op.threads, Use::Bound).integer(0);
-  blocks_ = threads > 0 ? element_count(launch.grid) : 0;
-  gang_size_ = op.cooperative ? std::max<int64_t>(blocks_, 1) : op.cluster_size;
-  if (threads > kMaxBlockThreads || blocks_ > kMaxBlocks ||
-      gang_size_ * threads > kMaxResidentThreads) {
+  progress_.blocks = threads > 0 ? element_count(launch.grid) : 0;
+  progress_.gang_size = op.cooperative ? std::max<int64_t>(progress_.blocks, 1) : op.cluster_size;
+  if (threads > kMaxBlockThreads || progress_.blocks > kMaxBlocks ||
+      progress_.gang_size * threads > kMaxResidentThreads) {
     // A rule of the hardware that says as much has been reported already, if there is one.
     if (has_errors(context_.reporter.conclude())) throw Halt();
-    context_.reporter.halt(
-        {codes::kLimitReached, step.location(),
-         fmt::format("a launch of {} blocks of {} threads is too large to run", blocks_, threads)});
+    context_.reporter.halt({codes::kLimitReached, step.location(),
+                            fmt::format("a launch of {} blocks of {} threads is too large to run",
+                                        progress_.blocks, threads)});
   }
   launch.threads = static_cast<int>(std::max<int64_t>(threads, 1));
   plan_gangs(op, launch);
@@ -138,30 +147,30 @@ void Machine::begin_launch(const Step& step, const ir::Launch& op, Strand& stran
   }
   context_.running = static_cast<uint32_t>(context_.launches.size());
   context_.launches.push_back(std::move(launch));
-  entry_ = strand.pc + 1;
+  progress_.entry = strand.pc + 1;
   strand.pc = analysis_.program.code[strand.pc].target;
   step.block.steps += kStepsPerLaunch;
-  memory_before_launch_ = context_.memory_used;
-  launched_at_ = std::chrono::steady_clock::now();
+  progress_.memory_before_launch = context_.memory_used;
+  progress_.launched_at = std::chrono::steady_clock::now();
   device_ = std::make_unique<Gang>(context_, context_.running);
   next_gang();
 }
 
 void Machine::plan_gangs(const ir::Launch& op, const LaunchRecord& launch) {
-  gangs_started_ = 0;
-  chosen_gangs_.reset();
+  progress_.gangs_started = 0;
+  progress_.chosen_gangs.reset();
   if (context_.options.blocks.empty()) return;
-  std::vector<int64_t>& gangs = chosen_gangs_.emplace();
+  std::vector<int64_t>& gangs = progress_.chosen_gangs.emplace();
   for (std::vector<int64_t> index : context_.options.blocks) {
     index.resize(std::max(index.size(), op.grid.size()));
     int64_t number = 0;
-    bool exists = blocks_ > 0;
+    bool exists = progress_.blocks > 0;
     for (size_t axis = index.size(); axis-- > 0 && exists;) {
       const int64_t extent = axis < launch.grid.size() ? launch.grid[axis] : 1;
       exists = index[axis] >= 0 && index[axis] < extent;
       number = number * extent + index[axis];
     }
-    if (exists) gangs.push_back(number / gang_size_);
+    if (exists) gangs.push_back(number / progress_.gang_size);
   }
   std::sort(gangs.begin(), gangs.end());
   gangs.erase(std::unique(gangs.begin(), gangs.end()), gangs.end());
@@ -169,28 +178,35 @@ void Machine::plan_gangs(const ir::Launch& op, const LaunchRecord& launch) {
 
 void Machine::next_gang() {
   for (const Block& block : device_->blocks) result_.steps += block.steps;
-  const int64_t gangs =
-      chosen_gangs_ ? std::ssize(*chosen_gangs_) : (blocks_ + gang_size_ - 1) / gang_size_;
+  const int64_t gangs = progress_.chosen_gangs
+                            ? std::ssize(*progress_.chosen_gangs)
+                            : (progress_.blocks + progress_.gang_size - 1) / progress_.gang_size;
   if (context_.options.progress)
-    context_.options.progress(gangs_started_ * gang_size_, gangs * gang_size_);
-  if (gangs_started_ == 1 && gangs > 2 && !chosen_gangs_) spread_remaining_gangs(gangs);
-  if (gangs_started_ < gangs) {
+    context_.options.progress(progress_.gangs_started * progress_.gang_size,
+                              gangs * progress_.gang_size);
+  if (progress_.gangs_started == 1 && gangs > 2 && !progress_.chosen_gangs)
+    spread_remaining_gangs(gangs);
+  if (progress_.gangs_started < gangs) {
     const int64_t first =
-        (chosen_gangs_ ? (*chosen_gangs_)[gangs_started_] : gangs_started_) * gang_size_;
-    ++gangs_started_;
-    return device_->start(first, static_cast<int>(std::min(gang_size_, blocks_ - first)), entry_,
-                          &host_.blocks[0]);
+        (progress_.chosen_gangs ? (*progress_.chosen_gangs)[progress_.gangs_started]
+                                : progress_.gangs_started) *
+        progress_.gang_size;
+    ++progress_.gangs_started;
+    return device_->start(first,
+                          static_cast<int>(std::min(progress_.gang_size, progress_.blocks - first)),
+                          progress_.entry, &host_.blocks[0]);
   }
   const LaunchRecord& launch = context_.launches[context_.running];
   if (!launch.op->async)
     wait_for_launches(launch.stream != 0 ? std::optional(launch.stream) : std::nullopt);
   device_.reset();
   context_.running = 0;
-  context_.memory_used = memory_before_launch_;
+  context_.memory_used = progress_.memory_before_launch;
   for (const auto& allocation : context_.globals) {
     if (!allocation) continue;
     // What the blocks that were left out would have written is taken as written.
-    if (chosen_gangs_ && written_by(context_.kernel, launch.op->body)[allocation->buffer.index()]) {
+    if (progress_.chosen_gangs &&
+        written_by(context_.kernel, launch.op->body)[allocation->buffer.index()]) {
       allocation->assume_written();
     }
     if (analysis_.host_overlaps) continue;
@@ -200,11 +216,11 @@ void Machine::next_gang() {
 }
 
 void Machine::spread_remaining_gangs(int64_t gangs) {
-  if ((std::chrono::steady_clock::now() - launched_at_) * gangs < kWorthSpreading) return;
-  const GangRange rest{1, gangs, gang_size_, blocks_, entry_};
+  if ((std::chrono::steady_clock::now() - progress_.launched_at) * gangs < kWorthSpreading) return;
+  const GangRange rest{1, gangs, progress_.gang_size, progress_.blocks, progress_.entry};
   if (const auto steps = run_side_by_side(context_, host_.blocks[0], rest)) {
     result_.steps += *steps;
-    gangs_started_ = gangs;
+    progress_.gangs_started = gangs;
   }
 }
 

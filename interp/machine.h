@@ -7,7 +7,20 @@
 
 namespace croq::interp {
 
+struct Checkpoint;
 struct Step;
+
+/// How far the running launch has got.
+struct LaunchProgress {
+  uint32_t entry = 0;
+  int64_t blocks = 0;
+  int64_t gang_size = 1;
+  /// The gangs to run, when not all are.
+  std::optional<std::vector<int64_t>> chosen_gangs;
+  int64_t gangs_started = 0;
+  std::chrono::steady_clock::time_point launched_at;
+  int64_t memory_before_launch = 0;
+};
 
 /// One run of a kernel, a step at a time. The host runs until it launches; the launch's gangs then
 /// run one after another, and the host goes on.
@@ -19,7 +32,15 @@ class Machine {
 
   /// Executes one instruction of one strand. False once the run has ended.
   bool step();
+  /// The same, for a ready strand of the running launch that need not be the one that is due.
+  bool step(Block& block, Strand& strand);
   RunResult result() const;
+
+  /// About what `save` would take; none while a `call` is under way, which cannot be saved.
+  std::optional<int64_t> checkpoint_bytes();
+  std::shared_ptr<const Checkpoint> save();
+  /// Goes back, or on, to a checkpoint of this very machine. References into gangs are lost.
+  void restore(const Checkpoint& saved);
 
   Context& context() { return context_; }
   /// The gang that has control: the host's outside a launch.
@@ -35,6 +56,7 @@ class Machine {
   void spread_remaining_gangs(int64_t gangs);
   void wait_for_launches(std::optional<int64_t> stream);
   void finish(const Step* step, const ir::Return* op, Location location);
+  std::vector<Allocation*> changeable_allocations();
 
   Analysis analysis_;
   Context context_;
@@ -42,14 +64,7 @@ class Machine {
   std::vector<int64_t> streams_;
 
   std::unique_ptr<Gang> device_;
-  uint32_t entry_ = 0;
-  int64_t blocks_ = 0;
-  int64_t gang_size_ = 1;
-  /// The gangs to run, when not all are.
-  std::optional<std::vector<int64_t>> chosen_gangs_;
-  int64_t gangs_started_ = 0;
-  std::chrono::steady_clock::time_point launched_at_;
-  int64_t memory_before_launch_ = 0;
+  LaunchProgress progress_;
 
   RunResult result_;
   bool ended_ = false;

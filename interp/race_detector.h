@@ -47,6 +47,9 @@ class RaceDetector {
   bool has_write(uint32_t head) const { return entries_[head].write != 0; }
   std::optional<Access> last_write(Allocation& allocation, int64_t element) const;
 
+  size_t bytes() const {
+    return entries_.size() * sizeof(Entry) + records_.size() * sizeof(Record);
+  }
   /// Whether enough has piled up that `compact` is due.
   bool crowded() const { return entries_.size() > entry_limit_ || records_.size() > record_limit_; }
   /// Keeps only what these allocations' histories still need.
