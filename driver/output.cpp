@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <ostream>
 
+#include "support/error.h"
 #include "support/files.h"
 #include "support/text.h"
 
@@ -140,6 +141,13 @@ int exit_status(std::span<const FileReport> reports, const Options& options) {
     }
   }
   return incomplete ? kIncomplete : kSuccess;
+}
+
+bool wants_json(const Options& options, std::string_view command) {
+  if (options.format != Format::Text && options.format != Format::Json) {
+    throw UsageError(fmt::format("`croq {}` prints only text or json", command));
+  }
+  return options.format == Format::Json;
 }
 
 void print_result(std::string_view text, const Options& options, Console& console) {

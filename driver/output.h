@@ -22,6 +22,9 @@ std::string replay_command(const std::string& path, const std::string& kernel,
 
 int exit_status(std::span<const FileReport> reports, const Options& options);
 
+/// For commands whose result is no report. Throws `UsageError` for any format but text and JSON.
+bool wants_json(const Options& options, std::string_view command);
+
 /// Writes to the file of `-o`, or else to standard output.
 void print_result(std::string_view text, const Options& options, Console& console);
 

@@ -10,7 +10,8 @@ namespace {
 
 /// The threads for which `stays` is false go to `target`, and the others to `next`.
 template <typename Test>
-void branch(Block& block, Strand& strand, bool uniform, Test stays, uint32_t next, uint32_t target) {
+void branch(Block& block, Strand& strand, bool uniform, Test stays, uint32_t next,
+            uint32_t target) {
   int staying = 0;
   const int lanes = uniform ? 1 : strand.crew.size();
   for (int lane = 0; lane < lanes; ++lane) staying += stays(lane) ? 1 : 0;
@@ -42,6 +43,7 @@ class Executor {
   Executor(const Step& step, Strand& strand) : step_(step), strand_(strand) {}
 
   void operator()(const ir::Assign& op) {
+    announce(step_);
     const size_t index = op.variable.index();
     const bool needed = step_.context.analysis.relevance.variables[index];
     step_.block.registers[index].write(step_.crew, evaluate(step_, op.value, needed));
@@ -83,7 +85,8 @@ class Executor {
   }
 
   void operator()(const ir::Unsupported& op) {
-    step_.context.reporter.halt({codes::kUnsupported, step_.location(), op.what + " is not modelled"});
+    step_.context.reporter.halt(
+        {codes::kUnsupported, step_.location(), op.what + " is not modelled"});
   }
 
   void operator()(const ir::InitEvent& op) {
@@ -105,7 +108,9 @@ class Executor {
   void operator()(const ir::NamedBarrier& op) { execute(step_, strand_, op); }
   void operator()(const ir::WaitFuture& op) { execute(step_, strand_, op); }
   void operator()(const ir::Call& op) { execute(step_, strand_, op); }
-  void operator()(const ir::Barrier& op) { wait_at_barrier(step_.gang, step_.block, strand_, op.team); }
+  void operator()(const ir::Barrier& op) {
+    wait_at_barrier(step_.gang, step_.block, strand_, op.team);
+  }
   void operator()(const ir::Exit&) { leave_launch(step_.gang, step_.block, strand_, true); }
   void operator()(const ir::Fence&) { ++strand_.pc; }
   void operator()(const ir::SetRegisters&) { ++strand_.pc; }
@@ -123,8 +128,13 @@ class Executor {
   }
 
  private:
+  static void announce(const Step& step) {
+    if (Observer* observer = step.context.options.observer) observer->on_statement(step);
+  }
+
   template <typename Op>
   void plain(const Op& op) {
+    announce(step_);
     execute(step_, op);
     ++strand_.pc;
   }
@@ -138,6 +148,7 @@ class Executor {
     step_.crew.set().each([&](int thread) {
       const Crew one(ThreadSet::only(thread));
       step_.gang.scratch.reset();
+      announce(step_.with(one));
       execute(step_.with(one), op);
     });
     ++strand_.pc;
@@ -175,12 +186,14 @@ void run_loop(const Step& step, Strand& strand, const Instruction& instruction) 
       into->write(step.crew, value);
     }
   }
-  const Lanes at = begins ? index.read(step.crew, step.gang.scratch) : incremented(step, index, loop.step);
+  const Lanes at =
+      begins ? index.read(step.crew, step.gang.scratch) : incremented(step, index, loop.step);
   const Lanes end = limit.read(step.crew, step.gang.scratch);
   const uint32_t next = strand.pc + 1;
-  branch(step.block, strand, at.uniform() && end.uniform(),
-         [&](int lane) { return at.integer(lane) < end.integer(lane); },
-         begins ? next : instruction.target, begins ? instruction.target : next);
+  branch(
+      step.block, strand, at.uniform() && end.uniform(),
+      [&](int lane) { return at.integer(lane) < end.integer(lane); },
+      begins ? next : instruction.target, begins ? instruction.target : next);
 }
 
 void run_apply(const Step& step, Strand& strand, const Instruction& instruction) {
@@ -193,9 +206,9 @@ void run_apply(const Step& step, Strand& strand, const Instruction& instruction)
     const int total = action == Action::NextRow ? ir::rows_per_thread(apply.rows, warps)
                                                 : ir::columns_per_thread(apply.columns);
     const Lanes done = incremented(step, counter, 1);
-    return branch(step.block, strand, done.uniform(),
-                  [&](int lane) { return done.integer(lane) < total; }, instruction.target,
-                  strand.pc + 1);
+    return branch(
+        step.block, strand, done.uniform(), [&](int lane) { return done.integer(lane) < total; },
+        instruction.target, strand.pc + 1);
   }
   const bool rows = action == Action::PickRow;
   const Lanes nth = counter.read(step.crew, step.gang.scratch);
@@ -203,13 +216,16 @@ void run_apply(const Step& step, Strand& strand, const Instruction& instruction)
   for (int lane = 0; lane < step.crew.size(); ++lane) {
     const int thread = step.crew[lane] % unit;
     const auto count = static_cast<int>(nth.integer(lane));
-    positions[lane].integer = rows ? ir::nth_row(thread, count, warps) : ir::nth_column(thread, count);
+    positions[lane].integer =
+        rows ? ir::nth_row(thread, count, warps) : ir::nth_column(thread, count);
     if (thread >= warps * ir::kWarpSize) positions[lane].integer = INT32_MAX;
   }
-  step.block.registers[(rows ? apply.row : apply.column).index()].write(step.crew, {positions, nullptr, 1});
+  step.block.registers[(rows ? apply.row : apply.column).index()].write(step.crew,
+                                                                        {positions, nullptr, 1});
   const int extent = rows ? apply.rows : apply.columns;
-  branch(step.block, strand, false, [&](int lane) { return positions[lane].integer < extent; },
-         strand.pc + 1, instruction.target);
+  branch(
+      step.block, strand, false, [&](int lane) { return positions[lane].integer < extent; },
+      strand.pc + 1, instruction.target);
 }
 
 }  // namespace
@@ -220,9 +236,11 @@ void execute_instruction(Gang& gang, Block& block, Strand& strand) {
   switch (instruction.action) {
     case Action::Execute: return std::visit(Executor(step, strand), step.kernel()[step.stmt].op);
     case Action::Branch: {
-      const Lanes holds = evaluate_for(step, condition_of(step.kernel()[step.stmt]), Use::Condition);
-      return branch(block, strand, holds.uniform(), [&](int lane) { return holds.integer(lane) != 0; },
-                    strand.pc + 1, instruction.target);
+      const Lanes holds =
+          evaluate_for(step, condition_of(step.kernel()[step.stmt]), Use::Condition);
+      return branch(
+          block, strand, holds.uniform(), [&](int lane) { return holds.integer(lane) != 0; },
+          strand.pc + 1, instruction.target);
     }
     case Action::Jump: strand.pc = instruction.target; return;
     case Action::LoopBegin:

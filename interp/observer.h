@@ -11,6 +11,7 @@ namespace croq::interp {
 
 struct Gang;
 struct Race;
+struct Step;
 
 /// Moves the data of an asynchronous copy or MMA, and lands a TMA load.
 using Completion = std::function<void(Gang&)>;
@@ -20,6 +21,8 @@ class Observer {
  public:
   virtual ~Observer() = default;
 
+  /// Some threads, or one team, begin an assignment, a store, an atomic or a tile operation.
+  virtual void on_statement(const Step& /*step*/) {}
   /// Lane `n` of the crew touches element `elements[n]`, unless that is negative.
   virtual void on_elements(const Access& /*access*/, const Allocation& /*allocation*/,
                            const Crew& /*crew*/, const int64_t* /*elements*/) {}
