@@ -17,7 +17,7 @@ CROQ_ANYWHERE void choreo_assert(bool holds, const char* message,
                                  [[maybe_unused]] int line = __builtin_LINE()) {
   if (holds) return;
 #if defined(__CUDA_ARCH__) && defined(CROQ_RUN)
-  __croq_fail(0, message);
+  __croq_fail(message);
 #elif defined(__CUDA_ARCH__)
   printf("%s:%d: assertion failed: %s\n", file, line, message);
   __trap();

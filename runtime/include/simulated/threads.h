@@ -1,14 +1,12 @@
 #pragma once
 
 // What a device function knows of its thread, and how it meets the others, under the interpreter.
-// Each `__croq_` function is answered by the interpreter. Its first argument is replaced with the
-// call's context when the code is instrumented.
+// Each `__croq_` function is answered by the interpreter.
 
 #include <cstdint>
 #include <type_traits>
 
 #include "language.h"
-#include "streams.h"
 #include "vectors.h"
 
 extern "C" {
@@ -17,13 +15,12 @@ extern const __device__ uint3 blockIdx;
 extern const __device__ dim3 blockDim;
 extern const __device__ dim3 gridDim;
 
-__device__ void __croq_block_barrier(void* context);
-__device__ void __croq_warp_barrier(void* context, uint64_t mask);
+__device__ void __croq_warp_barrier(uint64_t mask);
 /// Offers a value to the lanes of `mask`, and waits for theirs.
-__device__ void __croq_exchange(void* context, uint64_t mask, uint64_t value);
+__device__ void __croq_exchange(uint64_t mask, uint64_t value);
 /// What a lane offered at the last exchange.
-__device__ uint64_t __croq_offered(void* context, uint64_t lane);
-__device__ void __croq_fail(void* context, const char* message);
+__device__ uint64_t __croq_offered(uint64_t lane);
+__device__ void __croq_fail(const char* message);
 
 // These depend on the schedule or on the hardware, so reaching one makes a result incomplete.
 __device__ unsigned __activemask();
@@ -32,19 +29,12 @@ __device__ int __syncthreads_count(int predicate);
 __device__ int __syncthreads_and(int predicate);
 __device__ int __syncthreads_or(int predicate);
 __device__ size_t __cvta_generic_to_shared(const void* pointer);
-
-// What Clang turns `<<< >>>` into.
-cudaError_t cudaConfigureCall(dim3 grid, dim3 block, size_t shared_bytes = 0,
-                              cudaStream_t stream = nullptr);
-cudaError_t cudaSetupArgument(const void* argument, size_t bytes, size_t offset);
-cudaError_t cudaLaunch(const void* kernel);
 }
 
 constexpr int warpSize = 32;
 
-// Clang has a builtin of this name, which the instrumentation knows; the host pass needs this.
-extern "C" __device__ void __syncthreads();
-__device__ inline void __syncwarp(unsigned mask = ~0U) { __croq_warp_barrier(nullptr, mask); }
+// `__syncthreads` is a builtin of Clang.
+__device__ inline void __syncwarp(unsigned mask = ~0U) { __croq_warp_barrier(mask); }
 __device__ inline void __trap() { __builtin_trap(); }
 
 // A fence makes nobody wait, so it orders nothing that the checkers can rely on.
@@ -62,12 +52,12 @@ __device__ void offer(unsigned mask, T value) {
   static_assert(sizeof(T) <= sizeof(uint64_t), "a shuffle moves at most 8 bytes");
   uint64_t bits = 0;
   __builtin_memcpy(&bits, &value, sizeof value);
-  __croq_exchange(nullptr, mask, bits);
+  __croq_exchange(mask, bits);
 }
 
 template <typename T>
 __device__ T offered(int source) {
-  const uint64_t bits = __croq_offered(nullptr, source);
+  const uint64_t bits = __croq_offered(source);
   T value;
   __builtin_memcpy(&value, &bits, sizeof value);
   return value;

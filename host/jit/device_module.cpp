@@ -1,0 +1,112 @@
+// Device code is compiled for the GPU, so that it has the GPU's overloads, macros and address
+// spaces and holds no host code at all. It is then made to run here.
+//
+// Each entry has everything inlined into it. That makes the origin of most pointers visible, so an
+// overrun is charged to the right buffer, and leaves one function whose every instruction can be
+// vetted: what is not known to be harmless is replaced with a hook that stops the call. No
+// optimiser runs afterwards, so undefined behaviour in the source cannot remove a check.
+
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IR/ReplaceConstant.h>
+
+#include "host/jit/entry.h"
+#include "host/jit/passes.h"
+
+namespace croq::host {
+namespace {
+
+void erase(llvm::GlobalValue& global) {
+  global.replaceAllUsesWith(llvm::Constant::getNullValue(global.getType()));
+  global.eraseFromParent();
+}
+
+/// Afterwards `isConstant` holds for just the variables whose values are known here.
+void settle_variables(llvm::Module& module) {
+  std::vector<llvm::Constant*> variables;
+  for (llvm::GlobalVariable& variable : llvm::make_early_inc_range(module.globals())) {
+    if (variable.getName().starts_with("llvm.")) {
+      variable.eraseFromParent();
+      continue;
+    }
+    const bool known = variable.hasInitializer() && variable.getAddressSpace() != kSharedSpace;
+    // A `__constant__` without a value of its own is meant to be set by the host.
+    const bool given = known && variable.getAddressSpace() == kConstantSpace &&
+                       !variable.getInitializer()->isNullValue();
+    variable.setConstant(given || (known && variable.isConstant()));
+    variables.push_back(&variable);
+  }
+  llvm::convertUsersOfConstantsToInstructions(variables);
+}
+
+bool is_entry(const llvm::Function& function) {
+  const auto is_pointer = [](const llvm::Argument& argument) {
+    return argument.getType()->isPointerTy();
+  };
+  return function.getName().starts_with(hooks::kEntryPrefix) && !function.isDeclaration() &&
+         function.arg_size() == 3 && llvm::all_of(function.args(), is_pointer);
+}
+
+/// Leaves only the entries, what they still name, and nothing that is particular to the GPU.
+void discard_the_rest(llvm::Module& module) {
+  llvm::StripDebugInfo(module);
+  module.setModuleInlineAsm("");
+  for (llvm::GlobalAlias& alias : llvm::make_early_inc_range(module.aliases())) erase(alias);
+  for (llvm::Function& function : module) {
+    if (!is_entry(function)) function.deleteBody();
+  }
+  for (llvm::Function& function : llvm::make_early_inc_range(module)) {
+    function.setComdat(nullptr);
+    const auto calls = [&](const llvm::Use& use) {
+      const auto* call = llvm::dyn_cast<llvm::CallInst>(use.getUser());
+      return call != nullptr && call->isCallee(&use);
+    };
+    if (is_entry(function)) {
+      function.setAttributes({});
+      function.setUWTableKind(llvm::UWTableKind::Default);
+    } else if (llvm::none_of(function.uses(), calls)) {
+      erase(function);
+    } else if (!function.isIntrinsic()) {
+      function.setAttributes({});
+      function.setDSOLocal(false);
+    }
+  }
+  for (llvm::GlobalVariable& variable : llvm::make_early_inc_range(module.globals())) {
+    variable.removeDeadConstantUsers();
+    if (!variable.isConstant() || variable.use_empty()) {
+      erase(variable);
+      continue;
+    }
+    variable.setComdat(nullptr);
+    variable.setSection("");
+    variable.setLinkage(llvm::GlobalValue::InternalLinkage);
+    // Merged constants would overlap, and confuse the checks.
+    variable.setUnnamedAddr(llvm::GlobalValue::UnnamedAddr::None);
+  }
+}
+
+}  // namespace
+
+void confine_device_code(llvm::Module& module, std::string_view runtime_directory) {
+  settle_variables(module);
+  std::vector<llvm::Function*> entries;
+  for (llvm::Function& function : module) {
+    if (is_entry(function)) entries.push_back(&function);
+  }
+  Sites sites(runtime_directory);
+  for (llvm::Function* function : entries) {
+    Entry entry(*function, sites);
+    flatten(entry);
+    confine_operations(entry);
+    confine_memory(entry);
+  }
+  discard_the_rest(module);
+
+  llvm::Constant* names =
+      llvm::ConstantDataArray::getString(module.getContext(), sites.file_names());
+  auto* table = llvm::cast<llvm::GlobalVariable>(
+      module.getOrInsertGlobal(hooks::kFileNames, names->getType()));
+  table->setInitializer(names);
+}
+
+}  // namespace croq::host

@@ -1,0 +1,190 @@
+#include "host/program.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <iostream>
+
+#include "host/cpp_source.h"
+#include "support/codes/fault.h"
+#include "support/descriptor.h"
+#include "support/error.h"
+#include "support/overloaded.h"
+#include "support/process.h"
+
+namespace croq::host {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+/// A kernel that is running at the deadline gets this long to say where it stands.
+constexpr std::chrono::seconds kGrace{1};
+
+[[noreturn]] void fail_to_start() {
+  throw UsageError(fmt::format("cannot start the program: {}", std::strerror(errno)));
+}
+
+/// A pipe from the program, if anyone listens.
+struct Channel {
+  explicit Channel(std::function<void(std::string_view)> listener) : receive(std::move(listener)) {
+    if (!receive) return;
+    std::array<int, 2> ends{};
+    if (::pipe2(ends.data(), O_CLOEXEC) != 0) fail_to_start();
+    reader = Descriptor(ends[0]);
+    writer = Descriptor(ends[1]);
+  }
+
+  std::function<void(std::string_view)> receive;
+  Descriptor reader;
+  Descriptor writer;
+};
+
+/// Output comes first, so that it is passed on before the findings that followed it.
+using Channels = std::array<Channel, 3>;
+
+/// Passes on what arrives within `wait_ms`, and says whether anything did.
+bool relay(Channels& channels, int wait_ms) {
+  std::array<pollfd, 3> waits{};
+  for (size_t i = 0; i < waits.size(); ++i) waits[i] = {channels[i].reader.number(), POLLIN, 0};
+  if (::poll(waits.data(), waits.size(), wait_ms) <= 0) return false;
+  std::array<char, 1 << 16> chunk;
+  for (size_t i = 0; i < waits.size(); ++i) {
+    if (waits[i].revents == 0) continue;
+    const ssize_t count = ::read(waits[i].fd, chunk.data(), chunk.size());
+    if (count > 0) channels[i].receive({chunk.data(), static_cast<size_t>(count)});
+    if (count == 0 || (count < 0 && errno != EINTR)) channels[i].reader.close();
+  }
+  return true;
+}
+
+/// Kills the process unless it has been seen to end.
+class Child {
+ public:
+  explicit Child(pid_t id) : id_(id) {}
+  ~Child() {
+    if (id_ > 0 && ::kill(id_, SIGKILL) == 0) ::waitpid(id_, nullptr, 0);
+  }
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+
+  ProcessResult watch(Channels& channels, std::optional<Clock::time_point> deadline) {
+    int status = 0;
+    while (::waitpid(id_, &status, WNOHANG) == 0) {
+      if (deadline && Clock::now() > *deadline + kGrace) {
+        return {.ending = ProcessResult::Ending::TimedOut};
+      }
+      relay(channels, channels.back().reader.number() < 0 ? 1 : 20);
+    }
+    id_ = 0;
+    // Bounded, because a process that the program started may go on writing.
+    constexpr int kLastReads = 64;
+    for (int read = 0; read < kLastReads && relay(channels, 0);) ++read;
+    if (WIFEXITED(status)) return {.status = WEXITSTATUS(status)};
+    return {.ending = ProcessResult::Ending::Signalled, .status = WTERMSIG(status)};
+  }
+
+ private:
+  pid_t id_;
+};
+
+Finding failure_of(const ProcessResult& end, const std::string& kernel) {
+  const Location file{FileId(0)};
+  if (end.ending == ProcessResult::Ending::TimedOut) {
+    return {codes::kLimitReached, file, "the program was still running when time ran out"};
+  }
+  Finding finding(codes::kProgramFailed, file, "the program " + end.describe());
+  if (end.ending == ProcessResult::Ending::Signalled && end.status == SIGABRT) {
+    finding.message = "the program aborted";
+  }
+  if (!kernel.empty()) {
+    finding.message += fmt::format(" during a call of `{}`", kernel);
+    finding.hint = "check that each view lies within memory that is still allocated";
+  }
+  return finding;
+}
+
+}  // namespace
+
+Program::Program(const ir::Module& module, Sources& sources, const CompileOptions& options)
+    : calls_(module, sources),
+      compiled_(compile(cpp_source(module, sources), Side::Host,
+                        {{"__croq_interpreter", calls_.interface()}}, sources, options)) {
+  if (!compiled_.code) return;
+  initialise_ = reinterpret_cast<decltype(initialise_)>(compiled_.code->find(kInitialiserSymbol));
+  main_ = reinterpret_cast<decltype(main_)>(compiled_.code->find("main"));
+}
+
+void Program::run(const ProgramRun& run) {
+  std::string unread;
+  std::string kernel;
+  bool stopped = false;
+  const auto receive = [&](std::string_view bytes) {
+    unread += bytes;
+    while (std::optional<Message> message = take_message(unread)) {
+      std::visit(Overloaded{[&](Finding& finding) { run.report(std::move(finding)); },
+                            [&](Running& running) { kernel = running.kernel; },
+                            [&](Stopped) { stopped = true; }},
+                 *message);
+    }
+  };
+  Channels channels{Channel(run.output), Channel(run.errors), Channel(receive)};
+
+  std::cout.flush();
+  std::fflush(nullptr);
+  const pid_t id = ::fork();
+  if (id < 0) fail_to_start();
+  if (id == 0) {
+    if (run.output) ::dup2(channels[0].writer.number(), STDOUT_FILENO);
+    if (run.errors) ::dup2(channels[1].writer.number(), STDERR_FILENO);
+    become_program(run, channels[2].writer.number());
+  }
+  for (Channel& channel : channels) channel.writer.close();
+  const ProcessResult end = Child(id).watch(channels, run.options.deadline);
+  if (!stopped && !end.succeeded()) run.report(failure_of(end, kernel));
+}
+
+void Program::become_program(const ProgramRun& run, int messages) {
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  const rlimit no_core{0, 0};
+  ::setrlimit(RLIMIT_CORE, &no_core);
+  // So that a crash does not take the last lines with it.
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  ::setenv("CROQ_SEED", std::to_string(run.options.seed).c_str(), 1);
+
+  calls_.options = run.options;
+  calls_.options.print = [](std::string_view text) {
+    std::fwrite(text.data(), 1, text.size(), stdout);
+  };
+  calls_.send = [messages](const Message& message) {
+    const std::string bytes = encode(message);
+    for (size_t done = 0; done < bytes.size();) {
+      const ssize_t count = ::write(messages, bytes.data() + done, bytes.size() - done);
+      if (count < 0 && errno != EINTR) ::_exit(EXIT_FAILURE);
+      if (count > 0) done += count;
+    }
+  };
+  std::vector<std::string> words = run.arguments;
+  std::vector<char*> argv;
+  argv.reserve(words.size() + 1);
+  for (std::string& word : words) argv.push_back(word.data());
+  argv.push_back(nullptr);
+  // An exception that the program does not catch must end it, and not reach our callers.
+  [&]() noexcept {
+    initialise_();
+    std::exit(main_(static_cast<int>(words.size()), argv.data(), environ));
+  }();
+  std::abort();
+}
+
+}  // namespace croq::host
