@@ -1,0 +1,131 @@
+#include "verifier/analysis.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "verifier/proof/proofs.h"
+
+namespace croq::verifier {
+namespace {
+
+std::string describe(const Doubt& doubt) {
+  const Obligation& obligation = doubt.obligation;
+  return fmt::format(doubt.answer == Answer::Undecided
+                         ? fmt::runtime("line {}: the solver ran out of budget on whether {}")
+                         : fmt::runtime("line {}: it could not be shown that {}"),
+                     obligation.location.line, obligation.what);
+}
+
+std::string describe(const Gap& gap) {
+  return fmt::format("line {}: proofs do not cover {}", gap.location.line, gap.what);
+}
+
+/// A failed check only reports; it does not change what the kernel goes on to do.
+bool undermines_proofs(const Doubt& doubt) {
+  return doubt.obligation.claim != Claim::Rule && property_of(doubt.obligation) == Property::Bounds;
+}
+
+}  // namespace
+
+Analysis::Analysis(Subject& subject, Requirements requirements)
+    : subject_(subject),
+      requirements_(std::move(requirements)),
+      domain_(subject, requirements_),
+      ledger_(Oracle(subject.solver, domain_.facts())),
+      trace_(std::make_unique<Trace>()) {
+  try {
+    Setting setting;
+    for (const Input& input : subject.inputs) {
+      setting.values[input.variable] = domain_.lower(input.symbol);
+    }
+    for (const Requirement& requirement : requirements_) {
+      if (requirement.tensor == nullptr) continue;
+      setting.data_limits[requirement.tensor->buffer] = domain_.lower(requirement.limit);
+    }
+    trace_ = make_trace(subject.kernel, subject.flow, subject.terms, oracle(), setting);
+    for (const Strand* strand : trace_->strands()) {
+      for (const Gap& gap : strand->gaps) ledger_.add_gap(gap);
+      for (const Obligation& obligation : strand->obligations) ledger_.discharge(obligation);
+    }
+  } catch (const TooComplex& error) {
+    give_up(Property::Bounds, error.what());
+    give_up(Property::Divisibility, error.what());
+  }
+}
+
+void Analysis::give_up(Property property, const std::string& what) {
+  ledger_.add_gap({property, subject_.kernel.location, what});
+}
+
+void Analysis::prove_concurrency() {
+  if (std::exchange(proved_concurrency_, true)) return;
+  const ir::Kernel& kernel = subject_.kernel;
+  std::deque<Channels> channels;
+  std::deque<Order> orders;
+  std::vector<Order*> all_orders;
+  Property stage = Property::Barrier;
+  try {
+    for (const LaunchTrace& launch : trace_->launches) {
+      add_barriers(*trace_, launch, ledger_, channels.emplace_back());
+      add_events(kernel, launch, ledger_, channels.back());
+      all_orders.push_back(&orders.emplace_back(*trace_, launch, channels.back()));
+      if (ledger_.is_clear(Property::Barrier)) prove_phases(kernel, orders.back(), ledger_);
+    }
+    // With the pairing in doubt, a deadlock is still worth looking for as a witness.
+    for (size_t nth = 0; nth < orders.size(); ++nth) {
+      prove_progress(orders[nth], channels[nth], ledger_);
+    }
+    if (!ledger_.is_clear(Property::Barrier)) return;
+    stage = Property::Race;
+    for (Order& order : orders) prove_race_freedom(kernel, *trace_, order, ledger_);
+    stage = Property::Uninit;
+    prove_initialisation(kernel, *trace_, all_orders, ledger_);
+  } catch (const TooComplex& error) {
+    give_up(stage, error.what());
+  }
+}
+
+bool Analysis::doubts_indices() const {
+  return std::any_of(doubts().begin(), doubts().end(), undermines_proofs);
+}
+
+std::optional<std::string> Analysis::own_reason(Property property) const {
+  for (const Gap& gap : gaps()) {
+    if (gap.property == property) return describe(gap);
+  }
+  for (const Doubt& doubt : doubts()) {
+    const bool is_note =
+        doubt.obligation.code != nullptr && doubt.obligation.code->severity == Severity::Note;
+    if (property_of(doubt.obligation) == property && !is_note) return describe(doubt);
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> Analysis::why_not_proved(Property property) const {
+  if (property == Property::Divisibility) {
+    for (const Doubt& doubt : doubts()) {
+      if (doubt.obligation.claim == Claim::Summary) return describe(doubt);
+    }
+    return own_reason(property);
+  }
+  for (const Gap& gap : gaps()) {
+    if (gap.property == Property::Bounds) return describe(gap);
+  }
+  if (auto reason = own_reason(property)) return reason;
+  if (property == Property::Bounds && !trace_->trusts_copies) return std::nullopt;
+  for (const Doubt& doubt : doubts()) {
+    if (undermines_proofs(doubt)) return describe(doubt);
+  }
+  if (!proved_concurrency_) return "the proof was not attempted";
+  std::vector<Property> premises{Property::Barrier};
+  if (property == Property::Uninit || trace_->trusts_copies) premises.push_back(Property::Race);
+  if (trace_->trusts_copies) premises.push_back(Property::Uninit);
+  for (const Property premise : premises) {
+    if (auto reason = own_reason(premise)) return reason;
+  }
+  return std::nullopt;
+}
+
+}  // namespace croq::verifier

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "verifier/domain.h"
+#include "verifier/proof/ledger.h"
+
+namespace croq::verifier {
+
+/// An attempt to prove every property of a kernel, for all shapes and data that its asserts and
+/// the requirements allow.
+class Analysis {
+ public:
+  /// Settles bounds, overflow and rules. It never throws `TooComplex`: that becomes a gap.
+  Analysis(Subject& subject, Requirements requirements);
+
+  /// Goes on to barriers, deadlock, races and initialisation, once.
+  void prove_concurrency();
+
+  /// Absent if it is proved, along with all that its proof leans on.
+  std::optional<std::string> why_not_proved(Property property) const;
+  const std::vector<Doubt>& doubts() const { return ledger_.doubts(); }
+  const std::vector<Gap>& gaps() const { return ledger_.gaps(); }
+  /// Whether an index or a loop is in doubt, which undermines every later proof.
+  bool doubts_indices() const;
+
+  Subject& subject() const { return subject_; }
+  const Requirements& requirements() const { return requirements_; }
+  const Domain& domain() const { return domain_; }
+  const Oracle& oracle() const { return ledger_.oracle(); }
+  /// Empty if the kernel was too complex to trace.
+  const Trace& trace() const { return *trace_; }
+
+ private:
+  std::optional<std::string> own_reason(Property property) const;
+  void give_up(Property property, const std::string& what);
+
+  Subject& subject_;
+  Requirements requirements_;
+  Domain domain_;
+  Ledger ledger_;
+  std::unique_ptr<Trace> trace_;
+  bool proved_concurrency_ = false;
+};
+
+}  // namespace croq::verifier

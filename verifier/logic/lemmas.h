@@ -1,0 +1,38 @@
+#pragma once
+
+#include <vector>
+
+#include "verifier/logic/rewrite.h"
+
+/// True statements that tell a linear solver about products and sums. To the solver a product is a
+/// variable like any other, so whatever it refutes is false of the integers too.
+namespace croq::verifier {
+
+/// The bounds on a product that follow from those of its factors.
+std::vector<Term> envelope_of(Term product);
+
+/// What a call of a prefix sum is at its start, and how it lies to another call of that sum.
+Term sum_basics(Term call);
+Term sum_order(Term lesser, Term greater);
+
+/// A model of the linear problem, in which a product may differ from that of its factors.
+struct Relaxation {
+  /// Every atom and product of the problem.
+  Valuation values;
+  std::vector<Term> products;
+  /// The polynomials that the problem compares or divides.
+  std::vector<Term> polynomials;
+};
+
+std::vector<Term> wrong_products(const Relaxation& model);
+
+/// Broken instances of: a factor that is not negative keeps the order of what it multiplies.
+std::vector<Term> order_lemmas(const Relaxation& model);
+
+/// Planes that touch a product at the model's values of its factors, and so rule the model out.
+std::vector<Term> tangent_lemmas(const Relaxation& model, Term product);
+
+/// Not a lemma: one factor is small, and the product is exact.
+Term with_small_factor(Term product);
+
+}  // namespace croq::verifier

@@ -1,0 +1,162 @@
+// Z3's non-linear arithmetic is weak and does not always respect its resource limit, so products
+// are refined from outside: solve the linear problem, and while the model has a wrong product, add
+// true lemmas that it breaks. `Impossible` is then sound whichever lemmas were added, and
+// `Possible` comes with exact products.
+
+#include "verifier/logic/solver.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "support/files.h"
+#include "verifier/logic/z3_problem.h"
+
+namespace croq::verifier {
+namespace {
+
+constexpr int kMaxRefinements = 16;
+/// Order lemmas usually settle a true claim before this round; from here a model is sought too.
+constexpr int kRoundsBeforeSearch = 3;
+
+bool has_product(Term term) {
+  bool found = false;
+  visit(term, [&](Term part) { found = found || part.is(Kind::Product); });
+  return found;
+}
+
+std::string_view name_of(Answer answer) {
+  switch (answer) {
+    case Answer::Impossible: return "unsat";
+    case Answer::Possible: return "sat";
+    case Answer::Undecided: return "unknown";
+  }
+  return {};
+}
+
+}  // namespace
+
+struct Solver::State {
+  /// Facts with products, such as the limit on a tensor's size, join only once a model breaks them.
+  Answer decide(Term facts, Term formula) {
+    problem->clear();
+    std::vector<Term> held_back;
+    for (const Term fact : conjuncts_of(facts)) {
+      if (!has_product(fact)) {
+        problem->add(fact);
+        continue;
+      }
+      held_back.push_back(fact);
+      for (const Term symbol : fact->symbols) problem->declare(symbol);
+    }
+    problem->add(formula);
+    bool searched = false;
+    for (int round = 0; round < kMaxRefinements; ++round) {
+      const Answer answer = problem->check();
+      if (answer != Answer::Possible) return answer;
+      if (admit_broken(held_back)) continue;
+      const Relaxation model = problem->model();
+      const std::vector<Term> wrong = wrong_products(model);
+      if (wrong.empty()) return answer;
+      const std::vector<Term> lemmas = order_lemmas(model);
+      for (const Term lemma : lemmas) problem->add(lemma);
+      if (!lemmas.empty() && round < kRoundsBeforeSearch) continue;
+      if (!std::exchange(searched, true) && find_small_model(formula.terms(), held_back)) {
+        return Answer::Possible;
+      }
+      for (const Term product : wrong) {
+        for (const Term lemma : tangent_lemmas(model, product)) problem->add(lemma);
+      }
+    }
+    return Answer::Undecided;
+  }
+
+  bool admit_broken(std::vector<Term>& held_back) {
+    const Valuation values = problem->model().values;
+    return std::erase_if(held_back, [&](Term fact) {
+             if (evaluate(fact, values) == 1) return false;
+             problem->add(fact);
+             return true;
+           }) > 0;
+  }
+
+  bool find_small_model(Terms& terms, std::vector<Term>& held_back) {
+    while (true) {
+      std::vector<Term> exact;
+      for (const Term product : problem->model().products) {
+        exact.push_back(with_small_factor(product));
+      }
+      if (problem->check_with(all_of(terms, exact)) != Answer::Possible) return false;
+      if (!admit_broken(held_back)) return wrong_products(problem->model()).empty();
+    }
+  }
+
+  void dump(std::string_view topic, Answer answer) {
+    write_file(fmt::format("{}{:04}-{}.smt2", options.dump_prefix, ++dumped, topic),
+               fmt::format("; {}: {}\n{}", topic, name_of(answer), problem->to_smtlib()));
+  }
+
+  SolverOptions options;
+  /// Made at the first query: a context costs more than most proofs.
+  std::optional<Z3Problem> problem;
+  std::map<std::pair<uint32_t, uint32_t>, Solution> known;
+  Solution impossible{Answer::Impossible};
+  Solution undecided;
+  int64_t spent = 0;
+  int dumped = 0;
+};
+
+Solver::Solver(SolverOptions options) : state_(std::make_unique<State>()) {
+  state_->options = std::move(options);
+}
+
+Solver::~Solver() = default;
+
+bool Solver::exhausted() const {
+  const SolverOptions& options = state_->options;
+  return state_->spent >= options.kernel_budget ||
+         (options.deadline && std::chrono::steady_clock::now() >= *options.deadline);
+}
+
+const Solution& Solver::solve(Term facts, Term formula, std::string_view topic) {
+  State& state = *state_;
+  if (formula.is_false() || facts.is_false()) return state.impossible;
+  const std::pair key(facts->id, formula->id);
+  if (const auto known = state.known.find(key); known != state.known.end()) return known->second;
+  if (exhausted()) return state.undecided;
+  if (!state.problem) state.problem.emplace(state.options.check_budget);
+  Solution solution;
+  try {
+    solution.answer = state.decide(facts, formula);
+  } catch (const TooComplex&) {
+    solution.answer = Answer::Undecided;
+  }
+  state.spent = state.problem->spent();
+  if (solution.answer == Answer::Possible) solution.values = state.problem->model().values;
+  if (!state.options.dump_prefix.empty()) state.dump(topic, solution.answer);
+  return state.known.emplace(key, std::move(solution)).first->second;
+}
+
+std::optional<Valuation> Oracle::cheapest(Term formula, const std::vector<Term>& costs) const {
+  const Solution* best = &solve(formula, "smallest");
+  if (best->answer != Answer::Possible) return std::nullopt;
+  for (const Term cost : costs) {
+    // Small answers are the rule, so the search gallops up from the bottom before it bisects.
+    Wide low = cost->range.low;
+    Wide high = evaluate(cost, best->values).value_or(cost->range.high);
+    for (Wide stride = 0; low < high; stride = std::min(stride * 4 + 1, high - low)) {
+      const Wide limit = std::min(low + stride, low + (high - low - 1) / 2);
+      const Solution& found = solve(formula && cost <= limit, "smallest");
+      if (found.answer == Answer::Possible) {
+        best = &found;
+        high = evaluate(cost, found.values).value_or(limit);
+      } else {
+        low = limit + 1;
+      }
+    }
+    formula = formula && cost <= high;
+  }
+  return best->values;
+}
+
+}  // namespace croq::verifier

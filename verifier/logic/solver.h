@@ -1,0 +1,74 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "verifier/logic/rewrite.h"
+
+namespace croq::verifier {
+
+/// Z3's resource limit for one check, and for all the checks on one kernel. Unlike a clock they
+/// give the same verdicts on every machine.
+constexpr unsigned kDefaultCheckBudget = 400'000;
+constexpr int64_t kDefaultKernelBudget = 40'000'000;
+
+struct SolverOptions {
+  unsigned check_budget = kDefaultCheckBudget;
+  int64_t kernel_budget = kDefaultKernelBudget;
+  std::optional<std::chrono::steady_clock::time_point> deadline;
+  /// When not empty, each query is written to a file whose path starts with this.
+  std::string dump_prefix;
+};
+
+enum class Answer : uint8_t { Impossible, Possible, Undecided };
+
+struct Solution {
+  Answer answer = Answer::Undecided;
+  /// When possible: the symbols and calls of the query. Products are exact, but a call may have
+  /// any value that its function's description allows.
+  Valuation values;
+};
+
+/// Decides formulas with Z3, which sees only linear arithmetic.
+class Solver {
+ public:
+  explicit Solver(SolverOptions options);
+  ~Solver();
+
+  /// Whether `formula` and `facts` can hold together. `topic` names the query's file.
+  const Solution& solve(Term facts, Term formula, std::string_view topic);
+  /// Whether the budget or the time has run out, after which every answer is `Undecided`.
+  bool exhausted() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// A solver, and the facts under which it is asked.
+class Oracle {
+ public:
+  Oracle(Solver& solver, Term facts) : solver_(&solver), facts_(facts) {}
+
+  const Solution& solve(Term formula, std::string_view topic) const {
+    return solver_->solve(facts_, formula, topic);
+  }
+  bool refutes(Term formula, std::string_view topic) const {
+    return solve(formula, topic).answer == Answer::Impossible;
+  }
+  bool finds(Term formula, std::string_view topic) const {
+    return solve(formula, topic).answer == Answer::Possible;
+  }
+  /// A solution that makes each cost in turn as small as the solver can, given the earlier ones.
+  /// The costs must be bounded below.
+  std::optional<Valuation> cheapest(Term formula, const std::vector<Term>& costs) const;
+
+ private:
+  Solver* solver_;
+  Term facts_;
+};
+
+}  // namespace croq::verifier

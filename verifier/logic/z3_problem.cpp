@@ -1,0 +1,220 @@
+#include "verifier/logic/z3_problem.h"
+
+#include <z3++.h>
+
+#include <algorithm>
+#include <unordered_set>
+
+namespace croq::verifier {
+namespace {
+
+/// Axioms and the steps of sums can mention further calls; this bounds how far they are followed.
+constexpr int kMaxUnfolding = 3;
+/// Charged for each check on top of Z3's own count, so that many tiny queries also end.
+constexpr int64_t kCheckOverhead = 500;
+
+Wide parse(const char* digits) {
+  const bool negative = *digits == '-';
+  Wide value = 0;
+  for (digits += negative ? 1 : 0; *digits != '\0'; ++digits) {
+    value = std::min(value * 10 + (*digits - '0'), kUnbounded);
+  }
+  return negative ? -value : value;
+}
+
+}  // namespace
+
+class Z3Problem::Encoder {
+ public:
+  explicit Encoder(unsigned check_budget) : solver_(context_, z3::solver::simple()) {
+    z3::params parameters(context_);
+    parameters.set("rlimit", check_budget);
+    parameters.set("ctrl_c", false);
+    parameters.set("relevancy", 0U);
+    parameters.set("arith.solver", 2U);
+    solver_.set(parameters);
+    solver_.push();
+  }
+
+  void clear() {
+    solver_.pop();
+    solver_.push();
+    defined_.clear();
+    leaves_.clear();
+    sums_.clear();
+    model = {};
+  }
+
+  void add(Term formula, int unfolding = 0) {
+    define(formula, unfolding);
+    solver_.add(encode(formula));
+  }
+
+  void declare(Term symbol) { define(symbol, 0); }
+
+  Answer check_with(Term extra) {
+    define(extra, 0);
+    solver_.push();
+    solver_.add(encode(extra));
+    const Answer answer = check();
+    solver_.pop();
+    return answer;
+  }
+
+  Answer check() {
+    ++checks_;
+    const z3::check_result result = solver_.check();
+    if (result != z3::sat) return result == z3::unsat ? Answer::Impossible : Answer::Undecided;
+    const z3::model found = solver_.get_model();
+    for (const Term leaf : leaves_) {
+      const z3::expr value = found.eval(encode(leaf), true);
+      if (!value.is_numeral()) return Answer::Undecided;
+      model.values[leaf] = parse(Z3_get_numeral_string(context_, value));
+    }
+    return Answer::Possible;
+  }
+
+  int64_t spent() const {
+    const z3::stats statistics = solver_.statistics();
+    int64_t used = checks_ * kCheckOverhead;
+    for (unsigned nth = 0; nth < statistics.size(); ++nth) {
+      if (statistics.key(nth) != "rlimit count") continue;
+      used += statistics.is_uint(nth) ? statistics.uint_value(nth)
+                                      : static_cast<int64_t>(statistics.double_value(nth));
+    }
+    return used;
+  }
+
+  std::string to_smtlib() { return solver_.to_smt2(); }
+
+  Relaxation model;
+
+ private:
+  z3::expr number(Wide value) { return context_.int_val(to_string(value).c_str()); }
+
+  z3::expr encode(Term term) {
+    if (const auto known = encoded_.find(term->id); known != encoded_.end()) return known->second;
+    return encoded_.emplace(term->id, translate(term)).first->second;
+  }
+
+  z3::expr variable(const std::string& name, Term term) {
+    return context_.int_const((name + "!" + std::to_string(term->id)).c_str());
+  }
+
+  z3::expr translate(Term term) {
+    z3::expr_vector operands(context_);
+    for (const Term operand : term->operands) operands.push_back(encode(operand));
+    switch (term->kind) {
+      case Kind::Linear: {
+        z3::expr_vector parts(context_);
+        for (unsigned nth = 0; nth < operands.size(); ++nth) {
+          parts.push_back(number(term->coefficients[nth]) * operands[static_cast<int>(nth)]);
+        }
+        parts.push_back(number(term->constant));
+        return parts.size() == 1 ? parts[0] : z3::sum(parts);
+      }
+      case Kind::Product: return variable("product", term);
+      case Kind::Symbol: return variable(term->name, term);
+      case Kind::Div: return variable("quotient", term);
+      case Kind::Mod: return variable("remainder", term);
+      case Kind::Min: return variable("least", term);
+      case Kind::Choice: return variable("choice", term);
+      case Kind::Call: {
+        z3::sort_vector domain(context_);
+        for (unsigned nth = 0; nth < operands.size(); ++nth) domain.push_back(context_.int_sort());
+        const std::string& name = term->function->name;
+        return context_.function(name.c_str(), domain, context_.int_sort())(operands);
+      }
+      case Kind::AtMostZero: return operands[0] <= 0;
+      case Kind::IsZero: return operands[0] <= 0 && operands[0] >= 0;
+      case Kind::And: return operands.empty() ? context_.bool_val(true) : z3::mk_and(operands);
+      case Kind::Not: return !operands[0];
+    }
+    return context_.bool_val(true);
+  }
+
+  /// The encoding of a term whose atoms may be new.
+  z3::expr use(Term term, int unfolding) {
+    define(term, unfolding);
+    return encode(term);
+  }
+
+  void define(Term term, int unfolding) {
+    if (!defined_.insert(term->id).second) return;
+    for (const Term operand : term->operands) define(operand, unfolding);
+    if (term.is_formula()) return;
+    if (term.is(Kind::Linear)) {
+      const auto is_product = [](Term monomial) { return monomial.is(Kind::Product); };
+      if (std::any_of(term->operands.begin(), term->operands.end(), is_product)) {
+        model.polynomials.push_back(term);
+      }
+      return;
+    }
+    leaves_.push_back(term);
+    // As terms, these bounds would fold to true.
+    const z3::expr self = encode(term);
+    if (term->range.low > -kUnbounded) solver_.add(self >= number(term->range.low));
+    if (term->range.high < kUnbounded) solver_.add(self <= number(term->range.high));
+    define_atom(term, self, unfolding);
+  }
+
+  void define_atom(Term term, const z3::expr& self, int unfolding) {
+    const auto is = [&](const z3::expr& value) { return self <= value && self >= value; };
+    if (term.is(Kind::Product)) {
+      model.products.push_back(term);
+      for (const Term bound : envelope_of(term)) add(bound, unfolding);
+    } else if (term.is(Kind::Div)) {
+      const z3::expr rest = use(term[0] - term * term[1], unfolding);
+      solver_.add(rest >= 0 && rest < encode(term[1]));
+    } else if (term.is(Kind::Mod)) {
+      solver_.add(is(use(term[0] - term[0] / term[1] * term[1], unfolding)));
+    } else if (term.is(Kind::Min)) {
+      const z3::expr a = encode(term[0]);
+      const z3::expr b = encode(term[1]);
+      solver_.add(self <= a && self <= b && (self >= a || self >= b));
+    } else if (term.is(Kind::Choice)) {
+      solver_.add(z3::ite(encode(term[0]), is(encode(term[1])), is(encode(term[2]))));
+    } else if (term.is(Kind::Call) && unfolding < kMaxUnfolding) {
+      define_call(term, unfolding + 1);
+    }
+  }
+
+  void define_call(Term call, int unfolding) {
+    const Function& function = *call->function;
+    if (!function.axiom.empty()) {
+      const Substitution arguments(function.parameters, call->operands);
+      add(!arguments.in_range(call.terms()) || arguments(function.axiom), unfolding);
+    }
+    if (function.summand.empty()) return;
+    const std::vector<Term> earlier = sums_;
+    sums_.push_back(call);
+    add(sum_basics(call), unfolding);
+    for (const Term other : earlier) {
+      if (other->function != &function) continue;
+      add(sum_order(other, call), unfolding);
+      add(sum_order(call, other), unfolding);
+    }
+  }
+
+  z3::context context_;
+  z3::solver solver_;
+  std::unordered_map<uint32_t, z3::expr> encoded_;
+  std::unordered_set<uint32_t> defined_;
+  std::vector<Term> leaves_;
+  std::vector<Term> sums_;
+  int64_t checks_ = 0;
+};
+
+Z3Problem::Z3Problem(unsigned check_budget) : encoder_(std::make_unique<Encoder>(check_budget)) {}
+Z3Problem::~Z3Problem() = default;
+
+void Z3Problem::clear() { encoder_->clear(); }
+void Z3Problem::add(Term formula) { encoder_->add(formula); }
+void Z3Problem::declare(Term symbol) { encoder_->declare(symbol); }
+Answer Z3Problem::check() { return encoder_->check(); }
+Answer Z3Problem::check_with(Term extra) { return encoder_->check_with(extra); }
+const Relaxation& Z3Problem::model() const { return encoder_->model; }
+int64_t Z3Problem::spent() const { return encoder_->spent(); }
+std::string Z3Problem::to_smtlib() const { return encoder_->to_smtlib(); }
+
+}  // namespace croq::verifier

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "verifier/logic/lemmas.h"
+#include "verifier/logic/solver.h"
+
+namespace croq::verifier {
+
+/// One linear problem at a time, in one Z3 context. Each atom is a variable whose definition is
+/// stated when the atom first occurs; a product is stated only as far as `envelope_of` goes.
+class Z3Problem {
+ public:
+  explicit Z3Problem(unsigned check_budget);
+  ~Z3Problem();
+
+  void clear();
+  void add(Term formula);
+  /// Gives the symbol a value in every model.
+  void declare(Term symbol);
+  Answer check();
+  /// Checks with `extra` as well, and then forgets it.
+  Answer check_with(Term extra);
+  /// After an answer of `Possible`.
+  const Relaxation& model() const;
+  /// The resources used by all checks so far.
+  int64_t spent() const;
+  std::string to_smtlib() const;
+
+ private:
+  class Encoder;
+  std::unique_ptr<Encoder> encoder_;
+};
+
+}  // namespace croq::verifier

@@ -1,0 +1,143 @@
+// If every thread of a team executes a barrier statement in the same iterations, their n-th
+// barriers are one and the same, so counting them orders accesses. The block's own barrier pairs by
+// count whatever the statement, and needs that only of the threads in the role around it.
+
+#include <algorithm>
+
+#include "ir/fragment_layout.h"
+#include "verifier/proof/channel.h"
+
+namespace croq::verifier {
+namespace {
+
+class BarrierProof {
+ public:
+  BarrierProof(const Trace& trace, const LaunchTrace& launch, Ledger& ledger, Channels& channels)
+      : trace_(trace), launch_(launch), ledger_(ledger), channels_(channels) {
+    for (const auto& strand : launch.strands) {
+      for (const Meeting& meeting : strand->meetings) {
+        by_statement_[meeting.point->stmt].push_back(&meeting);
+      }
+    }
+  }
+
+  void run() {
+    for (const auto& strand : launch_.strands) {
+      for (const Meeting& meeting : strand->meetings) {
+        Channel* channel = meeting.is_barrier ? enter(meeting) : nullptr;
+        if (!ledger_.has_enough(Claim::Pairing)) check(meeting, channel);
+      }
+    }
+  }
+
+ private:
+  bool covers_block(const Team& team) const {
+    const Wide threads = launch_.threads->range.high;
+    if (team.scope > ir::Scope::Block) return false;
+    if (team.scope < ir::Scope::Block && ir::unit_size(team.scope, 0) < threads) return false;
+    if (team.mask.is_true()) return true;
+    const Term member = trace_.member;
+    return ledger_.oracle().refutes(member < launch_.threads && !team.mask, "team") &&
+           is_fixed(team.mask);
+  }
+
+  /// Whether it is one set of threads for the whole life of a block.
+  bool is_fixed(Term mask) const {
+    return !mask->has_calls &&
+           std::all_of(mask->symbols.begin(), mask->symbols.end(), [&](Term symbol) {
+             return symbol == trace_.member || symbol->sort <= Sort::Block;
+           });
+  }
+
+  Channel* enter(const Meeting& meeting) {
+    const std::vector<const Meeting*>& all = by_statement_[meeting.point->stmt];
+    const auto same_mask = [&](const Meeting* other) {
+      return other->team.mask == meeting.team.mask;
+    };
+    if (!is_fixed(meeting.team.mask) || !std::all_of(all.begin(), all.end(), same_mask)) {
+      channels_.unnumbered = meeting.point;
+      return nullptr;
+    }
+    const bool whole_block = covers_block(meeting.team);
+    const Team team =
+        whole_block ? Team{ir::Scope::Block, meeting.team.mask.terms().truth(true)} : meeting.team;
+    auto found = std::find_if(channels_.all.begin(), channels_.all.end(), [&](const Channel& one) {
+      return one.team.scope == team.scope && one.team.mask == team.mask;
+    });
+    Channel& channel =
+        found != channels_.all.end()
+            ? *found
+            : channels_.all.emplace_back(Channel::Kind::Barrier, launch_.strands.size());
+    channel.team = team;
+    channel.whole_block = whole_block;
+    Party& party = channel.parties[meeting.point->strand->index];
+    party.releases.push_back({meeting.point, meeting.point->when});
+    party.acquires.push_back(party.releases.back());
+    return &channel;
+  }
+
+  /// That a thread of the team in `strand` misses this execution. With `lenient`, it must be in the
+  /// role and must not have left the launch.
+  Term absence(const Meeting& meeting, const Strand& strand, bool lenient) {
+    Terms& terms = meeting.point->guard.terms();
+    const Instance own{meeting.point};
+    const Term twin = terms.twin(strand.thread, 1);
+    const Term thread = strand.threads.size() == 1 ? terms.literal(strand.threads[0]) : twin;
+    Term expected = Substitution(strand.thread, thread)(strand.domain) &&
+                    in_team(trace_, meeting.team, own, thread);
+    if (lenient) expected = expected && Substitution(trace_.member, thread)(meeting.role);
+    if (expected.is_false()) return expected;
+
+    Instance seen = own;
+    if (meeting.team.scope > ir::Scope::Block) {
+      for (const Term block : launch_.blocks) seen.names.bind(block, terms.twin(block, 1));
+      expected = expected && seen(launch_.domain);
+    }
+    std::vector<Term> conditions{meeting.point->guard, expected};
+    for (const Meeting* other : by_statement_[meeting.point->stmt]) {
+      if (other->point->strand != &strand) continue;
+      Term aligned;
+      const Instance match = counterpart(seen, *other->point, thread, aligned);
+      if (aligned.is_false()) continue;
+      const Term reached = lenient ? other->point->guard_if_alive : other->point->guard;
+      conditions.push_back(
+          !(aligned && match.names.in_range(terms) && match(reached) &&
+            equal(match(other->team.mask), meeting.team.mask) &&
+            pairwise_equal(terms, meeting.operands, match.names(other->operands))));
+    }
+    return all_of(terms, conditions);
+  }
+
+  void check(const Meeting& meeting, Channel* channel) {
+    const Instance own{meeting.point};
+    const std::string what = meeting.is_barrier ? "every thread of its team reaches this barrier"
+                                                : "the whole team runs this operation together";
+    const auto require = [&](Term violation) {
+      return ledger_.discharge(about(Claim::Pairing, own, what, violation));
+    };
+    if (!require(own.happens() && !in_team(trace_, meeting.team, own, own.thread()))) return;
+    const bool may_be_absent =
+        channel != nullptr && channel->whole_block && launch_.threads.is_literal();
+    for (const auto& strand : launch_.strands) {
+      const Term absent = absence(meeting, *strand, false);
+      if (ledger_.oracle().refutes(absent, name_of(Claim::Pairing))) continue;
+      if (channel != nullptr) channel->attended = false;
+      if (!require(may_be_absent ? absence(meeting, *strand, true) : absent)) return;
+    }
+  }
+
+  const Trace& trace_;
+  const LaunchTrace& launch_;
+  Ledger& ledger_;
+  Channels& channels_;
+  std::map<ir::StmtId, std::vector<const Meeting*>> by_statement_;
+};
+
+}  // namespace
+
+void add_barriers(const Trace& trace, const LaunchTrace& launch, Ledger& ledger,
+                  Channels& channels) {
+  BarrierProof(trace, launch, ledger, channels).run();
+}
+
+}  // namespace croq::verifier

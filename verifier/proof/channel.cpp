@@ -1,0 +1,29 @@
+#include "verifier/proof/channel.h"
+
+namespace croq::verifier {
+
+Term Channel::released(const Instance& at) const {
+  Term& count = released_[at.point];
+  if (count.empty()) count = count_before(party(at.strand()).releases, *at.point);
+  return at(count);
+}
+
+Term Channel::acquired(const Instance& at) const {
+  Term& count = acquired_[at.point];
+  const Party& own = party(at.strand());
+  if (count.empty()) count = count_before(own.acquires, *at.point) - own.lag;
+  return at(count);
+}
+
+Obligation about(Claim claim, const Instance& at, std::string what, Term violation,
+                 const Instance* other) {
+  Obligation obligation{.claim = claim,
+                        .location = at.point->location,
+                        .what = std::move(what),
+                        .violation = violation};
+  if (at.strand().launch != nullptr) obligation.blocks.push_back(at.blocks());
+  if (other != nullptr) obligation.blocks.push_back(other->blocks());
+  return obligation;
+}
+
+}  // namespace croq::verifier

@@ -1,0 +1,156 @@
+// In a deadlock every thread has ended or stands at an acquire. All the threads of a strand run the
+// same sequence of operations, so take the one that is furthest behind in each: if it is blocked,
+// some strand's hindmost thread has yet to make the release that it needs. One query asks for such
+// a position in every strand at once, with at least one of them blocked.
+
+#include <algorithm>
+
+#include "ir/fragment_layout.h"
+#include "verifier/proof/proofs.h"
+
+namespace croq::verifier {
+namespace {
+
+class DeadlockQuery {
+ public:
+  DeadlockQuery(const LaunchTrace& launch, const std::deque<Channel>& channels)
+      : launch_(launch), channels_(channels), terms_(launch.domain.terms()) {
+    for (size_t strand = 0; strand < launch.strands.size(); ++strand) {
+      ended_.push_back(terms_.symbol("ended", Sort::Other, {0, 1}) > 0);
+      released_.emplace_back();
+      for (const Channel& channel : channels) {
+        const bool releases = !channel.parties[strand].releases.empty();
+        released_.back().push_back(
+            releases ? terms_.symbol("released", Sort::Other, {0, kUnbounded}) : terms_.literal(0));
+      }
+    }
+  }
+
+  Term formula() const {
+    std::vector<Term> parts{launch_.domain, !all_of(terms_, ended_)};
+    for (const auto& strand : launch_.strands) {
+      std::vector<Term> positions{at_end(*strand)};
+      for (size_t nth = 0; nth < channels_.size(); ++nth) {
+        for (const Tally& wait : channels_[nth].party(*strand).acquires) {
+          positions.push_back(blocked_at(nth, wait));
+        }
+      }
+      parts.push_back(any_of(terms_, positions));
+    }
+    return all_of(terms_, parts);
+  }
+
+ private:
+  /// What it has acquired on an event was released by everyone who releases it.
+  Term has_seen(size_t nth, Term acquired) const {
+    std::vector<Term> parts;
+    for (const auto& other : launch_.strands) {
+      if (channels_[nth].kind == Channel::Kind::Barrier) break;
+      if (channels_[nth].party(*other).releases.empty()) continue;
+      parts.push_back(acquired <= released_[other->index][nth]);
+    }
+    return all_of(terms_, parts);
+  }
+
+  Term at_end(const Strand& strand) const {
+    std::vector<Term> parts;
+    for (size_t nth = 0; nth < channels_.size(); ++nth) {
+      const Party& party = channels_[nth].party(strand);
+      parts.push_back(equal(released_[strand.index][nth], count_all(terms_, party.releases)));
+      parts.push_back(has_seen(nth, count_all(terms_, party.acquires) - party.lag));
+    }
+    const Term absent = launch_.threads <= strand.threads.front();
+    return ended_[strand.index] && (absent || all_of(terms_, parts));
+  }
+
+  Term blocked_at(size_t blocking, const Tally& wait) const {
+    const Instance at{wait.point};
+    const size_t own = at.strand().index;
+    std::vector<Term> parts{!ended_[own], at.happens(), wait.when};
+    for (size_t nth = 0; nth < channels_.size(); ++nth) {
+      const std::vector<Tally>& releases = channels_[nth].parties[own].releases;
+      const bool has_arrived =
+          nth == blocking && std::any_of(releases.begin(), releases.end(),
+                                         [&](const Tally& one) { return one.point == wait.point; });
+      parts.push_back(
+          equal(released_[own][nth], channels_[nth].released(at) + (has_arrived ? 1 : 0)));
+      parts.push_back(has_seen(nth, channels_[nth].acquired(at)));
+    }
+    parts.push_back(is_owed(blocking, at));
+    return all_of(terms_, parts);
+  }
+
+  Term is_owed(size_t nth, const Instance& at) const {
+    const Channel& channel = channels_[nth];
+    const Term needed = channel.acquired(at);
+    std::vector<Term> debtors;
+    for (const auto& other : launch_.strands) {
+      if (!channel.whole_block && channel.party(*other).releases.empty()) continue;
+      Term owes = released_[other->index][nth] <= needed;
+      // The team of any other barrier is known to come, unless it is held up.
+      if (channel.kind == Channel::Kind::Barrier) {
+        owes =
+            owes && !ended_[other->index] && terms_.truth(share_unit(channel, at.strand(), *other));
+      }
+      debtors.push_back(owes);
+    }
+    return debtors.empty() ? needed >= 0 : any_of(terms_, debtors);
+  }
+
+  static bool share_unit(const Channel& barrier, const Strand& a, const Strand& b) {
+    if (barrier.team.scope >= ir::Scope::Block) return true;
+    const int size = ir::unit_size(barrier.team.scope, 0);
+    return a.threads.front() / size <= b.threads.back() / size &&
+           b.threads.front() / size <= a.threads.back() / size;
+  }
+
+  const LaunchTrace& launch_;
+  const std::deque<Channel>& channels_;
+  Terms& terms_;
+  /// By strand, and then by channel.
+  std::vector<Term> ended_;
+  std::vector<std::vector<Term>> released_;
+};
+
+/// A barrier that the query cannot place, or null.
+const Point* irregular_barrier(const Channels& channels) {
+  for (const Channel& channel : channels.all) {
+    if (channel.kind != Channel::Kind::Barrier) continue;
+    for (const Party& party : channel.parties) {
+      for (const Tally& barrier : party.acquires) {
+        if (channel.team.scope > ir::Scope::Block || !is_uniform(barrier)) return barrier.point;
+      }
+    }
+  }
+  return channels.unnumbered;
+}
+
+}  // namespace
+
+void prove_progress(const Order& order, const Channels& channels, Ledger& ledger) {
+  const auto is_barrier = [](const Channel& channel) {
+    return channel.kind == Channel::Kind::Barrier;
+  };
+  // Barriers that whole teams attend open in the order of the text, and the block's own barrier
+  // opens once every thread stands at one or has ended.
+  const auto& all = channels.all;
+  const bool attended =
+      std::all_of(all.begin(), all.end(), [](const Channel& one) { return one.attended; });
+  const bool only_block = all.size() == 1 && all[0].whole_block && channels.unnumbered == nullptr;
+  if (std::all_of(all.begin(), all.end(), is_barrier) && (attended || only_block)) return;
+
+  if (const Point* barrier = irregular_barrier(channels)) {
+    ledger.add_gap(
+        {Property::Deadlock, barrier->location,
+         "this barrier, which not all threads of a role treat alike, beside other waits"});
+    return;
+  }
+  const LaunchTrace& launch = order.launch();
+  ledger.discharge({.claim = Claim::Progress,
+                    .location = launch.point->location,
+                    .what = "every wait of this launch is satisfied",
+                    .violation = DeadlockQuery(launch, all).formula(),
+                    .blocks = {launch.blocks}});
+}
+
+}  // namespace croq::verifier

@@ -1,0 +1,180 @@
+// An event is one channel if every role takes its slots in turn, and otherwise one for each slot.
+// The threads that arrive on a channel must be exactly as many as the count, so that each owes each
+// phase one arrival; and each waiting thread must wait for every phase in turn, with its parity.
+// That no arrival comes early and no waiter is lapped needs the order: see `phases.cpp`.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "verifier/proof/channel.h"
+
+namespace croq::verifier {
+namespace {
+
+using Op = Sync::Op;
+
+constexpr int kMaxSeparateSlots = 32;
+
+/// An event or a future, with its operations in the order of strands and then of the text.
+struct Object {
+  Channel::Kind kind;
+  std::string name;
+  int slots = 1;
+  Term count;
+  std::vector<const Sync*> syncs;
+};
+
+bool releases(const Object& object, Op op) {
+  return op == Op::Arrive || op == Op::Meet ||
+         (op == Op::Load && object.kind == Channel::Kind::Future);
+}
+
+bool acquires(Op op) { return op == Op::Wait || op == Op::Meet; }
+
+class EventProof {
+ public:
+  EventProof(const LaunchTrace& launch, Ledger& ledger, const Object& object)
+      : launch_(launch), ledger_(ledger), object_(object) {}
+
+  void add_to(Channels& channels) {
+    for (const Sync* sync : object_.syncs) {
+      const Term thread = sync->point->strand->thread;
+      if (!is_uniform({sync->point, sync->point->when}) || sync->slot.mentions(thread)) {
+        return suspect(*sync, "an event that the threads of one role use differently");
+      }
+    }
+    Channel ring = make(std::nullopt);
+    if (object_.slots == 1 || takes_turns(ring)) {
+      check(channels.all.emplace_back(std::move(ring)));
+    } else if (object_.slots > kMaxSeparateSlots) {
+      suspect(*object_.syncs.front(), "so many slots that are not used in turn");
+    } else {
+      for (int slot = 0; slot < object_.slots; ++slot) {
+        Channel channel = make(slot);
+        if (!channel.uses.empty()) check(channels.all.emplace_back(std::move(channel)));
+      }
+    }
+  }
+
+ private:
+  /// The numbering does not apply, which is often a mistake: a run that gets here will tell.
+  void suspect(const Sync& sync, const std::string& what) {
+    const Instance at{sync.point};
+    ledger_.add_gap({Property::Barrier, sync.point->location, what});
+    ledger_.discharge(about(Claim::Pairing, at, "this is never reached", at.happens()));
+  }
+
+  /// The whole object as a ring, or one of its slots.
+  Channel make(std::optional<int> slot) const {
+    Channel channel(object_.kind, launch_.strands.size());
+    channel.name = object_.name;
+    channel.period = slot ? 1 : object_.slots;
+    for (const Sync* sync : object_.syncs) {
+      Term when = sync->point->when;
+      if (slot) when = when && equal(sync->slot, *slot);
+      if (when.is_false()) continue;
+      channel.uses.push_back({sync, when});
+      Party& party = channel.parties[sync->point->strand->index];
+      if (releases(object_, sync->op)) party.releases.push_back({sync->point, when});
+      if (acquires(sync->op)) party.acquires.push_back({sync->point, when});
+    }
+    return channel;
+  }
+
+  static Term turn_of(const Channel& channel, const Sync& sync) {
+    const Party& party = channel.party(*sync.point->strand);
+    return count_before(sync.op == Op::Wait ? party.acquires : party.releases, *sync.point);
+  }
+
+  bool takes_turns(const Channel& ring) const {
+    return std::all_of(ring.uses.begin(), ring.uses.end(), [&](const Use& use) {
+      const Term expected = turn_of(ring, *use.sync) % ring.period;
+      return ledger_.oracle().refutes(use.sync->point->guard && !equal(use.sync->slot, expected),
+                                      "slot");
+    });
+  }
+
+  void check(Channel& channel) {
+    Wide arrivals = 0;
+    for (const auto& strand : launch_.strands) {
+      if (!channel.party(*strand).releases.empty()) arrivals += strand->threads.size();
+    }
+    for (const Use& use : channel.uses) {
+      const Sync& sync = *use.sync;
+      const Party& party = channel.party(*sync.point->strand);
+      if (sync.op == Op::Load && party.releases.empty()) {
+        return suspect(sync, "a load that another thread's arrival completes");
+      }
+      const auto alike = [&](const Use& other) {
+        return other.sync->point->strand != sync.point->strand || other.sync->op == Op::Meet ||
+               other.sync->op == Op::Load;
+      };
+      if (sync.op == Op::Meet && !std::all_of(channel.uses.begin(), channel.uses.end(), alike)) {
+        return suspect(sync, "a role that both triggers an event and arrives on it by waiting");
+      }
+      if (releases(object_, sync.op)) check_count(use, arrivals);
+    }
+    if (object_.kind == Channel::Kind::Future) return;
+    for (const auto& strand : launch_.strands) check_parities(channel, *strand);
+  }
+
+  void check_count(const Use& use, Wide arrivals) {
+    const Instance at{use.sync->point};
+    const Term all_exist = launch_.threads > at.strand().threads.back();
+    ledger_.discharge(about(Claim::Pairing, at,
+                            fmt::format("the arrivals on `{}` add up to its count", object_.name),
+                            launch_.domain && !(equal(object_.count, arrivals) && all_exist)));
+  }
+
+  void check_parities(Channel& channel, const Strand& strand) {
+    // With a head start of 1, a thread's first wait on each slot passes at once.
+    const auto mismatch = [&](const Use& use, int head_start) {
+      const Term round = turn_of(channel, *use.sync) / channel.period;
+      return use.sync->point->guard && use.when &&
+             !equal((use.sync->phases - round + head_start) % 2, 1);
+    };
+    std::vector<const Use*> waits;
+    for (const Use& use : channel.uses) {
+      if (use.sync->op == Op::Wait && use.sync->point->strand == &strand) waits.push_back(&use);
+    }
+    const bool ready = std::any_of(waits.begin(), waits.end(), [&](const Use* use) {
+      const Term first = equal(turn_of(channel, *use->sync), 0);
+      return ledger_.oracle().finds(first && mismatch(*use, 0), "phase");
+    });
+    channel.parties[strand.index].lag = ready ? channel.period : 0;
+    for (const Use* use : waits) {
+      ledger_.discharge(about(Claim::Pairing, {use->sync->point},
+                              fmt::format("this wait expects the next phase of `{}`", object_.name),
+                              mismatch(*use, ready ? 1 : 0)));
+    }
+  }
+
+  const LaunchTrace& launch_;
+  Ledger& ledger_;
+  const Object& object_;
+};
+
+}  // namespace
+
+void add_events(const ir::Kernel& kernel, const LaunchTrace& launch, Ledger& ledger,
+                Channels& channels) {
+  std::map<std::pair<ir::EventId, ir::FutureId>, Object> objects;
+  for (const auto& strand : launch.strands) {
+    for (const Sync& sync : strand->syncs) {
+      if (sync.op != Op::Load && sync.op != Op::Arrive && !acquires(sync.op)) continue;
+      Object& object = objects[{sync.event, sync.future}];
+      if (object.syncs.empty() && sync.event) {
+        const ir::Event& event = kernel[sync.event];
+        object = {Channel::Kind::Event, event.name, event.slots, launch.counts.at(sync.event)};
+      } else if (object.syncs.empty()) {
+        const ir::Future& future = kernel[sync.future];
+        object = {Channel::Kind::Future, future.name, future.slots, sync.slot.terms().literal(1)};
+      }
+      object.syncs.push_back(&sync);
+    }
+  }
+  for (const auto& [key, object] : objects) EventProof(launch, ledger, object).add_to(channels);
+}
+
+}  // namespace croq::verifier

@@ -1,0 +1,223 @@
+// Every element that is read, the returned tensor's included, must have a write that happens before
+// the read. Which block, thread and iteration wrote it is guessed by inverting the write's indices;
+// the solver then checks that one of the guesses is right for every read. By induction, nothing
+// that is written derives from an unwritten element.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "verifier/proof/invert.h"
+#include "verifier/proof/proofs.h"
+
+namespace croq::verifier {
+namespace {
+
+/// Tells the unknowns of an inversion from every other copy of their symbols.
+constexpr int kUnknownGeneration = 2;
+constexpr size_t kMaxWrites = 64;
+
+/// Which of a write's iterations are taken from another execution instead of being solved for.
+struct Anchor {
+  const Instance* instance = nullptr;
+  /// The innermost loop that they share is one iteration behind.
+  bool previous = false;
+};
+
+std::vector<Equation> equations_for(const Place& written, const Place& read) {
+  std::vector<Term> targets = read.coordinates;
+  const bool one_frame = written.frame == read.frame && written.frame != ir::Frame::Strided &&
+                         written.sizes == read.sizes && written.offset == read.offset;
+  if (!one_frame) {
+    if (written.frame == ir::Frame::Strided || !written.offset.depends_only_on_shape()) {
+      return {{written.flat, read.flat}};
+    }
+    targets = coordinates_of(read.flat - written.offset, written.sizes);
+  }
+  std::vector<Equation> equations;
+  for (size_t axis = 0; axis < targets.size(); ++axis) {
+    equations.push_back({written.coordinates[axis], targets[axis]});
+  }
+  return equations;
+}
+
+class ReadProof {
+ public:
+  /// `order` is that of the read's launch, or null on the host.
+  ReadProof(const ir::Buffer& buffer, const Trace& trace, Order* order, const Access& read)
+      : buffer_(buffer), trace_(trace), order_(order), read_(read), r_{read.point} {}
+
+  /// The formula that could not be refuted, or empty.
+  Term run(const Oracle& oracle, const std::vector<const Access*>& writes) {
+    const auto violation = [&](int hops) {
+      const Past past = order_ != nullptr ? order_->past_of(r_, hops) : Past{.given = read_.used};
+      Term unwritten = read_.guard && read_.used && past.given;
+      size_t tried = 0;
+      for (const Access* write : writes) {
+        if (!can_supply(*write)) continue;
+        const Term without = unwritten && !written_by(*write, past);
+        if (without == std::exchange(unwritten, without)) continue;
+        // The first write is usually the one, so ask again only each time their number doubles.
+        ++tried;
+        if (tried == kMaxWrites) break;
+        if ((tried & (tried - 1)) == 0 && oracle.refutes(unwritten, name_of(Claim::Initialised)))
+          break;
+      }
+      return unwritten;
+    };
+    if (order_ != nullptr) return order_->attempt(oracle, Claim::Initialised, violation);
+    return violation(1);
+  }
+
+ private:
+  bool in_one_launch(const Access& write) const {
+    return write.point->strand->launch == r_.strand().launch;
+  }
+
+  bool can_supply(const Access& write) const {
+    if (is_private(buffer_)) return write.point->strand == &r_.strand();
+    return buffer_.storage == ir::Storage::Global || in_one_launch(write);
+  }
+
+  Term written_by(const Access& write, const Past& past) {
+    std::vector<Anchor> anchors{{&r_}, {}};
+    if (shared_depth(*write.point, *read_.point) > 0) anchors.push_back({&r_, true});
+    for (size_t nth = 1; nth < past.points.size(); ++nth) {
+      const Instance& point = past.points[nth].instance;
+      if (&point.strand() == write.point->strand) anchors.push_back({&point});
+    }
+    std::vector<Term> ways;
+    std::vector<TermMap<Term>> tried;
+    for (const Anchor& anchor : anchors) {
+      const Instance w = guess(write, anchor);
+      if (std::find(tried.begin(), tried.end(), w.names.values()) != tried.end()) continue;
+      tried.push_back(w.names.values());
+      const Term writes_it =
+          w.names.in_range(w.terms()) && w(write.guard) && same_element(write, w, read_, r_);
+      if (!writes_it.is_false()) ways.push_back(writes_it && is_before(write, w, past));
+    }
+    return any_of(r_.terms(), ways);
+  }
+
+  Instance guess(const Access& write, const Anchor& anchor) const {
+    Terms& terms = r_.terms();
+    const Strand& strand = *write.point->strand;
+    const Term zero = terms.literal(0);
+    Substitution names;
+    TermMap<Term> defaults;
+    const auto set = [&](Term symbol, Term value, bool is_fixed) {
+      const Term unknown = terms.twin(symbol, kUnknownGeneration);
+      names.bind(symbol, is_fixed ? value : unknown);
+      if (!is_fixed) defaults[unknown] = value;
+    };
+    const bool is_global = buffer_.storage == ir::Storage::Global;
+    const bool nearby = in_one_launch(write);
+
+    const std::vector<Level>& loops = write.point->loops;
+    size_t shared = anchor.instance ? shared_depth(*write.point, *anchor.instance->point) : 0;
+    if (!is_global) shared = std::max(shared, host_depth(*write.point));
+    for (size_t nth = 0; nth < loops.size(); ++nth) {
+      if (loops[nth].trips.empty()) continue;
+      Term value =
+          anchor.instance ? (*anchor.instance)(loops[nth].iteration) : loops[nth].iteration;
+      if (anchor.previous && nth + 1 == shared) value = value - 1;
+      set(loops[nth].iteration, nth < shared ? value : zero, nth < shared);
+    }
+    if (strand.launch != nullptr) {
+      for (const Term block : strand.launch->blocks) {
+        set(block, nearby ? block : zero, nearby && (!is_global || anchor.instance != nullptr));
+      }
+    }
+    const bool own = &strand == &r_.strand();
+    set(strand.thread, own ? r_.thread() : terms.literal(strand.threads.front()),
+        is_private(buffer_));
+    for (const Term element : write.elements) set(element, zero, false);
+
+    std::vector<Equation> equations = equations_for(write.place, read_.place);
+    for (const Term condition : conjuncts_of(write.point->when)) {
+      if (condition.is(Kind::IsZero)) equations.push_back({condition[0], zero});
+    }
+    for (Equation& equation : equations) equation.pattern = names(equation.pattern);
+    const Substitution solution = invert(std::move(equations), defaults);
+    Instance w{write.point};
+    for (const auto& [symbol, value] : names.values()) w.names.bind(symbol, solution(value));
+    return w;
+  }
+
+  Term is_before(const Access& write, const Instance& w, const Past& past) {
+    if (!in_one_launch(write) || order_ == nullptr) return before(w, r_);
+    Term earlier_launch = r_.terms().truth(false);
+    Term this_launch = !earlier_launch;
+    for (size_t nth = 0; nth < host_depth(*w.point); ++nth) {
+      const Term iteration = w.point->loops[nth].iteration;
+      earlier_launch = earlier_launch || (this_launch && w(iteration) < iteration);
+      this_launch = this_launch && equal(w(iteration), iteration);
+    }
+    if (buffer_.storage != ir::Storage::Global) earlier_launch = r_.terms().truth(false);
+    const bool by_one_thread = write.team.scope == ir::Scope::Thread || is_private(buffer_);
+    return earlier_launch || (this_launch && (by_one_thread ? order_->precedes(write, w, past)
+                                                            : team_is_done(write, w, past)));
+  }
+
+  /// Any thread of the team may have had this element as its share.
+  Term team_is_done(const Access& write, const Instance& w, const Past& past) {
+    Terms& terms = r_.terms();
+    std::vector<Term> parts;
+    for (const auto& strand : order_->launch().strands) {
+      const Term thread = terms.symbol("teammate", Sort::Thread, strand->thread->range);
+      std::vector<Term> ways{!Substitution(strand->thread, thread)(strand->domain),
+                             !in_team(trace_, write.team, w, thread)};
+      for (const Access& peer : strand->accesses) {
+        if (peer.point->stmt != write.point->stmt || peer.mode != write.mode) continue;
+        Term aligned;
+        const Instance same = counterpart(w, *peer.point, thread, aligned);
+        if (!aligned.is_false()) ways.push_back(aligned && order_->precedes(peer, same, past));
+      }
+      parts.push_back(any_of(terms, ways));
+    }
+    return all_of(terms, parts);
+  }
+
+  const ir::Buffer& buffer_;
+  const Trace& trace_;
+  Order* order_;
+  const Access& read_;
+  const Instance r_;
+};
+
+}  // namespace
+
+void prove_initialisation(const ir::Kernel& kernel, const Trace& trace,
+                          const std::vector<Order*>& orders, Ledger& ledger) {
+  std::vector<bool> is_input(kernel.buffers.size());
+  for (const ir::Parameter& parameter : kernel.parameters) {
+    if (parameter.kind == ir::ParameterKind::Tensor) is_input[parameter.buffer.index()] = true;
+  }
+  std::vector<std::vector<const Access*>> writes(kernel.buffers.size());
+  for (const Strand* strand : trace.strands()) {
+    for (const Access& access : strand->accesses) {
+      if (access.mode == Access::Mode::Write) writes[access.buffer.index()].push_back(&access);
+    }
+  }
+  for (const Strand* strand : trace.strands()) {
+    const auto found = std::find_if(orders.begin(), orders.end(), [&](const Order* order) {
+      return &order->launch() == strand->launch;
+    });
+    for (const Access& read : strand->accesses) {
+      if (read.mode == Access::Mode::Write || is_input[read.buffer.index()]) continue;
+      if (ledger.has_enough(Claim::Initialised)) return;
+      const ir::Buffer& buffer = kernel[read.buffer];
+      const Term open = ReadProof(buffer, trace, found == orders.end() ? nullptr : *found, read)
+                            .run(ledger.oracle(), writes[read.buffer.index()]);
+      if (open.empty()) continue;
+      const bool returned = std::holds_alternative<ir::Return>(kernel[read.point->stmt].op);
+      const std::string what = returned
+                                   ? fmt::format("all of `{}` is written", buffer.name)
+                                   : fmt::format("`{}` is written before this read", buffer.name);
+      ledger.discharge(about(Claim::Initialised, {read.point}, what, open));
+    }
+  }
+}
+
+}  // namespace croq::verifier

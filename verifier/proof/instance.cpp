@@ -1,0 +1,155 @@
+#include "verifier/proof/instance.h"
+
+#include <algorithm>
+#include <span>
+
+#include "ir/fragment_layout.h"
+#include "verifier/logic/summation.h"
+
+namespace croq::verifier {
+namespace {
+
+using Tallies = std::span<const Tally>;
+
+/// The symbolic loop at this depth among those that the point runs on the device, or null.
+const Level* loop_at(const Point& point, size_t depth) {
+  for (size_t nth = host_depth(point); nth < point.loops.size(); ++nth) {
+    if (!point.loops[nth].trips.empty() && depth-- == 0) return &point.loops[nth];
+  }
+  return nullptr;
+}
+
+/// Counts the tallies, which share `depth` symbolic loops, within one iteration of those. With
+/// `stop`, which shares them too, only the executions before it.
+Term count(Terms& terms, Tallies tallies, size_t depth, const Point* stop) {
+  Term total = terms.literal(0);
+  const Level* stop_loop = stop != nullptr ? loop_at(*stop, depth) : nullptr;
+  for (size_t first = 0, end = 1; first < tallies.size(); first = end++) {
+    const Level* loop = loop_at(*tallies[first].point, depth);
+    const auto in_loop = [&](const Level* other) {
+      return loop != nullptr && other != nullptr && other->iteration == loop->iteration;
+    };
+    while (end < tallies.size() && in_loop(loop_at(*tallies[end].point, depth))) ++end;
+    if (stop != nullptr && !in_loop(stop_loop) && tallies[first].point->order >= stop->order) break;
+    if (loop == nullptr) {
+      total = total + indicator(tallies[first].when);
+      continue;
+    }
+    const Tallies body = tallies.subspan(first, end - first);
+    const Term each = count(terms, body, depth + 1, nullptr);
+    const Term done = in_loop(stop_loop) ? loop->iteration : loop->trips;
+    const Term sum = sum_over(loop->iteration, done, each);
+    total = total + (sum.empty() ? sum_over(loop->iteration, done, max(each, 0)) : sum);
+    if (in_loop(stop_loop)) return total + count(terms, body, depth + 1, stop);
+  }
+  return total;
+}
+
+}  // namespace
+
+Term Instance::thread() const {
+  const Strand& own = strand();
+  return own.threads.size() == 1 ? terms().literal(own.threads[0]) : names(own.thread);
+}
+
+std::vector<Term> Instance::blocks() const {
+  return strand().launch != nullptr ? names(strand().launch->blocks) : std::vector<Term>();
+}
+
+size_t host_depth(const Point& point) {
+  const LaunchTrace* launch = point.strand->launch;
+  return (launch != nullptr ? *launch->point : point).loops.size();
+}
+
+size_t shared_depth(const Point& a, const Point& b) {
+  const auto same = [](const Level& x, const Level& y) {
+    return x.stmt == y.stmt && x.iteration == y.iteration;
+  };
+  return std::mismatch(a.loops.begin(), a.loops.end(), b.loops.begin(), b.loops.end(), same).first -
+         a.loops.begin();
+}
+
+Instance another(const Point& point, bool any_block) {
+  Instance second{&point};
+  const auto rename = [&](Term symbol) {
+    second.names.bind(symbol, symbol.terms().twin(symbol, 1));
+  };
+  rename(point.strand->thread);
+  for (size_t nth = host_depth(point); nth < point.loops.size(); ++nth) {
+    if (!point.loops[nth].trips.empty()) rename(point.loops[nth].iteration);
+  }
+  if (any_block) {
+    for (const Term block : point.strand->launch->blocks) rename(block);
+  }
+  return second;
+}
+
+Instance counterpart(const Instance& of, const Point& other, Term thread, Term& aligned) {
+  Instance match{&other, Substitution(other.strand->launch->blocks, of.blocks())};
+  match.names.bind(other.strand->thread, thread);
+  aligned = of.terms().truth(true);
+  for (size_t nth = 0; nth < other.loops.size(); ++nth) {
+    const Level& level = other.loops[nth];
+    const Term iteration = of(of.point->loops[nth].iteration);
+    if (level.trips.empty()) {
+      aligned = aligned && equal(level.iteration, iteration);
+    } else {
+      match.names.bind(level.iteration, iteration);
+    }
+  }
+  return match;
+}
+
+Term before(const Instance& a, const Instance& b) {
+  Term earlier = a.terms().truth(a.point->order < b.point->order);
+  for (size_t nth = shared_depth(*a.point, *b.point); nth-- > 0;) {
+    const Term iteration = a.point->loops[nth].iteration;
+    earlier = a(iteration) < b(iteration) || (equal(a(iteration), b(iteration)) && earlier);
+  }
+  return earlier;
+}
+
+Term same_block(const Instance& a, const Instance& b) {
+  return pairwise_equal(a.terms(), a.blocks(), b.blocks());
+}
+
+Term same_thread(const Instance& a, const Instance& b) {
+  if (&a.strand() != &b.strand()) return a.terms().truth(false);
+  return equal(a.thread(), b.thread()) && same_block(a, b);
+}
+
+Term same_iteration(const Instance& a, const Instance& b) {
+  Term same = a.terms().truth(true);
+  for (size_t nth = 0; nth < a.point->loops.size(); ++nth) {
+    same = same && equal(a(a.point->loops[nth].iteration), b(b.point->loops[nth].iteration));
+  }
+  return same;
+}
+
+Term in_team(const Trace& trace, const Team& team, const Instance& at, Term thread) {
+  Substitution names = at.names;
+  names.bind(trace.member, thread);
+  const Term masked = names(team.mask);
+  if (team.scope >= ir::Scope::Block) return masked;
+  const int size = ir::unit_size(team.scope, 0);
+  return masked && equal(at.thread() / size, thread / size);
+}
+
+Term count_before(const std::vector<Tally>& tallies, const Point& at) {
+  return assuming(at.when, count(at.when.terms(), tallies, 0, &at));
+}
+
+Term count_all(Terms& terms, const std::vector<Tally>& tallies) {
+  return count(terms, tallies, 0, nullptr);
+}
+
+bool is_uniform(const Tally& tally) {
+  const Term thread = tally.point->strand->thread;
+  const auto varies = [&](const Level& loop) {
+    return !loop.trips.empty() && loop.trips.mentions(thread);
+  };
+  return !tally.when.mentions(thread) &&
+         std::none_of(tally.point->loops.begin(), tally.point->loops.end(), varies);
+}
+
+}  // namespace croq::verifier

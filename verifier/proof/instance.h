@@ -1,0 +1,61 @@
+#pragma once
+
+#include <vector>
+
+#include "verifier/trace/trace.h"
+
+namespace croq::verifier {
+
+/// One execution of a point: values for its block, thread and iterations. With no names given, the
+/// point's own symbols stand for any execution.
+struct Instance {
+  const Point* point = nullptr;
+  Substitution names;
+
+  Term operator()(Term term) const { return names(term); }
+  const Strand& strand() const { return *point->strand; }
+  Terms& terms() const { return point->guard.terms(); }
+  Term thread() const;
+  std::vector<Term> blocks() const;
+  /// That this execution takes place.
+  Term happens() const { return names.in_range(terms()) && names(point->guard); }
+  Instance then(const Substitution& outer) const { return {point, names.then(outer)}; }
+};
+
+/// How many of a point's loops run on the host.
+size_t host_depth(const Point& point);
+/// How many loops, from the outermost, are the very same in both points.
+size_t shared_depth(const Point& a, const Point& b);
+
+/// Any second execution in the same launch, and in the same block unless `any_block`.
+Instance another(const Point& point, bool any_block);
+
+/// The execution of `other`, a point of the same statement, in the iterations and the block of
+/// `of`, by `thread`. `aligned` receives the condition that unrolled iterations agree.
+Instance counterpart(const Instance& of, const Point& other, Term thread, Term& aligned);
+
+/// Program order, for two executions by one thread or in different launches.
+Term before(const Instance& a, const Instance& b);
+Term same_block(const Instance& a, const Instance& b);
+Term same_thread(const Instance& a, const Instance& b);
+/// That both are in one iteration of every loop. They are points of one statement.
+Term same_iteration(const Instance& a, const Instance& b);
+/// That `thread` is in the team that the thread of `at` sees, given that their block is one.
+Term in_team(const Trace& trace, const Team& team, const Instance& at, Term thread);
+
+/// Some executions of a point.
+struct Tally {
+  const Point* point = nullptr;
+  /// Implies the point's own conditions.
+  Term when;
+};
+
+/// How many of the tallied executions a thread has behind it when it reaches `at`, or when it ends.
+/// The tallies are of one strand, in order.
+Term count_before(const std::vector<Tally>& tallies, const Point& at);
+Term count_all(Terms& terms, const std::vector<Tally>& tallies);
+
+/// Whether all the strand's threads execute it alike.
+bool is_uniform(const Tally& tally);
+
+}  // namespace croq::verifier

@@ -1,0 +1,241 @@
+#include "verifier/proof/order.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace croq::verifier {
+namespace {
+
+/// A strand this small is followed thread by thread; of a larger one, only the first thread.
+constexpr size_t kMaxRelayThreads = 8;
+constexpr size_t kMaxPastPoints = 96;
+constexpr size_t kMaxCompletions = 16;
+/// How many iterations after an asynchronous operation its wait is looked for.
+constexpr int kMaxWaitDistance = 5;
+
+Past renamed(const Past& past, Substitution names, int generation) {
+  Past result;
+  for (const Term symbol : past.symbols) {
+    result.symbols.push_back(generation == 0 ? symbol : symbol.terms().twin(symbol, generation));
+    if (generation != 0) names.bind(symbol, result.symbols.back());
+  }
+  result.given = names(past.given);
+  for (const Candidate& point : past.points) {
+    result.points.push_back({names(point.condition), point.instance.then(names)});
+  }
+  return result;
+}
+
+/// Executions of `wait` by the same thread soon after `issue`, soonest first.
+std::vector<Instance> soon_after(const Point& issue, const Point& wait, int distance) {
+  Terms& terms = issue.guard.terms();
+  const size_t shared = shared_depth(issue, wait);
+  // Loop `advanced` goes on by `step`, and those inside it start afresh.
+  const auto make = [&](size_t advanced, int step) {
+    Instance at{&wait};
+    for (size_t nth = advanced; nth < wait.loops.size(); ++nth) {
+      const Level& loop = wait.loops[nth];
+      if (loop.trips.empty()) continue;
+      const Term from = nth == advanced && nth < shared ? loop.iteration : terms.literal(0);
+      at.names.bind(loop.iteration, from + std::exchange(step, 0));
+    }
+    return at;
+  };
+  const auto is_symbolic = [](const Level& loop) { return !loop.trips.empty(); };
+  const bool has_own_loop = std::any_of(wait.loops.begin() + shared, wait.loops.end(), is_symbolic);
+  std::vector<Instance> found;
+  for (int step = 0; step <= (has_own_loop ? distance : 0); ++step) {
+    found.push_back(make(shared, step));
+  }
+  for (size_t nth = shared; nth-- > host_depth(issue);) {
+    if (!is_symbolic(wait.loops[nth])) continue;
+    for (int step = 1; step <= distance; ++step) found.push_back(make(nth, step));
+  }
+  return found;
+}
+
+}  // namespace
+
+Term Order::connects(const Channel& channel, const Instance& a, const Instance& b) const {
+  if (channel.kind != Channel::Kind::Barrier) return same_block(a, b);
+  const Term teammates =
+      in_team(trace_, channel.team, b, a.thread()) && in_team(trace_, channel.team, b, b.thread());
+  return channel.team.scope == ir::Scope::Grid && channel.team.mask.is_true()
+             ? teammates
+             : teammates && same_block(a, b);
+}
+
+Term Order::directly(const Instance& a, const Instance& b) const {
+  Term ordered = same_thread(a, b);
+  if (!ordered.is_false()) ordered = ordered && before(a, b);
+  for (const Channel& channel : channels()) {
+    if (ordered.is_true()) break;
+    const bool a_releases = channel.whole_block || !channel.party(a.strand()).releases.empty();
+    if (channel.kind == Channel::Kind::Future || !a_releases ||
+        channel.party(b.strand()).acquires.empty()) {
+      continue;
+    }
+    ordered = ordered || (channel.released(a) < channel.acquired(b) && connects(channel, a, b));
+  }
+  return ordered;
+}
+
+Term Order::precedes(const Instance& a, const Past& b) const {
+  std::vector<Term> ways;
+  ways.reserve(b.points.size());
+  for (const auto& [condition, point] : b.points) ways.push_back(condition && directly(a, point));
+  return any_of(a.terms(), ways);
+}
+
+Term Order::precedes(const Access& access, const Instance& a, const Past& b) {
+  if (access.outlives_block) return a.terms().truth(false);
+  if (access.issue == nullptr) return precedes(a, b);
+  std::vector<Term> ways;
+  if (access.issue->op != Sync::Op::Load) {
+    for (const auto& [condition, wait] : completions(*access.issue)) {
+      ways.push_back(a(condition) && precedes(wait.then(a.names), b));
+    }
+  }
+  for (const Channel& channel : channels()) {
+    for (const Use& use : channel.uses) {
+      if (use.sync != access.issue) continue;
+      for (const auto& [condition, point] : b.points) {
+        if (channel.party(point.strand()).acquires.empty()) continue;
+        ways.push_back(a(use.when) && condition && same_block(a, point) &&
+                       channel.released(a) < channel.acquired(point));
+      }
+    }
+  }
+  return any_of(a.terms(), ways);
+}
+
+Term Order::covers(const Sync& issue, const Sync& wait, const Instance& at) const {
+  if (issue.op == Sync::Op::Dma) return equal(at(wait.slot), issue.slot);
+  std::vector<Tally> mmas;
+  for (const Sync& sync : issue.point->strand->syncs) {
+    if (sync.op == Sync::Op::Mma) mmas.push_back({sync.point, sync.point->when});
+  }
+  if (wait.pending == 0) return at.terms().truth(true);
+  return at(count_before(mmas, *wait.point)) - wait.pending > count_before(mmas, *issue.point);
+}
+
+const std::vector<Candidate>& Order::completions(const Sync& issue) {
+  const auto [entry, is_new] = completions_.try_emplace(&issue);
+  std::vector<Candidate>& found = entry->second;
+  if (!is_new) return found;
+  const Point& start = *issue.point;
+  std::vector<const Sync*> waits;
+  for (const Sync& sync : start.strand->syncs) {
+    const bool for_dma = sync.op == Sync::Op::WaitDma && sync.future == issue.future;
+    if (issue.op == Sync::Op::Dma ? for_dma : sync.op == Sync::Op::WaitMma) waits.push_back(&sync);
+  }
+  std::stable_partition(waits.begin(), waits.end(),
+                        [&](const Sync* wait) { return wait->point->order > start.order; });
+  for (const Sync* wait : waits) {
+    const Wide slots = issue.op == Sync::Op::Dma ? issue.slot->range.high : 0;
+    const int distance = std::min<Wide>(std::max<Wide>(wait->pending, slots) + 1, kMaxWaitDistance);
+    for (Instance& at : soon_after(start, *wait->point, distance)) {
+      const Term after = before({&start}, at);
+      if (after.is_false()) continue;
+      const Term condition =
+          assuming(start.guard, after && at.happens() && covers(issue, *wait, at));
+      if (condition.is_false()) continue;
+      found.push_back({condition, std::move(at)});
+      const bool is_soonest = condition.is_true() && wait->point->order > start.order &&
+                              shared_depth(start, *wait->point) == start.loops.size();
+      if (is_soonest || found.size() == kMaxCompletions) return found;
+    }
+  }
+  return found;
+}
+
+bool Order::relays(const Channel& channel, const Strand& from, const Strand& to) const {
+  if (channel.kind == Channel::Kind::Future || channel.party(to).acquires.empty() ||
+      channel.party(from).releases.empty()) {
+    return false;
+  }
+  if (channel.kind == Channel::Kind::Event) return &from != &to;
+  // Through a barrier, only what the other strand waited for elsewhere is news.
+  const auto waits_elsewhere = [&](const Channel& other) {
+    return other.kind != Channel::Kind::Barrier && !other.party(from).acquires.empty();
+  };
+  return channel.attended && channel.team.scope <= ir::Scope::Block && &from != &to &&
+         std::any_of(channels().begin(), channels().end(), waits_elsewhere);
+}
+
+void Order::add_last_release(Past& past, const Channel& channel, const Strand& strand, int thread,
+                             int hops) {
+  const Instance self = past.points.front().instance;
+  Terms& terms = self.terms();
+  const std::vector<Tally>& releases = channel.party(strand).releases;
+  Substitution names(strand.thread, terms.literal(thread));
+  const Term seen = channel.acquired(self);
+  const Term applies =
+      seen > 0 && names(strand.domain) && connects(channel, {releases.front().point, names}, self);
+  if (applies.is_false()) return;
+  for (const Tally& release : releases) {
+    const std::vector<Level>& loops = release.point->loops;
+    for (size_t nth = host_depth(*release.point); nth < loops.size(); ++nth) {
+      const Term iteration = loops[nth].iteration;
+      if (loops[nth].trips.empty() || names.binds(iteration)) continue;
+      past.symbols.push_back(terms.symbol("released", Sort::Other, iteration->range));
+      names.bind(iteration, past.symbols.back());
+    }
+  }
+  std::vector<Term> options;
+  for (const Tally& release : releases) {
+    const Instance at{release.point, names};
+    const Term is_it =
+        applies && at.happens() && at(release.when) && equal(channel.released(at), seen - 1);
+    if (is_it.is_false()) continue;
+    options.push_back(is_it);
+    const Past further =
+        past_of(at, past.points.size() < kMaxPastPoints ? hops - 1 : 1, next_generation_++);
+    past.given = past.given && (!is_it || further.given);
+    past.symbols.insert(past.symbols.end(), further.symbols.begin(), further.symbols.end());
+    for (const auto& [condition, point] : further.points) {
+      past.points.push_back({is_it && condition, point});
+    }
+  }
+  past.given = past.given && (!applies || any_of(terms, options));
+}
+
+const Past& Order::general_past(const Point& point, int hops) {
+  if (const auto known = pasts_.find({&point, hops}); known != pasts_.end()) return known->second;
+  const Term always = point.guard.terms().truth(true);
+  Past past{.points = {{always, {&point}}}, .given = always};
+  for (const Channel& channel : channels()) {
+    for (const auto& strand : launch_.strands) {
+      if (hops <= 1 || !relays(channel, *strand, *point.strand)) continue;
+      const size_t count = strand->threads.size() <= kMaxRelayThreads ? strand->threads.size() : 1;
+      for (size_t nth = 0; nth < count; ++nth) {
+        add_last_release(past, channel, *strand, strand->threads[nth], hops);
+      }
+    }
+  }
+  return pasts_[{&point, hops}] = std::move(past);
+}
+
+Past Order::past_of(const Instance& b, int hops, int generation) {
+  if (hops > 1) return renamed(general_past(*b.point, hops), b.names, generation);
+  const Term always = b.terms().truth(true);
+  return {.points = {{always, b}}, .given = always};
+}
+
+Term Order::attempt(const Oracle& oracle, Claim claim,
+                    const std::function<Term(int)>& violation) const {
+  const bool has_events = std::any_of(channels().begin(), channels().end(), [](const Channel& one) {
+    return one.kind != Channel::Kind::Barrier;
+  });
+  Term open;
+  for (int hops = 1; hops <= (has_events ? kLongestChain : 1); ++hops) {
+    const Term formula = violation(hops);
+    const Answer answer = oracle.solve(formula, name_of(claim)).answer;
+    if (answer == Answer::Impossible) return {};
+    if (open.empty() || answer == Answer::Possible) open = formula;
+    if (answer == Answer::Undecided) break;
+  }
+  return open;
+}
+
+}  // namespace croq::verifier

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "verifier/proof/channel.h"
+
+/// Happens-before within a launch, as formulas. Each is sufficient, never necessary.
+///
+/// `a` is before `b` if one thread runs both in that order, or if on some channel `b` has acquired
+/// more releases than `a`'s thread had made. A longer chain goes through the *past* of `b`: the
+/// releases that `b` acquired last, whose iterations are fresh symbols tied to their numbers.
+namespace croq::verifier {
+
+/// An execution, and the condition under which it is the one meant.
+struct Candidate {
+  Term condition;
+  Instance instance;
+};
+
+/// Executions that are `b` itself or before it.
+struct Past {
+  std::vector<Candidate> points;
+  /// True for the right values of `symbols`, so a proof may assume it.
+  Term given;
+  std::vector<Term> symbols;
+};
+
+/// The number of channels in the longest chain that is followed.
+constexpr int kLongestChain = 3;
+
+class Order {
+ public:
+  Order(const Trace& trace, const LaunchTrace& launch, const Channels& channels)
+      : trace_(trace), launch_(launch), channels_(channels) {}
+
+  const LaunchTrace& launch() const { return launch_; }
+  const std::deque<Channel>& channels() const { return channels_.all; }
+
+  /// For chains of up to `hops` channels. Two pasts in one formula need different `generation`s.
+  Past past_of(const Instance& b, int hops, int generation = 0);
+
+  Term precedes(const Instance& a, const Past& b) const;
+  /// That the access is over, even if it is asynchronous.
+  Term precedes(const Access& access, const Instance& a, const Past& b);
+
+  /// Waits by the same thread that complete an asynchronous copy or MMA.
+  const std::vector<Candidate>& completions(const Sync& issue);
+
+  /// Refutes `violation(hops)` with the shortest chains that do; otherwise returns its last form.
+  /// The result is empty on success.
+  Term attempt(const Oracle& oracle, Claim claim, const std::function<Term(int)>& violation) const;
+
+ private:
+  Term directly(const Instance& a, const Instance& b) const;
+  Term connects(const Channel& channel, const Instance& a, const Instance& b) const;
+  const Past& general_past(const Point& point, int hops);
+  void add_last_release(Past& past, const Channel& channel, const Strand& strand, int thread,
+                        int hops);
+  bool relays(const Channel& channel, const Strand& from, const Strand& to) const;
+  Term covers(const Sync& issue, const Sync& wait, const Instance& at) const;
+
+  const Trace& trace_;
+  const LaunchTrace& launch_;
+  const Channels& channels_;
+  std::map<std::pair<const Point*, int>, Past> pasts_;
+  std::map<const Sync*, std::vector<Candidate>> completions_;
+  int next_generation_ = 100;
+};
+
+}  // namespace croq::verifier

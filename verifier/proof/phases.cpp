@@ -1,0 +1,153 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "verifier/proof/proofs.h"
+
+namespace croq::verifier {
+namespace {
+
+using Op = Sync::Op;
+
+class PhaseProof {
+ public:
+  PhaseProof(const ir::Kernel& kernel, Order& order, Ledger& ledger)
+      : kernel_(kernel), order_(order), ledger_(ledger), launch_(order.launch()) {}
+
+  void run() {
+    for (const Channel& channel : order_.channels()) {
+      for (const Use& use : channel.uses) {
+        if (ledger_.has_enough(Claim::Pairing)) return;
+        const Op op = use.sync->op;
+        if (use.sync->event) check_initialised(*use.sync);
+        if (op == Op::Wait) check_not_lapped(channel, use);
+        if (op != Op::Wait) check_in_phase(channel, use);
+        if (op == Op::Load) check_awaited(channel, use);
+      }
+    }
+    for (const auto& strand : launch_.strands) {
+      for (const Sync& sync : strand->syncs) {
+        if (sync.op == Op::Dma) check_dma(sync);
+      }
+    }
+  }
+
+ private:
+  void report(const Instance& at, Term open, std::string what) {
+    if (!open.empty()) ledger_.discharge(about(Claim::Pairing, at, std::move(what), open));
+  }
+
+  Term attempt(const std::function<Term(int)>& violation) const {
+    return order_.attempt(ledger_.oracle(), Claim::Pairing, violation);
+  }
+
+  /// The event is initialised once, by the whole block, before this use.
+  void check_initialised(const Sync& sync) {
+    const Instance use{sync.point};
+    for (const auto& strand : launch_.strands) {
+      std::vector<const Point*> found;
+      for (const Sync& other : strand->syncs) {
+        if (other.op == Op::Init && other.event == sync.event) found.push_back(other.point);
+      }
+      if (found.size() != 1 || found[0]->loops.size() != host_depth(*found[0])) {
+        ledger_.add_gap({Property::Barrier, kernel_[sync.event].location,
+                         "an event that is declared in a loop or by part of a block"});
+        return;
+      }
+      const Instance init = another(*found[0], false);
+      const Term ordered = init.happens() && order_.precedes(init, order_.past_of(use, 1));
+      report(use, use.happens() && init(strand->domain) && !ordered,
+             fmt::format("`{}` is initialised before this use", kernel_[sync.event].name));
+    }
+  }
+
+  /// Some thread that is before this one has seen the slot's previous phase finish.
+  void check_in_phase(const Channel& channel, const Use& use) {
+    const auto is_load = [](const Use& other) { return other.sync->op == Op::Load; };
+    const bool alone = use.sync->event && launch_.counts.at(use.sync->event).is_literal(1);
+    if (alone && std::none_of(channel.uses.begin(), channel.uses.end(), is_load)) return;
+    const Instance at{use.sync->point};
+    const Term previous = channel.released(at) - channel.period;
+    const Term open = attempt([&](int hops) {
+      const Past past = order_.past_of(at, hops);
+      std::vector<Term> parts{at.happens(), use.when, previous >= 0, past.given};
+      for (const auto& [condition, point] : past.points) {
+        parts.push_back(!(condition && channel.acquired(point) > previous));
+      }
+      return all_of(at.terms(), parts);
+    });
+    report(at, open,
+           fmt::format("the last phase of `{}` is over when this is reached", channel.name));
+  }
+
+  /// Some thread makes its release for the slot's next phase only after this wait has passed.
+  void check_not_lapped(const Channel& channel, const Use& use) {
+    const Instance wait{use.sync->point};
+    const Term next = channel.acquired(wait) + channel.period;
+    Term open;
+    for (const auto& strand : launch_.strands) {
+      const std::vector<Tally>& releases = channel.party(*strand).releases;
+      if (releases.empty()) continue;
+      const Term overtakes = attempt([&](int hops) {
+        std::vector<Term> ways;
+        for (const Tally& release : releases) {
+          Instance at = another(*release.point, false);
+          const bool own = strand.get() == &wait.strand();
+          at.names.bind(strand->thread,
+                        own ? wait.thread() : wait.terms().literal(strand->threads.front()));
+          const Past past = order_.past_of(at, hops);
+          ways.push_back(at.happens() && at(release.when) && equal(channel.released(at), next) &&
+                         past.given && !order_.precedes(wait, past));
+        }
+        return wait.happens() && use.when && any_of(wait.terms(), ways);
+      });
+      if (overtakes.empty()) return;
+      open = overtakes;
+    }
+    report(wait, open, fmt::format("`{}` cannot get a phase ahead of this wait", channel.name));
+  }
+
+  void check_awaited(const Channel& channel, const Use& use) {
+    const Instance load{use.sync->point};
+    std::vector<Term> parts{load.happens(), use.when};
+    for (const auto& strand : launch_.strands) {
+      const Party& party = channel.party(*strand);
+      const Term seen = count_all(load.terms(), party.acquires) - party.lag;
+      parts.push_back(
+          !(launch_.threads > strand->threads.front() && seen > channel.released(load)));
+    }
+    report(load, all_of(load.terms(), parts), "this load is waited for");
+  }
+
+  /// It is waited for, and before its future is used again.
+  void check_dma(const Sync& copy) {
+    const Instance at{copy.point};
+    const std::vector<Candidate>& waits = order_.completions(copy);
+    std::vector<Term> pending{at.happens()};
+    for (const Candidate& wait : waits) pending.push_back(!wait.condition);
+    report(at, all_of(at.terms(), pending), "this copy is waited for");
+    for (const Sync& other : at.strand().syncs) {
+      if (other.op != Op::Dma || other.future != copy.future) continue;
+      Instance again = another(*other.point, false);
+      again.names.bind(at.strand().thread, at.strand().thread);
+      std::vector<Term> parts{at.happens(), again.happens(), before(at, again),
+                              equal(again(other.slot), copy.slot)};
+      for (const auto& [condition, wait] : waits)
+        parts.push_back(!(condition && before(wait, again)));
+      report(at, all_of(at.terms(), parts), "this copy is waited for before its future is reused");
+    }
+  }
+
+  const ir::Kernel& kernel_;
+  Order& order_;
+  Ledger& ledger_;
+  const LaunchTrace& launch_;
+};
+
+}  // namespace
+
+void prove_phases(const ir::Kernel& kernel, Order& order, Ledger& ledger) {
+  PhaseProof(kernel, order, ledger).run();
+}
+
+}  // namespace croq::verifier

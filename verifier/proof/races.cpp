@@ -1,0 +1,149 @@
+#include <fmt/core.h>
+
+#include "verifier/proof/proofs.h"
+
+namespace croq::verifier {
+namespace {
+
+using Mode = Access::Mode;
+
+bool may_conflict(const Access& a, const Access& b) {
+  return a.mode != b.mode || a.mode == Mode::Write;
+}
+
+class RaceProof {
+ public:
+  RaceProof(const ir::Kernel& kernel, const Trace& trace, Order& order, Ledger& ledger)
+      : kernel_(kernel), trace_(trace), order_(order), ledger_(ledger) {}
+
+  void run() {
+    std::map<ir::BufferId, std::vector<const Access*>> by_buffer;
+    for (const auto& strand : order_.launch().strands) {
+      for (const Access& access : strand->accesses) by_buffer[access.buffer].push_back(&access);
+    }
+    for (const auto& [buffer, accesses] : by_buffer) {
+      for (size_t second = 0; second < accesses.size(); ++second) {
+        for (size_t first = 0; first <= second; ++first) {
+          if (ledger_.has_enough(Claim::RaceFree)) return;
+          check(kernel_[buffer], *accesses[first], *accesses[second]);
+        }
+      }
+    }
+  }
+
+ private:
+  void check(const ir::Buffer& buffer, const Access& first, const Access& second) {
+    if (!may_conflict(first, second)) return;
+    const bool one_thread = is_private(buffer);
+    if (one_thread && (first.point->strand != second.point->strand ||
+                       (first.issue == nullptr && second.issue == nullptr))) {
+      return;
+    }
+    const Instance a{first.point};
+    for (const bool across_blocks : {false, true}) {
+      if (across_blocks && buffer.storage != ir::Storage::Global) break;
+      Instance b = another(*second.point, across_blocks);
+      for (const Term element : second.elements) b.names.bind(element, a.terms().twin(element, 1));
+      if (one_thread) b.names.bind(a.strand().thread, a.strand().thread);
+      Term collide = same_element(first, a, second, b);
+      if (across_blocks) collide = collide && !same_block(a, b);
+      if (collide.is_false()) continue;
+      const Term open = order_.attempt(ledger_.oracle(), Claim::RaceFree, [&](int hops) {
+        const Term apart = unordered(first, a, second, b, hops);
+        return apart.is_false() ? apart : collide && apart;
+      });
+      if (open.empty()) continue;
+      const std::string what =
+          fmt::format("this access to `{}` does not race with the one on line {}", buffer.name,
+                      first.point->location.line);
+      ledger_.discharge(about(Claim::RaceFree, b, what, open, &a));
+    }
+  }
+
+  Term unordered(const Access& first, const Instance& a, const Access& second, const Instance& b,
+                 int hops) {
+    const Past before_b = order_.past_of(b, hops, 1);
+    const Term forward = order_.precedes(first, a, before_b);
+    if (forward.is_true()) return !forward;
+    const Past before_a = order_.past_of(a, hops);
+    return all_of(a.terms(),
+                  {first.guard, b(second.guard), before_a.given, before_b.given, !forward,
+                   !order_.precedes(second, b, before_a), !harmless(first, a, second, b),
+                   !has_written_it(first, a, second, b, before_b),
+                   !has_written_it(second, b, first, a, before_a)});
+  }
+
+  /// Both are one write: a single execution by a team, or two that store the same value.
+  Term harmless(const Access& first, const Instance& a, const Access& second,
+                const Instance& b) const {
+    Terms& terms = a.terms();
+    if (first.point->stmt != second.point->stmt || first.mode != Mode::Write ||
+        second.mode != Mode::Write) {
+      return terms.truth(false);
+    }
+    const Term one_execution =
+        same_iteration(a, b) && same_block(a, b) && in_team(trace_, first.team, a, b.thread()) &&
+        pairwise_equal(terms, first.place.coordinates, b.names(second.place.coordinates));
+    if (!first.inputs || !second.inputs) return one_execution;
+    return one_execution || one_value(first, a, second, b);
+  }
+
+  /// The same position of the tile, from the same inputs.
+  static Term one_value(const Access& first, const Instance& a, const Access& second,
+                        const Instance& b) {
+    return pairwise_equal(a.terms(), a.names(*first.inputs), b.names(*second.inputs)) &&
+           pairwise_equal(a.terms(), a.names(first.elements), b.names(second.elements));
+  }
+
+  /// The reader has already stored that very value there itself.
+  Term has_written_it(const Access& write, const Instance& w, const Access& read, const Instance& r,
+                      const Past& before_read) {
+    std::vector<Term> ways;
+    const bool applies = write.mode == Mode::Write && read.mode == Mode::Read && write.inputs &&
+                         write.team.scope == ir::Scope::Thread;
+    for (const Access& own : r.strand().accesses) {
+      if (!applies) break;
+      if (own.point->stmt != write.point->stmt || own.mode != Mode::Write || !own.inputs) continue;
+      Term aligned;
+      Instance same = counterpart(w, *own.point, r.thread(), aligned);
+      const std::vector<Term> blocks = r.blocks();
+      for (size_t nth = 0; nth < blocks.size(); ++nth) {
+        same.names.bind(order_.launch().blocks[nth], blocks[nth]);
+      }
+      for (size_t nth = 0; nth < own.elements.size(); ++nth) {
+        same.names.bind(own.elements[nth], w(write.elements[nth]));
+      }
+      ways.push_back(same.happens() && same(own.guard) && one_value(write, w, own, same) &&
+                     same_element(write, w, own, same) && order_.precedes(own, same, before_read));
+    }
+    return any_of(w.terms(), ways);
+  }
+
+  const ir::Kernel& kernel_;
+  const Trace& trace_;
+  Order& order_;
+  Ledger& ledger_;
+};
+
+}  // namespace
+
+bool is_private(const ir::Buffer& buffer) {
+  return buffer.storage == ir::Storage::Local || buffer.storage == ir::Storage::Fragment;
+}
+
+Term same_element(const Access& first, const Instance& a, const Access& second, const Instance& b) {
+  const Place& here = first.place;
+  const Place& there = second.place;
+  const bool one_frame = here.frame == there.frame && here.frame != ir::Frame::Strided &&
+                         a(here.offset) == b(there.offset) &&
+                         a.names(here.sizes) == b.names(there.sizes);
+  if (!one_frame) return equal(a(here.flat), b(there.flat));
+  return pairwise_equal(a.terms(), a.names(here.coordinates), b.names(there.coordinates));
+}
+
+void prove_race_freedom(const ir::Kernel& kernel, const Trace& trace, Order& order,
+                        Ledger& ledger) {
+  RaceProof(kernel, trace, order, ledger).run();
+}
+
+}  // namespace croq::verifier

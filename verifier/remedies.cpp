@@ -1,0 +1,328 @@
+#include "verifier/remedies.h"
+
+#include <algorithm>
+
+namespace croq::verifier {
+namespace {
+
+constexpr Wide kGenerousSize = 1 << 16;
+constexpr int kLargestExponent = 31;
+constexpr size_t kMaxRemedyLength = 60;
+
+bool is_concurrent(const Doubt& doubt) {
+  const Claim claim = doubt.obligation.claim;
+  return claim == Claim::Pairing || claim == Claim::Progress || claim == Claim::RaceFree;
+}
+
+/// Analyses under different requirements have different terms, so doubts are compared by place.
+bool has_doubt(const Analysis& analysis, const Doubt& doubt) {
+  return std::any_of(analysis.doubts().begin(), analysis.doubts().end(), [&](const Doubt& other) {
+    return other.obligation.claim == doubt.obligation.claim &&
+           other.obligation.location == doubt.obligation.location &&
+           other.obligation.code == doubt.obligation.code;
+  });
+}
+
+Requirements plus(Requirements base, const Requirements& more) {
+  for (const Requirement& requirement : more) {
+    if (std::find(base.begin(), base.end(), requirement) == base.end()) base.push_back(requirement);
+  }
+  return base;
+}
+
+/// Those of the doubts that are gone under further requirements.
+std::vector<const Doubt*> cured_by(const Analysis& analysis, const Requirements& more,
+                                   std::vector<const Doubt*> doubts) {
+  Analysis trial(analysis.subject(), plus(analysis.requirements(), more));
+  const auto is_late = [](const Doubt* doubt) { return doubt->obligation.claim > Claim::Rule; };
+  if (std::any_of(doubts.begin(), doubts.end(), is_late)) trial.prove_concurrency();
+  std::erase_if(doubts, [&](const Doubt* doubt) { return has_doubt(trial, *doubt); });
+  return doubts;
+}
+
+Requirements multiples_for(const Analysis& analysis, const std::vector<const Doubt*>& doubts) {
+  Subject& subject = analysis.subject();
+  Requirements multiples = subject.regularity();
+  std::erase_if(multiples, [&](const Requirement& multiple) {
+    return analysis.domain().lower(multiple.condition).is_true() ||
+           !subject.is_satisfiable(plus(analysis.requirements(), {multiple}));
+  });
+  if (multiples.empty() || !subject.is_satisfiable(plus(analysis.requirements(), multiples)))
+    return {};
+  const std::vector<const Doubt*> cured = cured_by(analysis, multiples, doubts);
+  if (cured.empty()) return {};
+  for (size_t nth = multiples.size(); nth-- > 0 && multiples.size() > 1;) {
+    Requirements fewer = multiples;
+    fewer.erase(fewer.begin() + nth);
+    if (cured_by(analysis, fewer, cured).size() == cured.size()) multiples = std::move(fewer);
+  }
+  return multiples;
+}
+
+/// Tries conditions against one doubt's formula, without a new analysis.
+class Search {
+ public:
+  Search(const Analysis& analysis, const Doubt& doubt)
+      : analysis_(analysis),
+        terms_(analysis.subject().terms),
+        obligation_(doubt.obligation),
+        violation_(doubt.obligation.violation) {
+    // The inputs that the claim itself mentions are the likeliest.
+    for (const bool in_goal : {true, false}) {
+      for (const Input& input : analysis.subject().inputs) {
+        const Term value = analysis.domain().lower(input.symbol);
+        const bool direct = !obligation_.goal.empty() && touches(obligation_.goal, value);
+        if (direct == in_goal && touches(violation_, value)) inputs_.push_back(&input);
+      }
+    }
+  }
+
+  /// A rule that speaks of the shape alone is its own best remedy.
+  Requirements the_rule(bool only_if_plain) const {
+    if (obligation_.goal.empty() || !obligation_.goal.depends_only_on_shape()) return {};
+    bool plain = true;
+    visit(obligation_.goal, [&](Term part) {
+      plain &= !part.is(Kind::Choice) && !part.is(Kind::Min) &&
+               ((!part.is(Kind::Div) && !part.is(Kind::Mod)) || part[1].is_literal());
+    });
+    if (only_if_plain && !plain) return {};
+    return accept(obligation_.goal);
+  }
+
+  Requirements relation() const {
+    for (const Input* a : inputs_) {
+      for (const Input* b : inputs_) {
+        if (a >= b || !a->is_dimension || !b->is_dimension) continue;
+        if (Requirements found = accept(equal(value(*a), value(*b))); !found.empty()) return found;
+      }
+    }
+    if (Requirements found = accept(at_extremes()); !found.empty()) return found;
+    for (const Input* a : inputs_) {
+      for (const Input* b : inputs_) {
+        if (a == b || !b->is_dimension) continue;
+        const Term at_least = a->is_dimension ? terms_.truth(true) : value(*a) >= 0;
+        for (const Term bound : {value(*a) <= value(*b), value(*a) < value(*b)}) {
+          for (const Term condition : {bound, at_least && bound}) {
+            if (Requirements found = accept(condition); !found.empty()) return found;
+          }
+        }
+      }
+    }
+    return {};
+  }
+
+  Requirements data_range() const {
+    std::map<const ir::Parameter*, std::vector<Term>> reads;
+    visit(violation_, [&](Term part) {
+      const auto found = analysis_.trace().inputs.find(part->function);
+      if (found != analysis_.trace().inputs.end()) reads[found->second.parameter].push_back(part);
+    });
+    for (const auto& entry : reads) {
+      const auto below = [&](Term limit) {
+        std::vector<Term> bounds;
+        for (const Term read : entry.second) bounds.push_back(read >= 0 && read < limit);
+        return all_of(terms_, bounds);
+      };
+      const auto result = [&](Term limit) -> Requirements {
+        return {requirement_on_data(analysis_.subject().kernel, *entry.first, limit)};
+      };
+      for (const Input* input : inputs_) {
+        if (!input->is_dimension) continue;
+        if (works(below(value(*input) + 1))) {
+          if (works(below(terms_.literal(kGenerousSize)))) continue;
+          return result(input->symbol + 1);
+        }
+        if (works(below(value(*input)))) return result(input->symbol);
+      }
+      const auto limit = largest(2, entry.second[0]->range.high + 1,
+                                 [&](Wide at) { return below(terms_.literal(at)); });
+      if (limit) return result(terms_.literal(*limit));
+    }
+    return {};
+  }
+
+  Requirements bound() const {
+    for (const Input* input : inputs_) {
+      const Term size = value(*input);
+      const Range range = size->range;
+      const Wide least = std::max<Wide>(range.low, input->is_dimension ? 1 : 0);
+      const auto at_most = [&](Wide at) { return size >= least && size <= at; };
+      const auto at_least = [&](Wide at) { return size >= -at; };
+      if (const auto high = largest(least, range.high, at_most)) {
+        if (Requirements found = accept(at_most(*high)); !found.empty()) return found;
+      }
+      if (const auto low = largest(-std::min(range.high, kGenerousSize), -range.low, at_least)) {
+        if (Requirements found = accept(at_least(*low)); !found.empty()) return found;
+      }
+    }
+    return common_bound(2);
+  }
+
+  /// One power of two that bounds every input involved.
+  Requirements common_bound(Wide smallest) const {
+    const auto all_within = [&](Wide exponent) {
+      std::vector<Term> bounds;
+      for (const Input* input : inputs_)
+        bounds.push_back(within(value(*input), {0, Wide{1} << exponent}));
+      return all_of(terms_, bounds);
+    };
+    const auto exponent = largest(1, kLargestExponent, all_within);
+    return exponent && (Wide{1} << *exponent) >= smallest ? accept(all_within(*exponent))
+                                                          : Requirements();
+  }
+
+ private:
+  static bool touches(Term formula, Term value) {
+    return std::any_of(value->symbols.begin(), value->symbols.end(),
+                       [&](Term symbol) { return formula.mentions(symbol); });
+  }
+
+  Term value(const Input& input) const { return analysis_.domain().lower(input.symbol); }
+  bool works(Term condition) const {
+    return analysis_.oracle().refutes(violation_ && condition, "remedy");
+  }
+
+  /// The largest number whose condition works, given that each implies the next.
+  std::optional<Wide> largest(Wide low, Wide high,
+                              const std::function<Term(Wide)>& condition) const {
+    if (low > high || !works(condition(low))) return std::nullopt;
+    while (low < high) {
+      const Wide middle = std::min(low + (high - low + 1) / 2, low + 4 * magnitude(low) + 64);
+      if (works(condition(middle))) {
+        low = middle;
+      } else {
+        high = middle - 1;
+      }
+    }
+    return low;
+  }
+
+  /// The claim for the last block, thread, iteration and element.
+  Term at_extremes() const {
+    Term claim = obligation_.goal;
+    if (claim.empty()) return terms_.truth(false);
+    while (!claim->symbols.empty()) {
+      const auto inner = std::find_if(claim->symbols.rbegin(), claim->symbols.rend(),
+                                      [](Term symbol) { return symbol->sort != Sort::Shape; });
+      if (inner == claim->symbols.rend()) break;
+      const Term symbol = *inner;
+      claim = Substitution(symbol, symbol->limit.empty() ? terms_.literal(symbol->range.high)
+                                                         : symbol->limit - 1)(claim);
+    }
+    return claim.depends_only_on_shape() ? claim : terms_.truth(false);
+  }
+
+  /// Whether each input that could be more than its least value still can.
+  bool leaves_room(Term condition) const {
+    const Oracle& oracle = analysis_.oracle();
+    return oracle.finds(condition, "remedy") &&
+           std::all_of(inputs_.begin(), inputs_.end(), [&](const Input* input) {
+             const Term larger = value(*input) > std::max<Wide>(value(*input)->range.low, 1);
+             return oracle.finds(condition && larger, "remedy") || !oracle.finds(larger, "remedy");
+           });
+  }
+
+  Requirements accept(Term condition) const {
+    if (condition.is_true() || !works(condition) || !leaves_room(condition)) return {};
+    Requirements found;
+    for (const Term part : conjuncts_of(condition)) {
+      if (analysis_.oracle().refutes(!part, "remedy")) continue;
+      found.push_back(requirement_on_shape(in_inputs(part)));
+      if (found.back().text.size() > kMaxRemedyLength) return {};
+    }
+    return found;
+  }
+
+  /// Scaling a linear comparison first turns `M / 64 <= 3` into `M <= 192`.
+  Term in_inputs(Term formula) const {
+    const Domain& domain = analysis_.domain();
+    if (formula.is(Kind::Not)) return !in_inputs(formula[0]);
+    if (!formula.is(Kind::AtMostZero) && !formula.is(Kind::IsZero)) return domain.lift(formula);
+    const Polynomial sum(formula[0]);
+    Wide scale = 1;
+    for (const auto& [monomial, coefficient] : sum.monomials) {
+      const Term meaning = domain.lift(monomial);
+      if (!monomial.is(Kind::Symbol) || !meaning.is(Kind::Div) || !meaning[1].is_literal())
+        continue;
+      scale = scale / gcd(scale, meaning[1]->constant) * meaning[1]->constant;
+    }
+    Term scaled = terms_.literal(sum.constant * scale);
+    for (const auto& [monomial, coefficient] : sum.monomials) {
+      const Term meaning = domain.lift(monomial);
+      const bool exact =
+          monomial.is(Kind::Symbol) && meaning.is(Kind::Div) && meaning[1].is_literal();
+      scaled = scaled + (exact ? meaning[0] * (scale / meaning[1]->constant) : meaning * scale) *
+                            coefficient;
+    }
+    return formula.is(Kind::IsZero) ? equal(scaled, 0) : scaled <= 0;
+  }
+
+  const Analysis& analysis_;
+  Terms& terms_;
+  const Obligation& obligation_;
+  const Term violation_;
+  std::vector<const Input*> inputs_;
+};
+
+Requirements search_for(const Analysis& analysis, const Doubt& doubt) {
+  const Search search(analysis, doubt);
+  Requirements found = search.the_rule(false);
+  if (found.empty() && doubt.obligation.claim != Claim::Overflow) found = search.relation();
+  if (found.empty()) found = search.data_range();
+  return found.empty() ? search.bound() : found;
+}
+
+}  // namespace
+
+Requirements remedies_for(const Analysis& analysis, const std::vector<const Doubt*>& doubts) {
+  Subject& subject = analysis.subject();
+  Requirements found;
+  const auto take = [&](const Requirements& more) {
+    const auto is_limited = [&](const Requirement& wanted) {
+      const Requirements known = plus(analysis.requirements(), found);
+      return wanted.tensor != nullptr &&
+             std::any_of(known.begin(), known.end(),
+                         [&](const Requirement& other) { return other.tensor == wanted.tensor; });
+    };
+    if (more.empty() || std::any_of(more.begin(), more.end(), is_limited)) return;
+    if (subject.is_satisfiable(plus(analysis.requirements(), plus(found, more)))) {
+      found = plus(found, more);
+    }
+  };
+  try {
+    for (const Doubt* doubt : doubts) {
+      if (doubt->obligation.claim == Claim::Rule) take(Search(analysis, *doubt).the_rule(true));
+    }
+    if (found.empty()) take(multiples_for(analysis, doubts));
+    for (const Doubt* doubt : doubts) {
+      if (found.empty() && !is_concurrent(*doubt)) take(search_for(analysis, *doubt));
+    }
+  } catch (const TooComplex&) {
+    return found;
+  }
+  return found;
+}
+
+Requirements size_limit_for(const Analysis& analysis, const Doubt& doubt) {
+  try {
+    return Search(analysis, doubt).common_bound(kGenerousSize);
+  } catch (const TooComplex&) {
+    return {};
+  }
+}
+
+Requirements without_redundancy(Subject& subject, Requirements requirements) {
+  for (size_t nth = 0; nth < requirements.size();) {
+    Requirements others = requirements;
+    const Term condition = others[nth].condition;
+    if (!condition.empty()) others[nth].condition = !condition;
+    if (condition.empty() || subject.is_satisfiable(others)) {
+      ++nth;
+    } else {
+      requirements.erase(requirements.begin() + nth);
+    }
+  }
+  return requirements;
+}
+
+}  // namespace croq::verifier

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "verifier/analysis.h"
+
+/// Short conditions that rule doubts out. A wrong guess here costs a proof and cannot forge one,
+/// because the kernel is analysed afresh under whatever is chosen.
+namespace croq::verifier {
+
+/// Further requirements under which some of `doubts` are gone, or none. They are the first that
+/// work of: a failed rule itself, dimensions that are multiples of their tiles, a relation between
+/// inputs, a range for an input's data, and a bound. Only multiples are offered against a barrier
+/// fault, a deadlock or a race, and none leaves just the smallest shape.
+Requirements remedies_for(const Analysis& analysis, const std::vector<const Doubt*>& doubts);
+
+/// A generous bound on dimensions under which this doubt is gone, or none. It is for an overflow
+/// that could be neither refuted nor shown.
+Requirements size_limit_for(const Analysis& analysis, const Doubt& doubt);
+
+/// Without those that the others and the asserts imply.
+Requirements without_redundancy(Subject& subject, Requirements requirements);
+
+}  // namespace croq::verifier

@@ -1,0 +1,357 @@
+#include "verifier/scenarios.h"
+
+#include <algorithm>
+#include <set>
+
+#include "ir/fragment_layout.h"
+
+namespace croq::verifier {
+namespace {
+
+/// A typical dimension stays below this many tiles, or this size, if it can.
+constexpr Wide kMaxTypicalTiles = 64;
+constexpr Wide kMaxTypicalSize = 2048;
+constexpr size_t kMaxWishes = 32;
+constexpr int kMaxRingSlots = 8;
+/// Stands in for a trip count or an extent that depends on data.
+constexpr Wide kGuessedCount = 8;
+constexpr double kElementsPerStep = 256;
+
+/// Keeps the generations of wishes apart from those of the proofs.
+constexpr int kFirstWishGeneration = 1'000'000;
+
+int64_t narrow(Wide value) { return std::clamp<Wide>(value, INT64_MIN, INT64_MAX); }
+
+Term absolute(Term value) { return value->range.low >= 0 ? value : max(max(value, -value), 0); }
+
+Term is_regular(const Analysis& analysis) {
+  Term regular = analysis.subject().terms.truth(true);
+  for (const Requirement& multiple : analysis.subject().regularity()) {
+    regular = regular && analysis.domain().lower(multiple.condition);
+  }
+  return regular;
+}
+
+/// How large the shape is, and then how large the integer parameters are.
+std::vector<Term> size_costs(const Analysis& analysis) {
+  Terms& terms = analysis.subject().terms;
+  std::vector<Term> costs(2, terms.literal(0));
+  for (const Input& input : analysis.subject().inputs) {
+    Term& cost = costs[input.is_dimension ? 0 : 1];
+    cost = cost + absolute(analysis.domain().lower(input.symbol));
+  }
+  return costs;
+}
+
+/// A symbol that no query mentioned may have any value.
+Wide value_of(Term term, Valuation values) {
+  for (const Term symbol : term->symbols) {
+    values.try_emplace(symbol, std::clamp<Wide>(0, symbol->range.low, symbol->range.high));
+  }
+  return evaluate(term, values).value_or(kGuessedCount);
+}
+
+void set_input(Scenario& scenario, const Input& input, Wide value) {
+  if (input.is_dimension) {
+    scenario.shape[input.symbol->name] = narrow(value);
+  } else {
+    scenario.scalars[input.symbol->name] = to_string(value);
+  }
+}
+
+void set_data_ranges(const Analysis& analysis, Scenario& scenario) {
+  const Valuation inputs = analysis.subject().values_in(scenario);
+  for (const Requirement& requirement : analysis.requirements()) {
+    if (requirement.tensor == nullptr) continue;
+    const ir::Type type = analysis.subject().kernel[requirement.tensor->buffer].type;
+    const Wide limit = std::min(value_of(requirement.limit, inputs), range_of(type).high + 1);
+    scenario.ranges[requirement.tensor->name] = {0, std::max<int64_t>(narrow(limit), 1)};
+  }
+}
+
+Scenario scenario_from(const Analysis& analysis, const Valuation& values) {
+  Scenario scenario;
+  for (const Input& input : analysis.subject().inputs) {
+    set_input(scenario, input, value_of(analysis.domain().lower(input.symbol), values));
+  }
+  set_data_ranges(analysis, scenario);
+  return scenario;
+}
+
+/// The smallest shape that grants as many of the wishes as it can, the earlier ones first.
+std::optional<Scenario> granting(const Analysis& analysis, const std::vector<Term>& wishes) {
+  Terms& terms = analysis.subject().terms;
+  if (analysis.subject().inputs.empty()) return Scenario();
+  Term granted = all_of(terms, wishes);
+  if (!analysis.oracle().finds(granted, "shape")) {
+    granted = terms.truth(true);
+    for (const Term wish : wishes) {
+      if (analysis.oracle().finds(granted && wish, "shape")) granted = granted && wish;
+    }
+  }
+  const auto values = analysis.oracle().cheapest(granted, size_costs(analysis));
+  return values ? std::optional(scenario_from(analysis, *values)) : std::nullopt;
+}
+
+int ring_slots(const ir::Kernel& kernel) {
+  int slots = 1;
+  for (const ir::Event& event : kernel.events) slots = std::max(slots, event.slots);
+  for (const ir::Future& future : kernel.futures) slots = std::max(slots, future.slots);
+  return std::min(slots, kMaxRingSlots);
+}
+
+class WishList {
+ public:
+  explicit WishList(const Analysis& analysis) : terms_(analysis.subject().terms) {
+    add(is_regular(analysis));
+    for (const Input& input : analysis.subject().inputs) {
+      const Term value = analysis.domain().lower(input.symbol);
+      add(within(value, {1, std::max(kMaxTypicalTiles * input.tile, kMaxTypicalSize)}));
+    }
+    for (const LaunchTrace& launch : analysis.trace().launches) {
+      add(launch.domain);
+      for (const Term extent : launch.extents) add(extent >= 2);
+    }
+    const int laps = 2 * ring_slots(analysis.subject().kernel) + 1;
+    for (const Strand* strand : analysis.trace().strands()) {
+      for (const Sync& sync : strand->syncs) {
+        const std::vector<Level>& loops = sync.point->loops;
+        if (sync.slot.empty() || loops.empty() || loops.back().trips.empty()) continue;
+        add(loops.back().trips >= laps);
+      }
+      for (const Point& point : strand->points) add_for(point);
+    }
+    for (const Input& input : analysis.subject().inputs) {
+      add(analysis.domain().lower(input.symbol) >= 2);
+    }
+  }
+
+  std::vector<Term> wishes;
+
+ private:
+  void add_for(const Point& point) {
+    for (const Level& loop : point.loops) {
+      if (!loop.trips.empty()) add(loop.trips >= 2);
+    }
+    const Strand& strand = *point.strand;
+    const Substitution last(strand.thread, terms_.literal(strand.threads.back()));
+    if (point.when.mentions(strand.thread)) add(last(point.guard));
+  }
+
+  /// Each wish may pick its own block, thread and iterations.
+  void add(Term wish) {
+    const auto is_shape = [](Term symbol) { return symbol->sort == Sort::Shape; };
+    if (wish->has_calls || std::none_of(wish->symbols.begin(), wish->symbols.end(), is_shape) ||
+        wishes.size() == kMaxWishes || !seen_.insert(wish).second) {
+      return;
+    }
+    Substitution own;
+    for (const Term symbol : wish->symbols) {
+      if (!is_shape(symbol))
+        own.bind(symbol, terms_.twin(symbol, kFirstWishGeneration + wishes.size()));
+    }
+    wishes.push_back(own(wish));
+  }
+
+  Terms& terms_;
+  std::set<Term, Older> seen_;
+};
+
+/// The allowed shape with these values, or else a near one that is no smaller.
+std::optional<Scenario> nearest(const Analysis& analysis, const Valuation& target) {
+  const Subject& subject = analysis.subject();
+  Scenario scenario;
+  std::vector<Term> wishes;
+  for (const Input& input : subject.inputs) {
+    set_input(scenario, input, target.at(input.symbol));
+    wishes.push_back(analysis.domain().lower(input.symbol) >= target.at(input.symbol));
+  }
+  set_data_ranges(analysis, scenario);
+  const auto holds = [&](const Requirement& one) { return subject.satisfies(scenario, one); };
+  const Requirements& requirements = analysis.requirements();
+  if (subject.allows(scenario) && std::all_of(requirements.begin(), requirements.end(), holds)) {
+    return scenario;
+  }
+  return granting(analysis, wishes);
+}
+
+/// The input tensors that the formula reads, with the calls that do.
+std::vector<std::pair<Term, InputSource>> reads_in(const Trace& trace, Term formula) {
+  std::vector<std::pair<Term, InputSource>> reads;
+  visit(formula, [&](Term part) {
+    const auto found = trace.inputs.find(part->function);
+    if (found != trace.inputs.end()) reads.emplace_back(part, found->second);
+  });
+  return reads;
+}
+
+void add_data(const Analysis& analysis, Term read, const InputSource& source,
+              const Valuation& values, Scenario& scenario) {
+  DataPoint point{.parameter = source.parameter->name, .value = narrow(value_of(read, values))};
+  if (!source.indexed) {
+    if (point.value < INT64_MAX) scenario.ranges[point.parameter] = {point.value, point.value + 1};
+    return;
+  }
+  const ir::Kernel& kernel = analysis.subject().kernel;
+  const std::vector<ir::ExprId>& shape = kernel[source.parameter->buffer].shape;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    const ir::Expr& extent = kernel[shape[axis]];
+    const int64_t size = extent.op == ir::Op::Variable
+                             ? scenario.shape.at(kernel[extent.variable].name)
+                             : extent.integer;
+    point.index.push_back(narrow(value_of(read[axis], values)));
+    if (point.index.back() < 0 || point.index.back() >= size) return;
+  }
+  if (std::find(scenario.data.begin(), scenario.data.end(), point) == scenario.data.end()) {
+    scenario.data.push_back(std::move(point));
+  }
+}
+
+/// The larger of its values in the first and in the last block and iteration.
+double count_of(Term count, Valuation values) {
+  const Wide first = value_of(count, values);
+  for (const Term symbol : count->symbols) {
+    if (symbol->limit.empty()) continue;
+    values.try_emplace(symbol, std::max<Wide>(value_of(symbol->limit, values) - 1, 0));
+  }
+  return static_cast<double>(std::max<Wide>({first, value_of(count, values), 0}));
+}
+
+double steps_of(const Strand& strand, const Valuation& values) {
+  TermMap<double> known;
+  const auto count = [&](Term term) {
+    const auto [entry, is_new] = known.try_emplace(term);
+    if (is_new) entry->second = count_of(term, values);
+    return entry->second;
+  };
+  const auto executions = [&](const Point& point) {
+    double product = 1;
+    for (const Level& loop : point.loops) {
+      // A loop that is left on a condition has no useful bound.
+      const bool endless = !loop.trips.empty() && loop.trips->range.low > INT32_MAX;
+      if (!loop.trips.empty()) product *= endless ? kGuessedCount : count(loop.trips);
+    }
+    return product;
+  };
+  const double warps = static_cast<double>(strand.threads.size() - 1) / ir::kWarpSize + 1;
+  double steps = 0;
+  for (const Point& point : strand.points) steps += executions(point) * warps;
+  for (const Access& access : strand.accesses) {
+    double elements = 1;
+    for (const Term element : access.elements) elements *= count(element->limit);
+    steps += executions(*access.point) * elements / kElementsPerStep;
+  }
+  return steps;
+}
+
+}  // namespace
+
+std::optional<Scenario> typical_scenario(const Analysis& analysis) {
+  return granting(analysis, WishList(analysis).wishes);
+}
+
+std::vector<Scenario> scenarios_around(const Analysis& analysis, const Scenario& typical) {
+  const Subject& subject = analysis.subject();
+  const Valuation base = subject.values_in(typical);
+  std::vector<Scenario> found{typical};
+  const auto add = [&](const std::function<Wide(const Input&, Wide)>& change) {
+    Valuation target;
+    for (const Input& input : subject.inputs) {
+      const Range range = input.symbol->range;
+      target[input.symbol] =
+          std::clamp(change(input, base.at(input.symbol)), range.low, range.high);
+    }
+    const std::optional<Scenario> scenario = nearest(analysis, target);
+    if (scenario && std::find(found.begin(), found.end(), *scenario) == found.end()) {
+      found.push_back(*scenario);
+    }
+  };
+  const auto add_each = [&](const std::function<Wide(const Input&, Wide)>& change) {
+    for (const Input& one : subject.inputs) {
+      add([&](const Input& input, Wide value) {
+        return &input == &one ? change(input, value) : value;
+      });
+    }
+  };
+  add([](const Input& input, Wide) { return input.tile; });
+  add([](const Input&, Wide value) { return value + 1; });
+  add_each([](const Input& input, Wide value) { return value + input.tile; });
+  add([](const Input&, Wide) { return 0; });
+  add([](const Input&, Wide value) { return value - 1; });
+  for (Wide tiles = 1; tiles <= ring_slots(subject.kernel) + 2; ++tiles) {
+    add_each([&](const Input& input, Wide) { return input.tile * tiles; });
+  }
+  add_each([](const Input&, Wide value) { return value + 1; });
+  add([](const Input&, Wide value) { return value * 2 + 1; });
+  found.erase(found.begin());
+  return found;
+}
+
+std::optional<Scenario> witness_for(const Analysis& analysis, const Doubt& doubt, bool regular) {
+  Terms& terms = analysis.subject().terms;
+  const Obligation& obligation = doubt.obligation;
+  const auto reads = reads_in(analysis.trace(), obligation.violation);
+  std::vector<Term> costs = size_costs(analysis);
+  costs.push_back(terms.literal(0));
+  for (const auto& [read, source] : reads) costs.back() = costs.back() + absolute(read);
+  const auto values = analysis.oracle().cheapest(
+      regular ? obligation.violation && is_regular(analysis) : obligation.violation, costs);
+  if (!values) return std::nullopt;
+
+  Scenario scenario = scenario_from(analysis, *values);
+  for (const auto& [read, source] : reads) add_data(analysis, read, source, *values, scenario);
+  for (const std::vector<Term>& block : obligation.blocks) {
+    std::vector<int64_t> index;
+    index.reserve(block.size());
+    for (const Term axis : block) index.push_back(narrow(value_of(axis, *values)));
+    if (index.empty()) index = {0};
+    if (scenario.blocks.empty() || scenario.blocks[0] != index) scenario.blocks.push_back(index);
+  }
+  return scenario;
+}
+
+std::vector<Scenario> scenarios_below(const Subject& subject, const Scenario& scenario,
+                                      size_t input) {
+  const Input& which = subject.inputs[input];
+  if (!which.is_dimension) return {};
+  const Wide value = scenario.shape.at(which.symbol->name);
+  const Wide offset = value % which.tile;
+  std::set<Wide> smaller{value / which.tile / 2 * which.tile + offset, value - which.tile};
+  for (Wide tiles = 0; tiles <= 4; ++tiles)
+    smaller.insert(tiles * which.tile + (offset > 0 ? 1 : 0));
+  std::vector<Scenario> found;
+  for (const Wide candidate : smaller) {
+    Scenario changed = scenario;
+    set_input(changed, which, candidate);
+    if (candidate >= 1 && candidate < value && subject.allows(changed)) found.push_back(changed);
+  }
+  return found;
+}
+
+Workload workload_of(const Analysis& analysis, const Scenario& scenario) {
+  const Valuation values = analysis.domain().lower(analysis.subject().values_in(scenario));
+  Workload work{.steps = steps_of(analysis.trace().host, values)};
+  std::set<std::vector<int64_t>> samples;
+  for (const LaunchTrace& launch : analysis.trace().launches) {
+    double blocks = 1;
+    std::vector<int64_t> last;
+    for (const Term extent : launch.extents) {
+      blocks *= count_of(extent, values);
+      last.push_back(std::max<int64_t>(narrow(value_of(extent, values)) - 1, 0));
+    }
+    for (const auto& strand : launch.strands) work.steps += blocks * steps_of(*strand, values);
+    work.blocks = std::max(work.blocks, blocks);
+    if (last.empty()) last = {0};
+    samples.insert(last);
+    samples.emplace(last.size(), 0);
+    for (size_t axis = 0; axis < last.size(); ++axis) {
+      std::vector<int64_t> neighbour(last.size(), 0);
+      neighbour[axis] = std::min<int64_t>(last[axis], 1);
+      samples.insert(neighbour);
+    }
+  }
+  work.samples.assign(samples.begin(), samples.end());
+  return work;
+}
+
+}  // namespace croq::verifier

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "verifier/analysis.h"
+
+/// Shapes and data to run. All satisfy the asserts and the analysis's requirements.
+namespace croq::verifier {
+
+/// A small regular shape that, as far as the asserts allow, has two blocks along each axis of each
+/// grid, keeps every thread busy, runs every loop twice and goes twice round each ring. Absent if
+/// the solver found no shape at all.
+std::optional<Scenario> typical_scenario(const Analysis& analysis);
+
+/// Shapes around `typical`, most telling first: the smallest, ragged ones, unequal dimensions, and
+/// each number of tiles up to a few more than a ring has slots.
+std::vector<Scenario> scenarios_around(const Analysis& analysis, const Scenario& typical);
+
+/// The smallest case that the doubt describes, with its `blocks` set to those involved. It may not
+/// fail when run.
+std::optional<Scenario> witness_for(const Analysis& analysis, const Doubt& doubt, bool regular);
+
+/// Shapes that differ from this one in one smaller dimension, smallest first.
+std::vector<Scenario> scenarios_below(const Subject& subject, const Scenario& scenario,
+                                      size_t input);
+
+/// A rough measure of a run's cost.
+struct Workload {
+  /// In statements executed by one warp, or tiles of that cost.
+  double steps = 0;
+  /// Of the launch that has the most.
+  double blocks = 0;
+  /// The first, a neighbour along each axis, and the last block of each grid.
+  std::vector<std::vector<int64_t>> samples;
+};
+
+Workload workload_of(const Analysis& analysis, const Scenario& scenario);
+
+}  // namespace croq::verifier

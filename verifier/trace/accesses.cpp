@@ -1,0 +1,373 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "verifier/trace/tracer.h"
+
+namespace croq::verifier {
+namespace {
+
+using Mode = Access::Mode;
+
+Term product(Terms& terms, const std::vector<Term>& factors) {
+  Term result = terms.literal(1);
+  for (const Term factor : factors) result = result * factor;
+  return result;
+}
+
+Term all_below(Terms& terms, const std::vector<Term>& at, const std::vector<Term>& extents) {
+  std::vector<Term> bounds;
+  for (size_t nth = 0; nth < at.size(); ++nth) {
+    bounds.push_back(at[nth] >= 0 && at[nth] < extents[nth]);
+  }
+  return all_of(terms, bounds);
+}
+
+const ir::Parameter* parameter_of(const ir::Kernel& kernel, ir::BufferId buffer) {
+  for (const ir::Parameter& parameter : kernel.parameters) {
+    if (parameter.kind == ir::ParameterKind::Tensor && parameter.buffer == buffer)
+      return &parameter;
+  }
+  return nullptr;
+}
+
+/// Where each element of a copy's source lands, as indices of the destination.
+std::vector<Term> landing(const ir::Copy& op, const std::vector<Term>& source,
+                          const std::vector<Term>& padding) {
+  std::vector<Term> at;
+  for (size_t axis = 0; axis < source.size(); ++axis) {
+    at.push_back(source[op.permutation.empty() ? axis : op.permutation[axis]]);
+    if (!padding.empty()) at.back() = at.back() + padding[axis];
+  }
+  return at;
+}
+
+}  // namespace
+
+std::vector<Term> Tile::shape() const {
+  std::vector<Term> extents;
+  for (const Axis& axis : axes) {
+    if (!axis.squeezed) extents.push_back(axis.extent);
+  }
+  return extents;
+}
+
+Place Tile::place(const std::vector<Term>& indices) const {
+  Place result{.frame = view->frame, .offset = offset, .flat = offset};
+  size_t next = 0;
+  for (const Axis& axis : axes) {
+    result.sizes.push_back(axis.size);
+    result.coordinates.push_back(axis.squeezed ? axis.origin : axis.origin + indices[next++]);
+    result.flat = result.flat + result.coordinates.back() * axis.stride;
+  }
+  return result;
+}
+
+Term Tile::inside(const Place& element) const {
+  std::vector<Term> bounds;
+  for (size_t nth = 0; nth < axes.size(); ++nth) {
+    bounds.push_back(element.coordinates[nth] >= axes[nth].low);
+    bounds.push_back(element.coordinates[nth] < axes[nth].high);
+  }
+  return all_of(offset.terms(), bounds);
+}
+
+std::vector<Term> coordinates_of(Term flat, const std::vector<Term>& sizes) {
+  std::vector<Term> coordinates(sizes.size());
+  for (size_t axis = sizes.size(); axis-- > 0;) {
+    coordinates[axis] = axis == 0 ? flat : flat % sizes[axis];
+    flat = flat / sizes[axis];
+  }
+  return coordinates;
+}
+
+Tile Tracer::tile_of(ir::ViewId id) {
+  const ir::View& view = kernel_[id];
+  Tile tile{.view = &view, .offset = view.offset ? index(view.offset) : terms_.literal(0)};
+  for (const ir::Axis& axis : view.axes) {
+    tile.axes.push_back({index(axis.origin), index(axis.extent), index(axis.low), index(axis.high),
+                         index(axis.size), index(axis.stride), axis.squeezed});
+  }
+  return tile;
+}
+
+std::vector<Term> Tracer::shape_of(ir::BufferId buffer) { return indices(kernel_[buffer].shape); }
+
+Value Tracer::load(ir::ExprId id) {
+  const ir::Expr& expr = kernel_[id];
+  const Tile tile = tile_of(expr.view);
+  const Place place =
+      touch_element(tile, indices(expr.operands), {.mode = Mode::Read}, expr.location);
+  const bool needed = !ir::is_float(expr.type) && flow_.of(tile.view->buffer) != Reach::Nothing;
+  return exact(needed ? contents(id, tile, place) : Term());
+}
+
+Term Tracer::contents(ir::ExprId id, const Tile& tile, const Place& place) {
+  const ir::BufferId buffer = tile.view->buffer;
+  const bool indexed = !flow_.is_written(buffer);
+  const ir::BufferId input = indexed ? buffer : flow_.copied_input(buffer);
+  const ir::Parameter* parameter = input ? parameter_of(kernel_, input) : nullptr;
+  if (parameter == nullptr) return {};
+
+  std::vector<Term> arguments = place.coordinates;
+  if (!indexed) arguments = context();
+  if (indexed && place.frame != ir::Frame::Direct) {
+    arguments = coordinates_of(place.flat, shape_of(buffer));
+  }
+  const Function*& known =
+      indexed ? contents_[buffer] : unknowns_[{stmt_.index(), id.index(), Unknown::CopiedInput}];
+  if (known == nullptr || known->parameters.size() != arguments.size()) {
+    Function& made = terms_.function(parameter->name, range_of(kernel_[buffer].type));
+    for (size_t nth = 0; nth < arguments.size(); ++nth) {
+      made.parameters.push_back(terms_.parameter(nth));
+    }
+    if (const auto limit = setting_.data_limits.find(input); limit != setting_.data_limits.end()) {
+      const Term ceiling = max(limit->second, 1);
+      made.range = {0, std::min(made.range.high, ceiling->range.high - 1)};
+      made.axiom = terms_.call(made, made.parameters) < ceiling;
+      trace_.trusts_copies |= !indexed;
+    }
+    trace_.inputs[&made] = {parameter, indexed};
+    known = &made;
+  }
+  return terms_.call(*known, std::move(arguments));
+}
+
+Place Tracer::touch_element(const Tile& tile, const std::vector<Term>& at, Access access,
+                            Location location) {
+  const Place place = tile.place(at);
+  if (at_.probing) return place;
+  check_host_access();
+  const ir::Buffer& buffer = kernel_[tile.view->buffer];
+  require(Claim::Bounds, location, all_below(terms_, at, tile.shape()) && tile.inside(place),
+          fmt::format("this access stays inside `{}`", buffer.name));
+  check_in_buffer(tile, place, location);
+  // A thread only ever reads its own part of a fragment, so it may as well hold all of it.
+  const Term owned = at_.owned;
+  if (buffer.storage == ir::Storage::Fragment) at_.owned = terms_.truth(true);
+  access.point = &add_point(location.line != 0 ? location : here());
+  at_.owned = owned;
+  access.buffer = tile.view->buffer;
+  access.place = place;
+  access.guard = access.point->guard;
+  access.used = terms_.truth(true);
+  access.team.mask = terms_.truth(true);
+  at_.strand->accesses.push_back(std::move(access));
+  return place;
+}
+
+Access& Tracer::touch_tile(const Point& point, const Tile& tile, ir::Edge edge, Access access) {
+  const std::string& name = kernel_[tile.view->buffer].name;
+  const std::vector<Term> shape = tile.shape();
+  if (!std::holds_alternative<ir::Return>(kernel_[stmt_].op)) check_host_access();
+  for (const Term extent : shape) {
+    require(Claim::Bounds, here(), extent >= 0,
+            fmt::format("this tile of `{}` has no negative extent", name));
+    const Range range{0, std::max<Wide>(extent->range.high - 1, 0)};
+    access.elements.push_back(terms_.symbol("element", Sort::Other, range, extent));
+  }
+  access.point = &point;
+  access.buffer = tile.view->buffer;
+  access.place = tile.place(access.elements);
+  access.used = terms_.truth(true);
+  const Term in_tile = all_below(terms_, access.elements, shape);
+  const Term inside = tile.inside(access.place);
+  if (edge == ir::Edge::Fault) {
+    under(in_tile, [&] {
+      require(Claim::Bounds, here(), inside, fmt::format("this tile stays inside `{}`", name));
+    });
+  }
+  under(in_tile && inside, [&] { check_in_buffer(tile, access.place, here()); });
+  access.guard = point.guard && in_tile && inside;
+  return at_.strand->accesses.emplace_back(std::move(access));
+}
+
+void Tracer::check_in_buffer(const Tile& tile, const Place& place, Location location) {
+  if (place.frame == ir::Frame::Direct) return;
+  const ir::BufferId buffer = tile.view->buffer;
+  const Term size = product(terms_, shape_of(buffer));
+  // A reshaped frame that fits settles it without the product of a coordinate and a stride.
+  const bool fits =
+      place.frame == ir::Frame::Reshaped &&
+      !possible(place.offset < 0 || place.offset + product(terms_, place.sizes) > size);
+  if (fits) return;
+  require(Claim::Bounds, location, place.flat >= 0 && place.flat < size,
+          fmt::format("this view stays inside `{}`", kernel_[buffer].name));
+}
+
+void Tracer::meet(const Point& point, const Team& team, const std::vector<const Tile*>& tiles) {
+  if (team.scope == ir::Scope::Thread || at_.strand->launch == nullptr) return;
+  Meeting meeting{.point = &point, .team = team, .role = at_.role};
+  for (const Tile* tile : tiles) {
+    meeting.operands.push_back(tile->offset);
+    for (const Tile::Axis& axis : tile->axes) {
+      meeting.operands.insert(meeting.operands.end(),
+                              {axis.origin, axis.extent, axis.low, axis.high, axis.stride});
+    }
+  }
+  at_.strand->meetings.push_back(std::move(meeting));
+}
+
+std::optional<std::vector<Term>> Tracer::inputs_of(const ir::ValueInputs& inputs) {
+  if (!inputs) return std::nullopt;
+  std::vector<Term> values;
+  for (const ir::VariableId variable : *inputs) {
+    const Value& value = binding(variable).value;
+    if (value.term.empty() || !value.overflowed.is_false()) return std::nullopt;
+    values.push_back(value.term);
+  }
+  return values;
+}
+
+void Tracer::store_value(ir::BufferId buffer, ir::ExprId value) {
+  if (value && flow_.of(buffer) == Reach::Index && !ir::is_float(kernel_[value].type)) {
+    index(value);
+  } else {
+    discard(value);
+  }
+}
+
+void Tracer::trace(const ir::Store& op) {
+  if (at_.probing) return;
+  const Tile tile = tile_of(op.view);
+  const std::vector<Term> at = indices(op.indices);
+  store_value(tile.view->buffer, op.value);
+  touch_element(tile, at, {.mode = Mode::Write, .inputs = inputs_of(op.inputs)}, here());
+}
+
+void Tracer::trace(const ir::Atomic& op) {
+  const Tile tile = tile_of(op.view);
+  const std::vector<Term> at = indices(op.indices);
+  store_value(tile.view->buffer, op.value);
+  discard(op.expected);
+  touch_element(tile, at, {.mode = Mode::Atomic}, here());
+  if (!op.result) return;
+  const ir::Type type = kernel_[op.result].type;
+  assign(op.result, exact(ir::is_float(type) ? Term() : unknown(range_of(type), Unknown::Defined)));
+}
+
+void Tracer::trace(const ir::Fill& op) {
+  if (at_.probing) return;
+  const Tile tile = tile_of(op.destination);
+  store_value(tile.view->buffer, op.value);
+  const Team team = team_of(op.team);
+  const Point& point = add_point(here());
+  meet(point, team, {&tile});
+  touch_tile(point, tile, ir::Edge::Fault,
+             {.mode = Mode::Write, .team = team, .inputs = inputs_of(op.inputs)});
+}
+
+void Tracer::trace(const ir::Copy& op) {
+  if (at_.probing) return;
+  if (op.multicast) add_gap(Property::Barrier, "a multicast load");
+  const Tile source = tile_of(op.source);
+  const Tile destination = tile_of(op.destination);
+  const std::vector<Term> padding = indices(op.padding);
+  store_value(destination.view->buffer, op.fill);
+  const Team team = team_of(op.team);
+  const bool is_tma = op.engine == ir::Engine::Tma;
+  const bool is_tma_store =
+      is_tma && kernel_.buffer_of(op.destination).storage == ir::Storage::Global;
+  std::optional<Sync> sync;
+  if (op.future) sync = sync_on(is_tma ? Sync::Op::Load : Sync::Op::Dma, *op.future);
+  if (op.event) sync = sync_on(Sync::Op::Load, *op.event);
+  if (sync && (is_tma_store || (op.future && op.event) || (op.event && !is_tma))) {
+    add_gap(Property::Barrier, "this kind of asynchronous copy");
+  }
+  if (sync && is_tma) {
+    require(Claim::Progress, here(),
+            equal(product(terms_, source.shape()), product(terms_, destination.shape())),
+            "this load delivers as many bytes as it announces");
+  }
+
+  const Point& point = add_point(here());
+  const Sync* issue = sync ? add_sync(*sync, &point) : nullptr;
+  meet(point, team, {&source, &destination});
+  Access& read =
+      touch_tile(point, source, op.source_edge, {.mode = Mode::Read, .team = team, .issue = issue});
+  const std::vector<Term> lands = landing(op, read.elements, padding);
+  read.used =
+      all_below(terms_, lands, destination.shape()) && destination.inside(destination.place(lands));
+  touch_tile(point, destination, op.destination_edge,
+             {.mode = Mode::Write,
+              .team = team,
+              .issue = issue,
+              .outlives_block = is_tma_store,
+              .inputs = inputs_of(op.inputs)});
+}
+
+void Tracer::trace(const ir::MoveFragment& op) {
+  if (at_.probing) return;
+  const Tile source = tile_of(op.source);
+  const Tile destination = tile_of(op.destination);
+  const Team team = team_of(op.team);
+  const Point& point = add_point(here());
+  meet(point, team, {&source, &destination});
+  touch_tile(point, source, ir::Edge::Fault, {.mode = Mode::Read, .team = team});
+  touch_tile(point, destination, op.destination_edge,
+             {.mode = Mode::Write, .team = team, .inputs = inputs_of(op.inputs)});
+}
+
+void Tracer::trace(const ir::Mma& op) {
+  if (at_.probing) return;
+  const Tile accumulator = tile_of(op.accumulator);
+  const Tile a = tile_of(op.a);
+  const Tile b = tile_of(op.b);
+  const Team team = team_of(op.team);
+  const Point& point = add_point(here());
+  meet(point, team, {&accumulator, &a, &b});
+  const bool async = kernel_.buffer_of(op.accumulator).owner == ir::Scope::Warpgroup;
+  const Sync* issue = async ? add_sync({.op = Sync::Op::Mma}, &point) : nullptr;
+  const Access read{.mode = Mode::Read, .team = team, .issue = issue};
+  touch_tile(point, a, ir::Edge::Fault, read);
+  touch_tile(point, b, ir::Edge::Fault, read);
+  if (op.metadata) {
+    touch_tile(point, tile_of(op.metadata), ir::Edge::Fault, {.mode = Mode::Read, .team = team});
+  }
+  if (op.metadata && op.metadata_layout == ir::MetadataLayout::PrepackedV2) {
+    add_gap(Property::Bounds, "metadata that is regrouped over its whole buffer");
+  }
+  touch_tile(point, accumulator, ir::Edge::Fault,
+             {.mode = Mode::Accumulate, .team = team, .issue = issue});
+}
+
+void Tracer::trace(const ir::CombineRows& op) {
+  if (at_.probing) return;
+  const Tile tile = tile_of(op.fragment);
+  const Team team = team_of(op.team);
+  const Point& point = add_point(here());
+  meet(point, team, {&tile});
+  touch_tile(point, tile, ir::Edge::Fault, {.mode = Mode::Read, .team = team});
+  touch_tile(add_point(here()), tile, ir::Edge::Fault, {.mode = Mode::Write, .team = team});
+}
+
+void Tracer::trace(const ir::Allocate& op) {
+  if (at_.probing) return;
+  const std::vector<Term> shape = shape_of(op.buffer);
+  for (const Term extent : shape) {
+    require(Claim::Bounds, kernel_[op.buffer].location, extent >= 0,
+            fmt::format("`{}` has no negative extent", kernel_[op.buffer].name));
+  }
+  if (!at_.loops.empty()) add_gap(Property::Uninit, "a tensor that is made in a loop");
+  const Term size = product(terms_, shape);
+  if (guard().is_true() && size.depends_only_on_shape()) trace_.tensor_sizes.push_back(size);
+}
+
+void Tracer::trace(const ir::Return& op) {
+  discard(op.value);
+  if (op.buffer && !at_.probing) {
+    const ir::View view{.buffer = op.buffer};
+    Tile whole{.view = &view, .offset = terms_.literal(0)};
+    const std::vector<Term> shape = shape_of(op.buffer);
+    for (auto extent = shape.begin(); extent != shape.end(); ++extent) {
+      const Term stride = product(terms_, {extent + 1, shape.end()});
+      whole.axes.push_back({whole.offset, *extent, whole.offset, *extent, *extent, stride});
+    }
+    touch_tile(add_point(here()), whole, ir::Edge::Clip,
+               {.mode = Mode::Read, .team = {.mask = terms_.truth(true)}});
+  }
+  state_.alive = terms_.truth(false);
+}
+
+}  // namespace croq::verifier

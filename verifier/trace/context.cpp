@@ -1,0 +1,187 @@
+#include <algorithm>
+
+#include "verifier/trace/tracer.h"
+
+namespace croq::verifier {
+namespace {
+
+/// A strand is split by a value only if that has this few cases, as a warpgroup's number has.
+constexpr size_t kMaxSplitValues = 8;
+
+}  // namespace
+
+Range range_of(ir::Type type) {
+  if (type == ir::Type::U64) return {0, (Wide{1} << 64) - 1};
+  return {ir::lowest(type), ir::highest(type)};
+}
+
+std::vector<const Strand*> Trace::strands() const {
+  std::vector<const Strand*> all{&host};
+  for (const LaunchTrace& launch : launches) {
+    for (const auto& strand : launch.strands) all.push_back(strand.get());
+  }
+  return all;
+}
+
+std::unique_ptr<Trace> make_trace(const ir::Kernel& kernel, const Flow& flow, Terms& terms,
+                                  const Oracle& oracle, const Setting& setting) {
+  auto trace = std::make_unique<Trace>();
+  Tracer(kernel, flow, terms, oracle, setting, *trace).run();
+  return trace;
+}
+
+Tracer::Tracer(const ir::Kernel& kernel, const Flow& flow, Terms& terms, const Oracle& oracle,
+               const Setting& setting, Trace& trace)
+    : kernel_(kernel),
+      flow_(flow),
+      terms_(terms),
+      oracle_(oracle),
+      setting_(setting),
+      trace_(trace) {}
+
+void Tracer::run() {
+  const Term always = terms_.truth(true);
+  trace_.member = terms_.symbol("member", Sort::Other, {0, kMaxThreads - 1});
+  trace_.host.threads = {0};
+  trace_.host.thread = terms_.symbol("host", Sort::Thread, {0, 0});
+  trace_.host.domain = always;
+  at_ = {.strand = &trace_.host,
+         .thread = terms_.literal(0),
+         .domain = always,
+         .path = always,
+         .owned = always,
+         .role = always};
+  state_ = {Bindings(kernel_.variables.size(), {exact({}), always}), always, always};
+  for (const auto& [variable, value] : setting_.values) assign(variable, exact(value));
+  for (const ir::Parameter& parameter : kernel_.parameters) {
+    if (parameter.variable) binding(parameter.variable).unset = !always;
+    if (parameter.kind == ir::ParameterKind::Tensor) trace(ir::Allocate{parameter.buffer});
+  }
+  trace(kernel_.body);
+}
+
+Term Tracer::when() const {
+  return all_of(terms_, {at_.path, at_.owned, state_.running, state_.alive});
+}
+
+Term Tracer::guard() const { return at_.domain && when(); }
+
+Term Tracer::guard_if_alive() const {
+  return all_of(terms_, {at_.domain, at_.path, at_.owned, state_.running});
+}
+
+const Point& Tracer::add_point(Location location) {
+  if (at_.strand->points.size() >= kMaxPoints) throw TooComplex();
+  return at_.strand->points.emplace_back(Point{.strand = at_.strand,
+                                               .stmt = stmt_,
+                                               .location = location,
+                                               .order = ++order_,
+                                               .loops = at_.loops,
+                                               .when = when(),
+                                               .guard = guard(),
+                                               .guard_if_alive = guard_if_alive()});
+}
+
+void Tracer::require(Claim claim, Location location, Term goal, std::string what,
+                     const Code* code) {
+  if (at_.probing || goal.is_true()) return;
+  Obligation obligation{.claim = claim,
+                        .location = location.line != 0 || !stmt_ ? location : here(),
+                        .what = std::move(what),
+                        .violation = guard() && !goal,
+                        .goal = goal,
+                        .code = code};
+  if (at_.strand->launch != nullptr) obligation.blocks = {at_.strand->launch->blocks};
+  at_.strand->obligations.push_back(std::move(obligation));
+}
+
+void Tracer::add_gap(Property property, std::string what) {
+  if (!at_.probing) at_.strand->gaps.push_back({property, here(), std::move(what)});
+}
+
+std::vector<Term> Tracer::context() const {
+  std::vector<Term> arguments;
+  if (at_.strand->launch != nullptr) {
+    arguments = at_.strand->launch->blocks;
+    arguments.push_back(at_.strand->threads.size() == 1 ? at_.thread : at_.strand->thread);
+  }
+  for (const Level& level : at_.loops) arguments.push_back(level.iteration);
+  return arguments;
+}
+
+Term Tracer::unknown(Range range, Unknown kind, uint32_t subject) {
+  const Function*& function = unknowns_[{stmt_.index(), subject, kind}];
+  std::vector<Term> arguments = context();
+  if (function == nullptr || function->range != range ||
+      function->parameters.size() != arguments.size()) {
+    Function& made = terms_.function("unknown", range);
+    made.parameters.resize(arguments.size());
+    function = &made;
+  }
+  return terms_.call(*function, std::move(arguments));
+}
+
+bool Tracer::possible(Term formula) const {
+  return !formula.is_false() && !oracle_.refutes(guard() && formula, "range");
+}
+
+Term Tracer::settle(Term term, bool may_split) {
+  const Strand& strand = *at_.strand;
+  size_t most_cases = 1;
+  if (may_split && strand.launch != nullptr) {
+    const ir::Launch& launch = *strand.launch->op;
+    most_cases = launch.events.empty() && launch.futures.empty() ? 2 : kMaxSplitValues;
+  }
+  return rewrite(term, [&](Term part) {
+    if (!part.mentions(strand.thread)) return part;
+    if (part->symbols.size() > 1 || part->has_calls) return Term();
+    std::map<Wide, std::vector<int>> cases;
+    for (const int thread : strand.threads) {
+      const auto value = verifier::evaluate(part, {{strand.thread, thread}});
+      if (!value) return part;
+      cases[*value].push_back(thread);
+      if (cases.size() > most_cases) return part;
+    }
+    if (cases.size() > 1) {
+      if (strands_left_ == 0) return part;
+      throw StrandSplit{cases.begin()->second};
+    }
+    const Wide only = cases.begin()->first;
+    return part.is_formula() ? terms_.truth(only != 0) : terms_.literal(only);
+  });
+}
+
+void Tracer::merge(Term condition, const Bindings& if_true, Bindings& if_false) const {
+  for (size_t nth = 0; nth < if_true.size(); ++nth) {
+    const Binding& taken = if_true[nth];
+    Binding& merged = if_false[nth];
+    if (taken.value.term == merged.value.term && taken.unset == merged.unset &&
+        taken.value.overflowed == merged.value.overflowed) {
+      continue;
+    }
+    // An unset side has no value, and reading it there is reported apart.
+    if (merged.unset.is_true() && merged.value.term.empty()) {
+      merged.value = taken.value;
+    } else if (!taken.unset.is_true() || !taken.value.term.empty()) {
+      const bool known = !taken.value.term.empty() && !merged.value.term.empty();
+      merged.value = {known ? choose(condition, taken.value.term, merged.value.term) : Term(),
+                      choose(condition, taken.value.overflowed, merged.value.overflowed)};
+    }
+    merged.unset = choose(condition, taken.unset, merged.unset);
+  }
+}
+
+void Tracer::under(Term condition, const std::function<void()>& action) {
+  if (condition.is_false()) return;
+  const Term outer = at_.path;
+  at_.path = outer && condition;
+  action();
+  at_.path = outer;
+}
+
+Binding Tracer::garbage(ir::VariableId variable, Term unset) {
+  const bool tracked = flow_.of(variable) != Reach::Nothing;
+  return {{Term(), terms_.truth(tracked && !ir::is_float(kernel_[variable].type))}, unset};
+}
+
+}  // namespace croq::verifier

@@ -1,0 +1,200 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "ir/arithmetic.h"
+#include "verifier/trace/tracer.h"
+
+namespace croq::verifier {
+namespace {
+
+using ir::Op;
+
+Term holds(const Value& value) { return !equal(value.term, 0); }
+
+bool is_division(Op op) { return op == Op::Div || op == Op::Rem || op == Op::CeilDiv; }
+
+Term compare(Op op, Term a, Term b) {
+  if (op == Op::Equal) return equal(a, b);
+  if (op == Op::NotEqual) return !equal(a, b);
+  if (op == Op::Less) return a < b;
+  if (op == Op::LessEqual) return a <= b;
+  return op == Op::Greater ? a > b : a >= b;
+}
+
+Term arithmetic(Op op, Term a, Term b, int width) {
+  if (op == Op::Add) return a + b;
+  if (op == Op::Sub) return a - b;
+  if (op == Op::Mul) return a * b;
+  if (op == Op::Div) return truncating_div(a, b);
+  if (op == Op::Rem) return truncating_rem(a, b);
+  if (op == Op::CeilDiv) return truncating_div(a + b - 1, b);
+  if (op == Op::Min) return min(a, b);
+  if (op == Op::Max) return max(a, b);
+  if (op == Op::ShiftLeft || op == Op::ShiftRight) return shift(op, a, b, width);
+  return bitwise(op, a, b);
+}
+
+/// What is known of a bitwise result that has no formula.
+Range rough_range(Op op, Range a, Range b, Range type) {
+  if (op == Op::BitAnd && (a.low >= 0 || b.low >= 0)) {
+    return {0, std::min(a.low >= 0 ? a.high : type.high, b.low >= 0 ? b.high : type.high)};
+  }
+  const bool combines = op == Op::BitOr || op == Op::BitXor;
+  return combines && a.low >= 0 && b.low >= 0 ? Range{0, std::min(a.high + b.high, type.high)}
+                                              : type;
+}
+
+bool has_placeholder(Term term) {
+  return std::any_of(term->symbols.begin(), term->symbols.end(),
+                     [](Term symbol) { return symbol->sort == Sort::Other; });
+}
+
+}  // namespace
+
+Value Tracer::evaluate(ir::ExprId id) {
+  const std::pair key(id.index(), at_.path->id);
+  const auto known = values_.find(key);
+  if (known != values_.end() && !known->second.term.empty()) return known->second;
+  if (ir::is_float(kernel_[id].type)) {
+    discard(id);
+    return exact({});
+  }
+  Value value = compute(id);
+  if (value.term.empty())
+    value.term = unknown(range_of(kernel_[id].type), Unknown::Result, id.index());
+  return values_[key] = value;
+}
+
+Value Tracer::compute(ir::ExprId id) {
+  const ir::Expr& expr = kernel_[id];
+  const bool from_float =
+      expr.op != Op::Load && !expr.operands.empty() && ir::is_float(kernel_[expr.operands[0]].type);
+  if (from_float) {
+    for (const ir::ExprId operand : expr.operands) discard(operand);
+    return exact({});
+  }
+  if (expr.op == Op::Literal) {
+    const bool huge = expr.type == ir::Type::U64;
+    return exact(terms_.literal(huge ? Wide{static_cast<uint64_t>(expr.integer)} : expr.integer));
+  }
+  if (expr.op == Op::Variable) return read(expr);
+  if (expr.op == Op::ThreadId) return exact(at_.thread);
+  if (expr.op == Op::Load) return load(id);
+  if (expr.op == Op::Select || expr.op == Op::And || expr.op == Op::Or) return lazy(id);
+  if (expr.operands.size() == 2) return binary(id);
+  const Value operand = evaluate(expr.operands[0]);
+  if (expr.op == Op::BitNot) return fit({-operand.term - 1, operand.overflowed}, expr.type, true);
+  if (expr.op == Op::Not) return {-operand.term + 1, operand.overflowed};
+  if (expr.type != ir::Type::Bool) return fit(operand, expr.type, true);
+  const Term anything = unknown({0, 1}, Unknown::AfterOverflow, id.index());
+  return {choose(operand.overflowed, anything, indicator(holds(operand))), operand.overflowed};
+}
+
+void Tracer::discard(ir::ExprId id) {
+  if (!id || at_.probing || !flow_.has_effects(id)) return;
+  if (!values_.try_emplace({id.index(), at_.path->id}).second) return;
+  const ir::Expr& expr = kernel_[id];
+  if (expr.op == Op::Variable) {
+    read(expr);
+  } else if (expr.op == Op::Load) {
+    load(id);
+  } else if (is_division(expr.op) && !ir::is_float(expr.type)) {
+    discard(expr.operands[0]);
+    check_divisor(expr, evaluate(expr.operands[1]));
+  } else if ((expr.op == Op::Select || expr.op == Op::And || expr.op == Op::Or) &&
+             (flow_.has_effects(expr.operands[1]) || flow_.has_effects(expr.operands.back()))) {
+    const Term first = condition(expr.operands[0]);
+    under(expr.op == Op::Or ? !first : first, [&] { discard(expr.operands[1]); });
+    if (expr.op == Op::Select) under(!first, [&] { discard(expr.operands[2]); });
+  } else {
+    for (const ir::ExprId operand : expr.operands) discard(operand);
+  }
+}
+
+Term Tracer::condition(ir::ExprId id) { return holds(evaluate(id)); }
+
+Term Tracer::index(ir::ExprId id) {
+  const Value value = evaluate(id);
+  require(Claim::Overflow, kernel_[id].location, !value.overflowed,
+          "this index arithmetic fits in 32 bits");
+  return value.term;
+}
+
+std::vector<Term> Tracer::indices(const std::vector<ir::ExprId>& ids) {
+  std::vector<Term> values;
+  values.reserve(ids.size());
+  for (const ir::ExprId id : ids) values.push_back(index(id));
+  return values;
+}
+
+Value Tracer::read(const ir::Expr& expr) {
+  const ir::Variable& variable = kernel_[expr.variable];
+  const Binding& bound = binding(expr.variable);
+  if (variable.kind != ir::VariableKind::Mutable || bound.unset.is_false()) return bound.value;
+  require(Claim::Initialised, expr.location, !bound.unset,
+          fmt::format("`{}` is set before it is read", variable.name));
+  if (bound.value.term.empty() || !(at_.probing || possible(bound.unset))) return bound.value;
+  const Term anything = unknown(range_of(variable.type), Unknown::Unset, expr.variable.index());
+  return {choose(bound.unset, anything, bound.value.term), bound.value.overflowed};
+}
+
+Value Tracer::lazy(ir::ExprId id) {
+  const ir::Expr& expr = kernel_[id];
+  const Value first = evaluate(expr.operands[0]);
+  const Term taken = holds(first);
+  Value if_true = exact(terms_.literal(1));
+  Value if_false = exact(terms_.literal(0));
+  if (expr.op != Op::Or) under(taken, [&] { if_true = evaluate(expr.operands[1]); });
+  if (expr.op != Op::And) under(!taken, [&] { if_false = evaluate(expr.operands.back()); });
+  return {expr.type == ir::Type::Bool ? indicator(choose(taken, holds(if_true), holds(if_false)))
+                                      : choose(taken, if_true.term, if_false.term),
+          first.overflowed || choose(taken, if_true.overflowed, if_false.overflowed)};
+}
+
+Value Tracer::binary(ir::ExprId id) {
+  const ir::Expr& expr = kernel_[id];
+  const Value a = evaluate(expr.operands[0]);
+  const Value b = evaluate(expr.operands[1]);
+  const Term overflowed = a.overflowed || b.overflowed;
+  if (ir::is_comparison(expr.op)) {
+    Term result = compare(expr.op, a.term, b.term);
+    if (!overflowed.is_false()) {
+      result = choose(overflowed, unknown({0, 1}, Unknown::AfterOverflow, id.index()) > 0, result);
+    }
+    return {indicator(result), overflowed};
+  }
+  if (is_division(expr.op)) check_divisor(expr, b);
+  const Term result = arithmetic(expr.op, a.term, b.term, ir::bit_width(expr.type));
+  if (!result.empty()) return fit({result, overflowed}, expr.type, expr.type != ir::Type::S32);
+  const Range range = rough_range(expr.op, a.term->range, b.term->range, range_of(expr.type));
+  return {unknown(range, Unknown::Result, id.index()), overflowed};
+}
+
+void Tracer::check_divisor(const ir::Expr& expr, const Value& divisor) {
+  require(Claim::Bounds, expr.location, holds(divisor) && !divisor.overflowed,
+          "this divisor is not zero");
+}
+
+Value Tracer::fit(Value exact_value, ir::Type type, bool wraps_silently) {
+  const Range range = range_of(type);
+  const Term outside = !within(exact_value.term, range);
+  if (outside.is_false() || (at_.probing && has_placeholder(exact_value.term))) return exact_value;
+  if (!possible(outside && !exact_value.overflowed)) return exact_value;
+  if (!wraps_silently) return {exact_value.term, exact_value.overflowed || outside};
+  const Wide span = range.high - range.low + 1;
+  return {(exact_value.term - range.low) % span + range.low, exact_value.overflowed};
+}
+
+Team Tracer::team_of(const ir::Team& team) {
+  if (!team.mask || team.scope == ir::Scope::Thread) return {team.scope, terms_.truth(true)};
+  const Term own = std::exchange(at_.thread, trace_.member);
+  auto own_values = std::exchange(values_, {});
+  const Term mask = condition(team.mask);
+  values_ = std::move(own_values);
+  at_.thread = own;
+  return {team.scope, mask};
+}
+
+}  // namespace croq::verifier

@@ -1,0 +1,187 @@
+#include "verifier/trace/flow.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "ir/query.h"
+#include "ir/walk.h"
+
+namespace croq::verifier {
+namespace {
+
+bool divides_integers(const ir::Expr& expr) {
+  return (expr.op == ir::Op::Div || expr.op == ir::Op::Rem || expr.op == ir::Op::CeilDiv) &&
+         !ir::is_float(expr.type);
+}
+
+bool is_lazy(ir::Op op) { return op == ir::Op::Select || op == ir::Op::And || op == ir::Op::Or; }
+
+/// The operands of a statement that it only stores, prints or passes on.
+std::vector<ir::ExprId> payload_of(const ir::Stmt& stmt) {
+  std::vector<ir::ExprId> payload;
+  if (const auto* op = std::get_if<ir::Assign>(&stmt.op)) payload = {op->value};
+  if (const auto* op = std::get_if<ir::Store>(&stmt.op)) payload = {op->value};
+  if (const auto* op = std::get_if<ir::Atomic>(&stmt.op)) payload = {op->value, op->expected};
+  if (const auto* op = std::get_if<ir::Fill>(&stmt.op)) payload = {op->value};
+  if (const auto* op = std::get_if<ir::Copy>(&stmt.op)) payload = {op->fill};
+  if (const auto* op = std::get_if<ir::Return>(&stmt.op)) payload = {op->value};
+  if (const auto* op = std::get_if<ir::Assert>(&stmt.op)) payload = op->values;
+  if (const auto* op = std::get_if<ir::Print>(&stmt.op)) {
+    for (const ir::PrintPiece& piece : op->pieces) payload.push_back(piece.value);
+  }
+  if (const auto* op = std::get_if<ir::Call>(&stmt.op)) {
+    for (const ir::CallArgument& argument : op->arguments) payload.push_back(argument.value);
+  }
+  std::erase(payload, ir::ExprId());
+  return payload;
+}
+
+bool only_branches(const ir::Stmt& stmt) {
+  return std::holds_alternative<ir::If>(stmt.op) || std::holds_alternative<ir::Role>(stmt.op) ||
+         std::holds_alternative<ir::While>(stmt.op) || std::holds_alternative<ir::Assert>(stmt.op);
+}
+
+}  // namespace
+
+Flow::Flow(const ir::Kernel& kernel)
+    : kernel_(kernel),
+      variables_(kernel.variables.size()),
+      buffers_(kernel.buffers.size()),
+      written_(ir::written_buffers(kernel)),
+      effects_(kernel.exprs.size()),
+      mentions_(kernel.variables.size()),
+      read_first_(kernel.variables.size()),
+      extents_(kernel.stmts.size()) {
+  find_effects();
+  int position = 0;
+  number(kernel.body, position);
+  for (const ir::Buffer& buffer : kernel.buffers) {
+    for (const ir::ExprId extent : buffer.shape) mark(extent, Reach::Index);
+  }
+  for (const ir::Event& event : kernel.events) mark(event.count, Reach::Index);
+  std::vector<const ir::Stmt*> stmts;
+  ir::walk(kernel, kernel.body, [&](ir::StmtId, const ir::Stmt& stmt) { stmts.push_back(&stmt); });
+  for (const ir::Stmt* stmt : stmts) mark_uses(*stmt);
+  while (std::exchange(changed_, false)) {
+    std::for_each(stmts.rbegin(), stmts.rend(), [&](const ir::Stmt* stmt) { mark_sources(*stmt); });
+  }
+}
+
+void Flow::find_effects() {
+  // An operand may be newer than its user, so this repeats until nothing changes.
+  for (bool again = true; std::exchange(again, false);) {
+    for (const ir::ExprId id : kernel_.exprs.ids()) {
+      const ir::Expr& expr = kernel_[id];
+      const bool may_divide_by_zero =
+          divides_integers(expr) && ir::literal_value(kernel_, expr.operands[1]).value_or(0) == 0;
+      const bool reads_mutable =
+          expr.op == ir::Op::Variable && kernel_[expr.variable].kind == ir::VariableKind::Mutable;
+      const bool found = expr.op == ir::Op::Load || may_divide_by_zero || reads_mutable ||
+                         std::any_of(expr.operands.begin(), expr.operands.end(),
+                                     [&](ir::ExprId operand) { return has_effects(operand); });
+      if (found && !effects_[id.index()]) effects_[id.index()] = again = true;
+    }
+  }
+}
+
+void Flow::number(const ir::Region& region, int& position) {
+  for (const ir::StmtId id : region) {
+    const int first = ++position;
+    const auto mention = [&](ir::VariableId variable, bool reads) {
+      Span& span = mentions_[variable.index()];
+      if (span.first < 0) read_first_[variable.index()] = reads;
+      span = {span.first < 0 ? first : span.first, first};
+    };
+    ir::walk_exprs(kernel_, kernel_[id], [&](ir::ExprId, const ir::Expr& expr) {
+      if (expr.op == ir::Op::Variable) mention(expr.variable, true);
+    });
+    const ir::Operands operands = ir::operands_of(kernel_[id]);
+    for (const ir::VariableId variable : operands.defined) mention(variable, false);
+    for (const ir::Region* inner : operands.regions) number(*inner, position);
+    extents_[id.index()] = {first, position};
+  }
+}
+
+void Flow::mark_uses(const ir::Stmt& stmt) {
+  ir::Operands operands = ir::operands_of(stmt);
+  for (const ir::ExprId carried : payload_of(stmt)) {
+    operands.exprs.erase(std::find(operands.exprs.begin(), operands.exprs.end(), carried));
+  }
+  for (const ir::ExprId expr : operands.exprs) {
+    mark(expr, only_branches(stmt) ? Reach::Control : Reach::Index);
+  }
+  const auto mark_view = [&](ir::ViewId view) {
+    for (const ir::ExprId expr : ir::exprs_of(kernel_[view])) mark(expr, Reach::Index);
+  };
+  std::for_each(operands.read.begin(), operands.read.end(), mark_view);
+  std::for_each(operands.written.begin(), operands.written.end(), mark_view);
+  ir::walk_exprs(kernel_, stmt, [&](ir::ExprId, const ir::Expr& expr) {
+    if (expr.op == ir::Op::Load) {
+      for (const ir::ExprId index : expr.operands) mark(index, Reach::Index);
+      mark_view(expr.view);
+    }
+    if (divides_integers(expr)) mark(expr.operands[1], Reach::Control);
+    if (is_lazy(expr.op) && std::any_of(expr.operands.begin() + 1, expr.operands.end(),
+                                        [&](ir::ExprId arm) { return has_effects(arm); })) {
+      mark(expr.operands[0], Reach::Control);
+    }
+  });
+}
+
+void Flow::mark_sources(const ir::Stmt& stmt) {
+  const ir::Operands operands = ir::operands_of(stmt);
+  Reach reach = Reach::Nothing;
+  for (const ir::VariableId variable : operands.defined) reach = std::max(reach, of(variable));
+  for (const ir::ViewId view : operands.written) reach = std::max(reach, of(kernel_[view].buffer));
+  if (reach == Reach::Nothing) return;
+  for (const ir::ExprId value : payload_of(stmt)) mark(value, reach);
+  for (const ir::ViewId view : operands.read) raise(buffers_[kernel_[view].buffer.index()], reach);
+}
+
+void Flow::mark(ir::ExprId root, Reach reach) {
+  if (!root) return;
+  ir::walk(kernel_, root, [&](ir::ExprId, const ir::Expr& expr) {
+    if (expr.op == ir::Op::Variable) raise(variables_[expr.variable.index()], reach);
+    if (expr.op == ir::Op::Load) raise(buffers_[kernel_[expr.view].buffer.index()], reach);
+  });
+}
+
+void Flow::raise(Reach& current, Reach reach) {
+  changed_ = changed_ || reach > current;
+  current = std::max(current, reach);
+}
+
+bool Flow::is_local_to(ir::VariableId variable, ir::StmtId stmt) const {
+  const Span& used = mentions_[variable.index()];
+  const Span& extent = extents_[stmt.index()];
+  return kernel_[variable].kind != ir::VariableKind::Mutable ||
+         (!read_first_[variable.index()] && extent.first <= used.first && used.last <= extent.last);
+}
+
+ir::BufferId Flow::copied_input(ir::BufferId buffer) const {
+  ir::BufferId input;
+  bool pure = kernel_[buffer].storage != ir::Storage::Global;
+  ir::walk(kernel_, kernel_.body, [&](ir::StmtId, const ir::Stmt& stmt) {
+    for (const ir::ViewId view : ir::operands_of(stmt).written) {
+      if (kernel_[view].buffer != buffer) continue;
+      const auto* copy = std::get_if<ir::Copy>(&stmt.op);
+      const ir::BufferId source = copy != nullptr ? kernel_[copy->source].buffer : buffer;
+      pure = pure && !is_written(source) && !copy->fill && (!input || input == source);
+      input = source;
+    }
+  });
+  return pure ? input : ir::BufferId();
+}
+
+bool Flow::depends_on_data() const {
+  const auto matters = [](Reach reach) { return reach != Reach::Nothing; };
+  return std::any_of(buffers_.begin(), buffers_.end(), matters) ||
+         std::any_of(kernel_.parameters.begin(), kernel_.parameters.end(),
+                     [&](const ir::Parameter& parameter) {
+                       return parameter.kind == ir::ParameterKind::Scalar &&
+                              ir::is_float(kernel_[parameter.variable].type) &&
+                              matters(of(parameter.variable));
+                     });
+}
+
+}  // namespace croq::verifier

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <vector>
+
+#include "ir/kernel.h"
+
+namespace croq::verifier {
+
+/// The furthest that a value can reach, through variables and through memory.
+enum class Reach : uint8_t {
+  Nothing,
+  /// A condition or a divisor.
+  Control,
+  /// An index, a view, a slot or a loop bound, where an overflowed value is a fault.
+  Index,
+};
+
+/// Which values matter to a proof. It ignores the order of statements.
+class Flow {
+ public:
+  explicit Flow(const ir::Kernel& kernel);
+
+  Reach of(ir::VariableId variable) const { return variables_[variable.index()]; }
+  Reach of(ir::BufferId buffer) const { return buffers_[buffer.index()]; }
+  bool is_written(ir::BufferId buffer) const { return written_[buffer.index()]; }
+
+  /// Whether skipping the expression can skip a fault: it loads, divides or reads a mutable.
+  bool has_effects(ir::ExprId expr) const { return effects_[expr.index()]; }
+
+  /// Whether the variable is set before it is read and is mentioned only inside this statement.
+  bool is_local_to(ir::VariableId variable, ir::StmtId stmt) const;
+
+  /// The input of which the buffer holds nothing but copies and zeros, or none.
+  ir::BufferId copied_input(ir::BufferId buffer) const;
+
+  /// Whether the contents of memory or a floating-point parameter can steer or index anything.
+  bool depends_on_data() const;
+
+ private:
+  /// Positions in the text, counted in statements.
+  struct Span {
+    int first = -1;
+    int last = -1;
+  };
+
+  void find_effects();
+  void number(const ir::Region& region, int& position);
+  void mark_uses(const ir::Stmt& stmt);
+  void mark_sources(const ir::Stmt& stmt);
+  void mark(ir::ExprId root, Reach reach);
+  void raise(Reach& current, Reach reach);
+
+  const ir::Kernel& kernel_;
+  std::vector<Reach> variables_;
+  std::vector<Reach> buffers_;
+  std::vector<bool> written_;
+  std::vector<bool> effects_;
+  std::vector<Span> mentions_;
+  std::vector<bool> read_first_;
+  std::vector<Span> extents_;
+  bool changed_ = false;
+};
+
+}  // namespace croq::verifier

@@ -1,0 +1,192 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iterator>
+#include <numeric>
+#include <utility>
+
+#include "ir/fragment_layout.h"
+#include "verifier/trace/tracer.h"
+
+namespace croq::verifier {
+namespace {
+
+constexpr size_t kMaxStrands = 20;
+
+/// That `value` is one of the ascending `members`.
+Term among(Term value, const std::vector<int>& members) {
+  std::vector<Term> runs;
+  for (size_t first = 0, last = 0; first < members.size(); first = ++last) {
+    while (last + 1 < members.size() && members[last + 1] == members[last] + 1) ++last;
+    runs.push_back(within(value, {members[first], members[last]}));
+  }
+  return any_of(value.terms(), runs);
+}
+
+/// The same, and shorter for a set such as the first lane of each warp.
+Term membership(Term thread, const std::vector<int>& threads) {
+  for (const int period : {1, 2, 4, ir::kWarpSize, ir::kWarpgroupSize}) {
+    std::vector<bool> seen(period);
+    for (const int member : threads) seen[member % period] = true;
+    size_t matching = 0;
+    for (int id = threads.front(); id <= threads.back(); ++id)
+      matching += seen[id % period] ? 1 : 0;
+    if (matching != threads.size()) continue;
+    std::vector<int> remainders;
+    for (int remainder = 0; remainder < period; ++remainder) {
+      if (seen[remainder]) remainders.push_back(remainder);
+    }
+    return among(thread % period, remainders);
+  }
+  return among(thread, threads);
+}
+
+}  // namespace
+
+void Tracer::trace(const ir::Launch& op) {
+  if (at_.probing || setting_.host_only) return;
+  const auto may_overlap = [&](const ir::Launch* other) {
+    return other->stream != op.stream || other->device != op.device;
+  };
+  if (std::any_of(running_launches_.begin(), running_launches_.end(), may_overlap) ||
+      (op.async && !at_.loops.empty())) {
+    add_gap(Property::Race, "launches that may run at the same time");
+  }
+  if (op.async) running_launches_.push_back(&op);
+
+  LaunchTrace& launch = trace_.launches.emplace_back();
+  launch.op = &op;
+  launch.threads = index(op.threads);
+  require(Claim::Bounds, here(), launch.threads <= kMaxThreads,
+          fmt::format("a block has at most {} threads", kMaxThreads));
+  launch.domain = guard();
+  const ThreadState host_state = state_;
+  for (const ir::GridAxis& axis : op.grid) {
+    const Term extent = index(axis.extent);
+    const Range range{0, std::max<Wide>(extent->range.high - 1, 0)};
+    const Term block = terms_.symbol(kernel_[axis.index].name, Sort::Block, range, extent);
+    launch.extents.push_back(extent);
+    launch.blocks.push_back(block);
+    launch.domain = launch.domain && block < extent;
+    assign(axis.index, exact(range.is_point() ? terms_.literal(0) : block));
+  }
+  for (const ir::EventId event : op.events) launch.counts[event] = index(kernel_[event].count);
+  launch.point = &add_point(here());
+
+  std::vector<int> threads(std::clamp<Wide>(launch.threads->range.high, 1, kMaxThreads));
+  std::iota(threads.begin(), threads.end(), 0);
+  strands_left_ = kMaxStrands - 1;
+  trace_strand(launch, std::move(threads));
+  state_ = host_state;
+}
+
+void Tracer::trace_strand(LaunchTrace& launch, std::vector<int> threads) {
+  auto strand = std::make_unique<Strand>();
+  strand->launch = &launch;
+  strand->index = launch.strands.size();
+  strand->thread = terms_.symbol("thread", Sort::Thread, {threads.front(), threads.back()});
+  const Term thread = threads.size() == 1 ? terms_.literal(threads.front()) : strand->thread;
+  strand->domain = membership(thread, threads) && thread < launch.threads;
+  strand->threads = std::move(threads);
+
+  const Position host = at_;
+  const ThreadState host_state = state_;
+  const ir::StmtId stmt = stmt_;
+  auto host_breaks = std::exchange(breaks_, {});
+  auto host_continues = std::exchange(continues_, {});
+  at_.strand = strand.get();
+  at_.thread = thread;
+  at_.domain = launch.domain && strand->domain;
+  at_.path = state_.running = state_.alive = terms_.truth(true);
+  std::vector<int> part;
+  try {
+    trace(launch.op->body);
+  } catch (StrandSplit& split) {
+    part = std::move(split.part);
+  }
+  at_ = host;
+  state_ = host_state;
+  stmt_ = stmt;
+  breaks_ = std::move(host_breaks);
+  continues_ = std::move(host_continues);
+
+  if (part.empty()) {
+    launch.strands.push_back(std::move(strand));
+    return;
+  }
+  --strands_left_;
+  std::vector<int> rest;
+  std::set_difference(strand->threads.begin(), strand->threads.end(), part.begin(), part.end(),
+                      std::back_inserter(rest));
+  trace_strand(launch, std::move(part));
+  trace_strand(launch, std::move(rest));
+}
+
+void Tracer::trace(const ir::DeviceSync&) {
+  if (when().is_true()) running_launches_.clear();
+}
+
+void Tracer::check_host_access() {
+  if (at_.strand->launch == nullptr && !running_launches_.empty()) {
+    add_gap(Property::Race, "host accesses while a launch runs");
+  }
+}
+
+Sync Tracer::sync_on(Sync::Op op, const ir::EventSlot& target) {
+  const ir::Event& event = kernel_[target.event];
+  const Term slot = target.slot ? settle(index(target.slot), true) : terms_.literal(0);
+  require(Claim::Bounds, here(), within(slot, {0, event.slots - 1}),
+          fmt::format("this slot of `{}` exists", event.name));
+  return {.op = op, .event = target.event, .slot = slot};
+}
+
+Sync Tracer::sync_on(Sync::Op op, const ir::FutureSlot& target) {
+  const ir::Future& future = kernel_[target.future];
+  const Term slot = target.slot ? index(target.slot) : terms_.literal(0);
+  require(Claim::Bounds, here(), within(slot, {0, future.slots - 1}),
+          fmt::format("this choice of `{}` exists", future.name));
+  return {.op = op, .future = target.future, .slot = slot};
+}
+
+const Sync* Tracer::add_sync(Sync sync, const Point* point) {
+  if (at_.probing) return nullptr;
+  if (at_.strand->launch == nullptr) add_gap(Property::Barrier, "asynchronous work on the host");
+  sync.point = point != nullptr ? point : &add_point(here());
+  return &at_.strand->syncs.emplace_back(sync);
+}
+
+void Tracer::trace(const ir::Barrier& op) {
+  if (at_.probing || op.team.scope == ir::Scope::Thread || at_.strand->launch == nullptr) return;
+  const Team team = team_of(op.team);
+  at_.strand->meetings.push_back(
+      {.point = &add_point(here()), .team = team, .is_barrier = true, .role = at_.role});
+}
+
+void Tracer::trace(const ir::NamedBarrier& op) {
+  discard(op.id);
+  discard(op.count);
+  add_gap(Property::Barrier, "named barriers");
+}
+
+void Tracer::trace(const ir::InitEvent& op) { add_sync({.op = Sync::Op::Init, .event = op.event}); }
+
+void Tracer::trace(const ir::Arrive& op) {
+  if (op.cluster) add_gap(Property::Barrier, "events that span a cluster");
+  add_sync(sync_on(Sync::Op::Arrive, op.target));
+}
+
+void Tracer::trace(const ir::WaitEvent& op) {
+  Sync sync = sync_on(op.phases ? Sync::Op::Wait : Sync::Op::Meet, op.target);
+  if (op.phases) sync.phases = index(op.phases);
+  add_sync(sync);
+}
+
+void Tracer::trace(const ir::WaitFuture& op) {
+  add_sync(sync_on(op.engine == ir::Engine::Tma ? Sync::Op::Wait : Sync::Op::WaitDma, op.target));
+}
+
+void Tracer::trace(const ir::WaitMma& op) {
+  add_sync({.op = Sync::Op::WaitMma, .pending = op.pending});
+}
+
+}  // namespace croq::verifier

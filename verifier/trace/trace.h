@@ -1,0 +1,207 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "ir/kernel.h"
+#include "verifier/logic/solver.h"
+#include "verifier/obligation.h"
+#include "verifier/trace/flow.h"
+
+/// A kernel, executed once with symbols for its shape, block, thread and loop iterations: every
+/// access and synchronising statement, with the exact condition under which it runs.
+///
+/// What cannot be known, such as a loaded value, is a call of a function of the block, the thread
+/// and the iterations. Renaming those symbols therefore gives an independent second execution.
+namespace croq::verifier {
+
+struct Strand;
+struct LaunchTrace;
+
+/// One loop around a point.
+struct Level {
+  ir::StmtId stmt;
+  /// A symbol that counts from 0, or a literal if the loop was unrolled.
+  Term iteration;
+  /// Empty if the loop was unrolled.
+  Term trips;
+};
+
+/// A place in the text, as one strand runs it.
+struct Point {
+  const Strand* strand = nullptr;
+  ir::StmtId stmt;
+  Location location;
+  /// Ascends through the text.
+  int order = 0;
+  /// Outermost first, those of the host included.
+  std::vector<Level> loops;
+  /// The conditions around it.
+  Term when;
+  /// `when`, and that the block, the thread and the iterations exist.
+  Term guard;
+  /// Like `guard`, but true also of a thread that would be here had it not left the launch.
+  Term guard_if_alive;
+};
+
+struct Team {
+  ir::Scope scope = ir::Scope::Thread;
+  /// A formula over `Trace::member`.
+  Term mask;
+};
+
+/// An operation on an event, a future or the queue of MMAs.
+struct Sync {
+  enum class Op : uint8_t {
+    Init,
+    Arrive,
+    Wait,
+    /// Arrives, and waits for that phase.
+    Meet,
+    /// A TMA load.
+    Load,
+    Dma,
+    WaitDma,
+    Mma,
+    WaitMma,
+  };
+
+  Op op = Op::Arrive;
+  const Point* point = nullptr;
+  /// At most one of these.
+  ir::EventId event;
+  ir::FutureId future;
+  Term slot;
+  /// For a `Wait` on an event.
+  Term phases;
+  /// For a `WaitMma`.
+  int pending = 0;
+};
+
+/// A statement that a whole team must reach together.
+struct Meeting {
+  const Point* point = nullptr;
+  Team team;
+  bool is_barrier = false;
+  /// The mask of the innermost role around it.
+  Term role;
+  /// What must be equal throughout the team.
+  std::vector<Term> operands;
+};
+
+/// Where the elements of an access lie.
+struct Place {
+  ir::Frame frame = ir::Frame::Direct;
+  Term offset;
+  std::vector<Term> sizes;
+  std::vector<Term> coordinates;
+  /// The element's number in the buffer.
+  Term flat;
+};
+
+/// A thread's access to one element, or to each element of a tile. Every thread of a team is taken
+/// to touch the whole tile.
+struct Access {
+  enum class Mode : uint8_t { Read, Write, Atomic, Accumulate };
+
+  const Point* point = nullptr;
+  ir::BufferId buffer;
+  Mode mode = Mode::Read;
+  Place place;
+  /// The symbols that range over a tile.
+  std::vector<Term> elements;
+  /// The point's guard, and that this element is one that it touches.
+  Term guard;
+  /// For a read: which of those elements go anywhere.
+  Term used;
+  Team team;
+  /// The asynchronous operation that it belongs to, if any.
+  const Sync* issue = nullptr;
+  /// A TMA store's write, which lasts until the launch ends.
+  bool outlives_block = false;
+  /// The values of its `ir::ValueInputs`.
+  std::optional<std::vector<Term>> inputs;
+};
+
+/// Threads of a block that take the same side of every condition on the thread id around a
+/// synchronising statement; or the host's one thread.
+struct Strand {
+  /// Null for the host.
+  const LaunchTrace* launch = nullptr;
+  /// Its place among the strands of its launch.
+  size_t index = 0;
+  /// Ascending. With a block size that is not a literal, some may not exist.
+  std::vector<int> threads;
+  Term thread;
+  /// That `thread` is one of them, and exists.
+  Term domain;
+
+  std::deque<Point> points;
+  std::deque<Access> accesses;
+  std::deque<Sync> syncs;
+  std::deque<Meeting> meetings;
+  std::vector<Obligation> obligations;
+  std::vector<Gap> gaps;
+  bool may_exit = false;
+};
+
+struct LaunchTrace {
+  const ir::Launch* op = nullptr;
+  /// On the host.
+  const Point* point = nullptr;
+  std::vector<Term> blocks;
+  std::vector<Term> extents;
+  Term threads;
+  /// That the launch happens and has this block.
+  Term domain;
+  std::map<ir::EventId, Term> counts;
+  std::vector<std::unique_ptr<Strand>> strands;
+};
+
+/// What a function stands for, if its values come from an input tensor.
+struct InputSource {
+  const ir::Parameter* parameter = nullptr;
+  /// The arguments are the element's indices. Otherwise the value was read from a copy.
+  bool indexed = true;
+};
+
+struct Trace {
+  Strand host;
+  std::deque<LaunchTrace> launches;
+  /// Stands for a thread id in masks.
+  Term member;
+  std::map<const Function*, InputSource> inputs;
+  /// Whether some value was bounded on the grounds that its buffer holds copies of an input.
+  bool trusts_copies = false;
+  /// The author's preconditions, and the sizes of the tensors that always exist.
+  std::vector<std::pair<Term, Location>> preconditions;
+  std::vector<Term> tensor_sizes;
+
+  /// The host, and then every strand of every launch.
+  std::vector<const Strand*> strands() const;
+};
+
+/// What a trace is made for.
+struct Setting {
+  /// Each dimension and each integer parameter.
+  std::map<ir::VariableId, Term> values;
+  /// For some input tensors: every element is at least 0 and below this.
+  std::map<ir::BufferId, Term> data_limits;
+  /// Leaves out the bodies of launches.
+  bool host_only = false;
+};
+
+/// Throws `TooComplex`.
+std::unique_ptr<Trace> make_trace(const ir::Kernel& kernel, const Flow& flow, Terms& terms,
+                                  const Oracle& oracle, const Setting& setting);
+
+/// The coordinates of element number `flat` in a dense row-major array.
+std::vector<Term> coordinates_of(Term flat, const std::vector<Term>& sizes);
+
+/// Every value of an integer type or `Bool`.
+Range range_of(ir::Type type);
+
+}  // namespace croq::verifier

@@ -1,0 +1,244 @@
+#pragma once
+
+#include <functional>
+#include <tuple>
+
+#include "verifier/trace/trace.h"
+
+namespace croq::verifier {
+
+constexpr int kMaxThreads = 1024;
+constexpr size_t kMaxPoints = 20'000;
+
+/// Tells apart the unknown values that one statement or expression gives rise to.
+enum class Unknown : uint8_t { Result, AfterOverflow, Unset, CopiedInput, Defined, LastIteration };
+
+/// An integer as mathematics has it; a boolean is 0 or 1.
+struct Value {
+  /// Empty for a float, and for what reaches no index or condition.
+  Term term;
+  /// Where it comes from an `S32` overflow. `term` means nothing there.
+  Term overflowed;
+};
+
+struct Binding {
+  Value value;
+  Term unset;
+};
+
+using Bindings = std::vector<Binding>;
+
+/// The variables as they stood at a `Break` or a `Continue`.
+struct Jump {
+  Term when;
+  Bindings bindings;
+};
+
+struct ThreadState {
+  Bindings bindings;
+  /// No `Break` or `Continue` was taken in this iteration of any loop around here.
+  Term running;
+  Term alive;
+};
+
+/// A view with its expressions evaluated.
+struct Tile {
+  struct Axis {
+    Term origin;
+    Term extent;
+    Term low;
+    Term high;
+    Term size;
+    Term stride;
+    bool squeezed = false;
+  };
+
+  const ir::View* view = nullptr;
+  Term offset;
+  std::vector<Axis> axes;
+
+  /// The extents that are not squeezed.
+  std::vector<Term> shape() const;
+  /// The element at `indices`, which has one entry for each axis that is not squeezed.
+  Place place(const std::vector<Term>& indices) const;
+  Term inside(const Place& element) const;
+};
+
+/// A loop of any kind, for `LoopTracer`.
+struct LoopForm {
+  /// Empty for a `While`.
+  Term trips;
+  /// Runs one iteration, given its number.
+  std::function<void(Term)> body;
+  /// What the index stays below, as a hint for invariants. May be empty.
+  Term end;
+};
+
+/// Thrown to start a strand again as two.
+struct StrandSplit {
+  std::vector<int> part;
+};
+
+/// Makes a trace. Its methods are spread over the files of this folder.
+class Tracer {
+ public:
+  Tracer(const ir::Kernel& kernel, const Flow& flow, Terms& terms, const Oracle& oracle,
+         const Setting& setting, Trace& trace);
+
+  void run();
+
+ private:
+  friend class LoopTracer;
+
+  // context.cpp
+  Term when() const;
+  Term guard() const;
+  Term guard_if_alive() const;
+  const Point& add_point(Location location);
+  void require(Claim claim, Location location, Term goal, std::string what,
+               const Code* code = nullptr);
+  void add_gap(Property property, std::string what);
+  /// The block, the thread and the iterations, as the arguments of a function.
+  std::vector<Term> context() const;
+  /// A value of which only the range is known. It is the same for the same `kind` and `subject`
+  /// in this execution of the statement.
+  Term unknown(Range range, Unknown kind, uint32_t subject = 0);
+  /// Whether the formula can hold here.
+  bool possible(Term formula) const;
+  /// Folds what depends only on the thread and is the same throughout the strand.
+  Term settle(Term term, bool may_split);
+  void merge(Term condition, const Bindings& if_true, Bindings& if_false) const;
+  void under(Term condition, const std::function<void()>& action);
+  Binding garbage(ir::VariableId variable, Term unset);
+
+  // expressions.cpp
+  Value evaluate(ir::ExprId id);
+  Value compute(ir::ExprId id);
+  /// Records what evaluating it does, for a value that is not needed.
+  void discard(ir::ExprId id);
+  Term condition(ir::ExprId id);
+  /// A value that must not have overflowed.
+  Term index(ir::ExprId id);
+  std::vector<Term> indices(const std::vector<ir::ExprId>& ids);
+  Value read(const ir::Expr& expr);
+  Value lazy(ir::ExprId id);
+  Value binary(ir::ExprId id);
+  void check_divisor(const ir::Expr& expr, const Value& divisor);
+  Value fit(Value exact, ir::Type type, bool wraps_silently);
+  Team team_of(const ir::Team& team);
+
+  // accesses.cpp
+  Tile tile_of(ir::ViewId id);
+  std::vector<Term> shape_of(ir::BufferId buffer);
+  Value load(ir::ExprId id);
+  Term contents(ir::ExprId id, const Tile& tile, const Place& place);
+  Place touch_element(const Tile& tile, const std::vector<Term>& at, Access access,
+                      Location location);
+  Access& touch_tile(const Point& point, const Tile& tile, ir::Edge edge, Access access);
+  void check_in_buffer(const Tile& tile, const Place& place, Location location);
+  void meet(const Point& point, const Team& team, const std::vector<const Tile*>& tiles);
+  std::optional<std::vector<Term>> inputs_of(const ir::ValueInputs& inputs);
+  void store_value(ir::BufferId buffer, ir::ExprId value);
+  void trace(const ir::Store& op);
+  void trace(const ir::Atomic& op);
+  void trace(const ir::Fill& op);
+  void trace(const ir::Copy& op);
+  void trace(const ir::MoveFragment& op);
+  void trace(const ir::Mma& op);
+  void trace(const ir::CombineRows& op);
+  void trace(const ir::Allocate& op);
+  void trace(const ir::Return& op);
+
+  // statements.cpp
+  void trace(const ir::Region& region);
+  void branch(ir::ExprId test, const ir::Region& then_body, const ir::Region& else_body);
+  void jump(std::vector<Jump>& jumps);
+  void trace(const ir::Assign& op);
+  void trace(const ir::If& op);
+  void trace(const ir::Role& op);
+  void trace(const ir::For& op);
+  void trace(const ir::While& op);
+  void trace(const ir::Break& op);
+  void trace(const ir::Continue& op);
+  void trace(const ir::Exit& op);
+  void trace(const ir::Apply& op);
+  void trace(const ir::Assert& op);
+  void trace(const ir::Print& op);
+  void trace(const ir::Call& op);
+  void trace(const ir::Unsupported& op);
+
+  // launches.cpp
+  void trace(const ir::Launch& op);
+  void trace_strand(LaunchTrace& launch, std::vector<int> threads);
+  void check_host_access();
+  Sync sync_on(Sync::Op op, const ir::EventSlot& target);
+  Sync sync_on(Sync::Op op, const ir::FutureSlot& target);
+  const Sync* add_sync(Sync sync, const Point* point = nullptr);
+  void trace(const ir::Barrier& op);
+  void trace(const ir::NamedBarrier& op);
+  void trace(const ir::InitEvent& op);
+  void trace(const ir::Arrive& op);
+  void trace(const ir::WaitEvent& op);
+  void trace(const ir::WaitFuture& op);
+  void trace(const ir::WaitMma& op);
+  void trace(const ir::DeviceSync& op);
+  void trace(const ir::Fence&) {}
+  void trace(const ir::SetRegisters&) {}
+
+  // loops.cpp
+  void trace_loop(const LoopForm& form);
+
+  Location here() const { return kernel_[stmt_].location; }
+  Value exact(Term term) const { return {term, terms_.truth(false)}; }
+  Binding& binding(ir::VariableId variable) { return state_.bindings[variable.index()]; }
+  void assign(ir::VariableId variable, Value value) {
+    binding(variable) = {value, terms_.truth(false)};
+  }
+
+  const ir::Kernel& kernel_;
+  const Flow& flow_;
+  Terms& terms_;
+  const Oracle& oracle_;
+  const Setting& setting_;
+  Trace& trace_;
+
+  /// Everything that a launch changes and its end restores.
+  struct Position {
+    Strand* strand = nullptr;
+    /// The value of `ThreadId`.
+    Term thread;
+    /// That the launch, the block, the thread and the iterations exist.
+    Term domain;
+    Term path;
+    /// Inside an `Apply`: that this thread holds the element.
+    Term owned;
+    Term role;
+    std::vector<Level> loops;
+    /// A trial run of a loop body records nothing, and takes its counters not to wrap.
+    bool probing = false;
+    /// The product of the trip counts of the unrolled loops around here.
+    int copies = 1;
+  };
+
+  Position at_;
+  ThreadState state_;
+  ir::StmtId stmt_;
+  std::vector<Jump> breaks_;
+  std::vector<Jump> continues_;
+  int order_ = 0;
+  size_t strands_left_ = 0;
+  std::vector<const ir::Launch*> running_launches_;
+
+  /// The values of the current statement's expressions, by expression and path.
+  std::map<std::pair<uint32_t, uint32_t>, Value> values_;
+  std::map<std::tuple<uint32_t, uint32_t, Unknown>, const Function*> unknowns_;
+  std::map<ir::BufferId, const Function*> contents_;
+};
+
+/// Floor arithmetic for the IR's operations, with no regard to width. Empty if there is none.
+Term truncating_div(Term a, Term b);
+Term truncating_rem(Term a, Term b);
+Term bitwise(ir::Op op, Term a, Term b);
+Term shift(ir::Op op, Term value, Term count, int width);
+
+}  // namespace croq::verifier
