@@ -2,6 +2,7 @@ find_package(CLI11 REQUIRED)
 
 croq_library(driver PUBLIC croq_ir PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_link_libraries(croq_driver PUBLIC croq_frontend)
+target_link_libraries(croq_driver PUBLIC croq_codegen)
 target_link_libraries(croq_driver PUBLIC croq_host)
 
 add_executable(croq croq_main.cpp)

@@ -1,9 +1,10 @@
 /* The C ABI of the libraries that `croq build --emit shared` makes. It is plain C99.
  *
  * A library exports `croq_library`, which lists its kernels with a generic entry point each, and a
- * typed function `croq_<kernel>` for each, declared in the header written beside it. Every tensor
- * is dense, row-major, in the memory of the target device and used in place. The library runs in
- * the calling thread's CUDA context, or in the primary context of device 0 if it has none. */
+ * typed function `croq_run_<kernel>` for each, declared in the header written beside it. Every
+ * tensor is dense, row-major, in the memory of the target device and used in place. The library
+ * runs in the calling thread's CUDA context, or in the primary context of device 0 if it has none.
+ */
 #ifndef CROQ_ABI_H_
 #define CROQ_ABI_H_
 

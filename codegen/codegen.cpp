@@ -1,0 +1,44 @@
+#include "codegen/codegen.h"
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+
+#include "codegen/analysis/effects.h"
+#include "codegen/cuda/backend.h"
+#include "codegen/print/entry_points.h"
+#include "codegen/runtime_files.h"
+#include "support/files.h"
+
+namespace croq::codegen {
+
+std::span<const Backend* const> all_backends() {
+  static const std::array<const Backend*, 1> backends = {&cuda::backend()};
+  return backends;
+}
+
+const Backend* find_backend(std::string_view name) {
+  const auto found = std::ranges::find(all_backends(), name, &Backend::name);
+  return found != all_backends().end() ? *found : nullptr;
+}
+
+std::string c_header(const Program& program) {
+  const auto abi = std::ranges::find(runtime_files(), "croq/abi.h", &RuntimeFile::path);
+  return std::string(kHeaderBanner) + "#pragma once\n\n" + std::string(abi->text) +
+         "\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n" + print_c_declarations(program) +
+         "\n#ifdef __cplusplus\n}\n#endif\n";
+}
+
+bool calls_cpp(const ir::Kernel& kernel) { return contains<ir::Call>(kernel, kernel.body); }
+
+void write_runtime_files(const std::string& directory) {
+  for (const RuntimeFile& file : runtime_files()) {
+    const std::filesystem::path path = std::filesystem::path(directory) / file.path;
+    // If this fails, so does the write, with a better message.
+    std::error_code ignored;
+    std::filesystem::create_directories(path.parent_path(), ignored);
+    write_file(path, file.text);
+  }
+}
+
+}  // namespace croq::codegen

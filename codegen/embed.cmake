@@ -1,0 +1,11 @@
+# Run with -P: writes OUTPUT, a C++ file that holds every header under ROOT.
+file(GLOB_RECURSE paths RELATIVE ${ROOT} ${ROOT}/*.h)
+set(text "#include \"codegen/runtime_files.h\"\n\nnamespace croq::codegen {\n\n")
+string(APPEND text "std::span<const RuntimeFile> runtime_files() {\n")
+string(APPEND text "  static constexpr RuntimeFile kFiles[] = {\n")
+foreach(path IN LISTS paths)
+  file(READ ${ROOT}/${path} contents)
+  string(APPEND text "      {\"${path}\", R\"croq_embedded(${contents})croq_embedded\"},\n")
+endforeach()
+string(APPEND text "  };\n  return kFiles;\n}\n\n}  // namespace croq::codegen\n")
+file(WRITE ${OUTPUT} "${text}")

@@ -1,0 +1,221 @@
+// A barrier orders what its team did since it last met against what the team does until it next
+// meets. Both are found by searching the control-flow graph from the barrier, and it can go if no
+// pair from the two sides needs an order. Other synchronisation makes orders transitive, so it
+// counts as a conflict with everything, with one exception: a wait that the whole team executes has
+// already told each thread whatever the barrier could pass on.
+//
+// Barriers are judged one at a time, each with the earlier verdicts applied.
+
+#include <algorithm>
+#include <map>
+
+#include "codegen/analysis/effects.h"
+#include "codegen/passes/passes.h"
+#include "ir/query.h"
+#include "ir/walk.h"
+
+namespace croq::codegen {
+namespace {
+
+using ir::StmtId;
+
+/// What happens on one side of a barrier.
+struct Side {
+  Effects memory;
+  bool prints = false;
+  bool waits = false;
+  bool signals = false;
+
+  bool any() const { return !memory.empty() || prints || waits || signals; }
+  bool needs_order_with(const Side& other) const {
+    return memory.conflicts_with(other.memory) || (prints && other.prints) ||
+           (signals && other.any()) || (other.signals && any());
+  }
+};
+
+class Eliminator {
+ public:
+  Eliminator(const ir::Kernel& kernel, const ir::Region& body) : kernel_(kernel) {
+    ir::walk(kernel, body, [&](StmtId id, const ir::Stmt& stmt) {
+      Effects effects = own_effects(kernel, stmt);
+      const auto is_private = [&](ir::BufferId buffer) { return !is_common(kernel[buffer]); };
+      std::erase_if(effects.reads, is_private);
+      std::erase_if(effects.writes, is_private);
+      const auto* copy = std::get_if<ir::Copy>(&stmt.op);
+      if (copy != nullptr && copy->future) in_copies_.add(effects);
+      if (is_warpgroup_mma(kernel, stmt)) in_mmas_.add(effects);
+      nodes_[id].effects = std::move(effects);
+      order_.push_back(id);
+    });
+    link(body, {}, {});
+  }
+
+  std::set<StmtId> run() {
+    for (const StmtId id : order_) {
+      if (!is_candidate(id)) continue;
+      if (!search(id, &Node::before).needs_order_with(search(id, &Node::after)))
+        dropped_.insert(id);
+    }
+    return dropped_;
+  }
+
+ private:
+  struct Node {
+    std::vector<StmtId> before;
+    std::vector<StmtId> after;
+    Effects effects;
+    /// The regions around it, outermost first.
+    std::vector<const ir::Region*> nest;
+    bool in_role = false;
+  };
+  struct Context {
+    std::vector<const ir::Region*> nest;
+    bool in_role = false;
+    StmtId loop;
+    StmtId after_loop;
+  };
+
+  void connect(StmtId from, StmtId to) {
+    if (!to) return;
+    nodes_[from].after.push_back(to);
+    nodes_[to].before.push_back(from);
+  }
+
+  /// Gives the statement with which the region begins, or `next` if it is empty.
+  StmtId link(const ir::Region& region, StmtId next, Context context) {
+    context.nest.push_back(&region);
+    for (size_t index = region.size(); index-- > 0; next = region[index]) {
+      const StmtId id = region[index];
+      const ir::Stmt& stmt = kernel_[id];
+      nodes_[id].nest = context.nest;
+      nodes_[id].in_role = context.in_role;
+      Context inner = context;
+      inner.in_role |= is_one_of<ir::Role>(stmt);
+      const bool loops = is_one_of<ir::For, ir::While, ir::Apply>(stmt);
+      if (loops) {
+        inner.loop = id;
+        inner.after_loop = next;
+      }
+      for (const ir::Region* nested : ir::operands_of(stmt).regions) {
+        connect(id, link(*nested, loops ? id : next, inner));
+      }
+      if (is_one_of<ir::Break>(stmt)) connect(id, context.after_loop);
+      if (is_one_of<ir::Continue>(stmt)) connect(id, context.loop);
+      connect(id, next);
+    }
+    return next;
+  }
+
+  bool is_candidate(StmtId id) {
+    const auto* barrier = std::get_if<ir::Barrier>(&kernel_[id].op);
+    if (barrier == nullptr || barrier->origin == ir::Origin::Written) return false;
+    if (barrier->team.scope > ir::Scope::Block) return false;
+    return !pairs_elsewhere(id, *barrier);
+  }
+
+  /// A block-wide barrier inside a role meets the other threads at statements of their own.
+  bool pairs_elsewhere(StmtId id, const ir::Barrier& barrier) {
+    return barrier.team.scope == ir::Scope::Block && !barrier.team.mask && nodes_[id].in_role;
+  }
+
+  bool covers(const ir::Team& outer, const ir::Team& inner) const {
+    if (outer.scope < inner.scope) return false;
+    return !outer.mask || (inner.mask && ir::same_value(kernel_, outer.mask, inner.mask));
+  }
+
+  bool executed_by_whole_team(StmtId id, StmtId barrier) {
+    const auto& nest = nodes_[barrier].nest;
+    return std::ranges::find(nest, nodes_[id].nest.back()) != nest.end();
+  }
+
+  void record(StmtId id, StmtId barrier, Side& side) {
+    const ir::Stmt& stmt = kernel_[id];
+    side.memory.add(nodes_[id].effects);
+    side.prints |= is_one_of<ir::Print>(stmt);
+    side.signals |= is_one_of<ir::Barrier, ir::NamedBarrier, ir::Fence, ir::InitEvent, ir::Arrive,
+                              ir::Atomic, ir::Call, ir::Exit, ir::Unsupported>(stmt);
+    if (is_one_of<ir::WaitMma>(stmt)) side.memory.add(in_mmas_);
+    if (const auto* copy = std::get_if<ir::Copy>(&stmt.op)) {
+      side.signals |= copy->engine == ir::Engine::Tma;
+    }
+    const auto* future = std::get_if<ir::WaitFuture>(&stmt.op);
+    const auto* event = std::get_if<ir::WaitEvent>(&stmt.op);
+    if (future != nullptr && future->engine == ir::Engine::Dma) {
+      side.memory.add(in_copies_);
+    } else if (future != nullptr || event != nullptr) {
+      side.waits = true;
+      side.signals |= (event != nullptr && !event->phases) || !executed_by_whole_team(id, barrier);
+    }
+  }
+
+  Side search(StmtId barrier, std::vector<StmtId> Node::* direction) {
+    const ir::Team& team = std::get<ir::Barrier>(kernel_[barrier].op).team;
+    Side side;
+    std::set<StmtId> seen;
+    std::vector<StmtId> pending = nodes_[barrier].*direction;
+    while (!pending.empty()) {
+      const StmtId id = pending.back();
+      pending.pop_back();
+      if (!seen.insert(id).second) continue;
+      // The search runs on through the barrier itself, which will not be there in any iteration.
+      if (id != barrier && !dropped_.contains(id)) {
+        const auto* other = std::get_if<ir::Barrier>(&kernel_[id].op);
+        if (other != nullptr && covers(other->team, team)) continue;
+        record(id, barrier, side);
+      }
+      const std::vector<StmtId>& neighbours = nodes_[id].*direction;
+      pending.insert(pending.end(), neighbours.begin(), neighbours.end());
+    }
+    return side;
+  }
+
+  const ir::Kernel& kernel_;
+  std::map<StmtId, Node> nodes_;
+  std::vector<StmtId> order_;
+  Effects in_copies_;
+  Effects in_mmas_;
+  std::set<StmtId> dropped_;
+};
+
+/// A loop of MMAs that ends with an added barrier often needs it only once, afterwards. Repeating
+/// it there changes nothing, and lets the search drop whichever of the two it can.
+ir::Region repeat_barriers_after_loops(ir::Kernel& kernel, const ir::Region& region) {
+  ir::Region result;
+  for (const StmtId id : region) {
+    result.push_back(id);
+    const auto* loop = std::get_if<ir::For>(&kernel[id].op);
+    if (loop == nullptr || loop->body.empty() || !contains<ir::Mma>(kernel, loop->body)) continue;
+    const ir::Stmt last = kernel[loop->body.back()];
+    const auto* barrier = std::get_if<ir::Barrier>(&last.op);
+    if (barrier == nullptr || barrier->origin != ir::Origin::Added) continue;
+    if (contains<ir::Exit>(kernel, loop->body)) continue;
+    // The mask must mean the same outside the loop.
+    std::set<ir::VariableId> set_inside;
+    ir::walk(kernel, {id}, [&](StmtId, const ir::Stmt& stmt) {
+      for (const auto variable : ir::operands_of(stmt).defined) set_inside.insert(variable);
+    });
+    bool portable = true;
+    ir::walk_exprs(kernel, last, [&](ir::ExprId, const ir::Expr& expr) {
+      portable &= !set_inside.contains(expr.variable);
+    });
+    if (portable) result.push_back(kernel.stmts.add(last));
+  }
+  return result;
+}
+
+}  // namespace
+
+void drop_redundant_barriers(ir::Kernel& kernel) {
+  for (const StmtId launch : launches_of(kernel)) {
+    rewrite_regions(kernel, launch, [&](const ir::Region& region) {
+      return repeat_barriers_after_loops(kernel, region);
+    });
+    const auto dropped = Eliminator(kernel, std::get<ir::Launch>(kernel[launch].op).body).run();
+    rewrite_regions(kernel, launch, [&](ir::Region region) {
+      std::erase_if(region, [&](StmtId id) { return dropped.contains(id); });
+      return region;
+    });
+  }
+}
+
+}  // namespace croq::codegen

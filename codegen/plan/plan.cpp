@@ -1,0 +1,132 @@
+#include <algorithm>
+
+#include "codegen/plan/planner.h"
+
+namespace croq::codegen {
+namespace {
+
+constexpr int kEventBytes = 8;
+constexpr int kFlagBytes = 2;
+/// The copy engine's alignment in shared memory.
+constexpr int kTmaAlignment = 128;
+/// Per thread. The driver reserves this much for every thread that the GPU can hold.
+constexpr int64_t kMaxStackBytes = 16 << 10;
+
+int64_t alignment_of(const Planner& planner, ir::BufferId buffer, const BufferSet& by_tma) {
+  const SharedLayout& layout = planner.plan.layouts.at(buffer);
+  if (!layout.plain()) return std::max(kSwizzleRows * layout.panel_bytes, kTmaAlignment);
+  return by_tma.contains(buffer) ? kTmaAlignment : kChunkBytes;
+}
+
+/// Buffers never share bytes, so none needs an order with another.
+void plan_shared_memory(Planner& planner) {
+  LaunchPlan& plan = planner.plan;
+  SharedMemory& shared = plan.shared;
+  BufferSet by_tma;
+  planner.each<ir::Copy>([&](ir::StmtId, const ir::Copy& copy) {
+    if (copy.engine != ir::Engine::Tma) return;
+    by_tma.insert({planner.kernel[copy.source].buffer, planner.kernel[copy.destination].buffer});
+    if (copy.future) shared.futures[copy.future->future] = 0;
+  });
+  struct Part {
+    Term* offset;
+    Term bytes;
+    int64_t alignment;
+  };
+  std::vector<Part> parts;
+  for (const auto& [buffer, layout] : plan.layouts) {
+    const Term count =
+        layout.plain() ? element_count(planner.algebra, buffer) : layout.rows * layout.pitch;
+    parts.push_back({&shared.buffers[buffer], count * ir::byte_size(planner.kernel[buffer].type),
+                     alignment_of(planner, buffer, by_tma)});
+  }
+  for (const ir::EventId event : planner.launch.events) {
+    parts.push_back(
+        {&shared.events[event], planner.kernel[event].slots * kEventBytes, kEventBytes});
+  }
+  for (auto& [future, offset] : shared.futures) {
+    parts.push_back({&offset, planner.kernel[future].slots * kEventBytes, kEventBytes});
+  }
+  if (shared.flags) {
+    const int64_t threads = planner.algebra.thread().range().high + 1;
+    parts.push_back({&*shared.flags, threads * kFlagBytes, kFlagBytes});
+  }
+  std::ranges::stable_sort(parts, {}, [](const Part& part) {
+    return std::pair(!part.bytes.constant(), -part.alignment);
+  });
+  for (const Part& part : parts) {
+    *part.offset = (shared.bytes + part.alignment - 1) / part.alignment * part.alignment;
+    shared.bytes = *part.offset + max(part.bytes, 0);
+  }
+}
+
+void plan_local_buffers(Planner& planner) {
+  int64_t stack = 0;
+  for (const ir::BufferId id : planner.launch.buffers) {
+    const ir::Buffer& buffer = planner.kernel[id];
+    if (buffer.storage != ir::Storage::Local) continue;
+    const int64_t most =
+        (element_count(planner.algebra, id) * ir::byte_size(buffer.type)).range().high;
+    if (most > kMaxStackBytes - stack) {
+      planner.plan.spilled.insert(id);
+    } else {
+      stack += most;
+    }
+  }
+}
+
+void chain_copies(Planner& planner, const ir::Region& region) {
+  const auto blocks = [&](ir::StmtId id) {
+    const auto* copy = std::get_if<ir::Copy>(&planner.kernel[id].op);
+    return copy != nullptr && !copy->future &&
+           planner.plan.copies_asynchronously(planner.kernel, *copy);
+  };
+  Effects in_flight;
+  for (size_t index = 0; index < region.size(); ++index) {
+    const ir::Stmt& stmt = planner.kernel[region[index]];
+    for (const ir::Region* nested : ir::operands_of(stmt).regions) chain_copies(planner, *nested);
+    in_flight.add(own_effects(planner.kernel, stmt));
+    if (index + 1 < region.size() && blocks(region[index]) && blocks(region[index + 1]) &&
+        !in_flight.conflicts_with(own_effects(planner.kernel, planner.kernel[region[index + 1]]))) {
+      planner.plan.chained_copies.insert(region[index]);
+    } else {
+      in_flight = {};
+    }
+  }
+}
+
+}  // namespace
+
+Tile LaunchPlan::tile(Algebra& algebra, ir::ViewId view) const {
+  const auto found = layouts.find(algebra.kernel()[view].buffer);
+  return tile_of(algebra, view, found != layouts.end() ? found->second : SharedLayout{});
+}
+
+bool LaunchPlan::copies_asynchronously(const ir::Kernel& kernel, const ir::Copy& copy) const {
+  return features.async_copies && copy.engine == ir::Engine::Dma &&
+         kernel.buffer_of(copy.source).storage == ir::Storage::Global &&
+         kernel.buffer_of(copy.destination).storage == ir::Storage::Shared;
+}
+
+LaunchPlan plan_launch(Algebra& algebra, const ir::Launch& launch, const ir::Target& target,
+                       const Features& features) {
+  Planner planner{algebra, algebra.kernel(), launch, target, {.features = features}};
+  if (const auto threads = algebra.facts().range(launch.threads).point()) {
+    planner.plan.threads = std::clamp<int64_t>(*threads, 1, target.max_threads);
+  }
+  planner.plan.effects = effects_of(algebra.kernel(), launch.body);
+  plan_shared_layouts(planner);
+  plan_mmas(planner);
+  plan_fragments(planner);
+  plan_implied_fills(planner);
+  plan_tma_copies(planner);
+  plan_barriers(planner);
+  plan_proxy_fences(planner);
+  plan_registers(planner);
+  plan_shared_memory(planner);
+  plan_local_buffers(planner);
+  chain_copies(planner, launch.body);
+  return std::move(planner.plan);
+}
+
+}  // namespace croq::codegen

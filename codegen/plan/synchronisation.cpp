@@ -1,0 +1,218 @@
+#include <algorithm>
+
+#include "codegen/plan/planner.h"
+#include "ir/fragment_layout.h"
+
+namespace croq::codegen {
+namespace {
+
+bool within_one_warp(const FixedTeam& team) {
+  return team.run.first / ir::kWarpSize == (team.run.first + team.run.size - 1) / ir::kWarpSize;
+}
+
+/// Whether global memory can carry anything from one statement of the launch to another.
+bool communicates_globally(Planner& planner) {
+  std::map<ir::BufferId, int> touches;
+  ir::walk(planner.kernel, planner.launch.body, [&](ir::StmtId, const ir::Stmt& stmt) {
+    const Effects effects = own_effects(planner.kernel, stmt);
+    for (const ir::BufferId buffer : effects.reads) ++touches[buffer];
+    for (const ir::BufferId buffer : effects.writes) ++touches[buffer];
+  });
+  return std::ranges::any_of(planner.plan.effects.writes, [&](ir::BufferId buffer) {
+    return planner.kernel[buffer].storage == ir::Storage::Global && touches[buffer] > 1;
+  });
+}
+
+/// The copy engine and the tensor cores reach memory through another proxy than ordinary accesses,
+/// and no barrier orders the two. A thread must fence between its ordinary access and the point at
+/// which it lets such an operation go ahead. Each fence is put as far out of loops as it can be.
+class FencePlacer {
+ public:
+  explicit FencePlacer(Planner& planner) : planner_(planner), kernel_(planner.kernel) {
+    ir::walk(kernel_, planner.launch.body, [&](ir::StmtId id, const ir::Stmt& stmt) {
+      if (is_asynchronous(id)) asynchronous_.add(engine_effects(id));
+      const auto* copy = std::get_if<ir::Copy>(&stmt.op);
+      if (copy != nullptr && copy->future && copy->engine == ir::Engine::Dma) {
+        in_any_copy_.add(own_effects(kernel_, stmt));
+      }
+    });
+  }
+
+  /// Gives what is still to be fenced at the end of the region.
+  ProxyFence place(const ir::Region& region, ProxyFence owed) {
+    for (const ir::StmtId id : region) {
+      const ir::Stmt& stmt = kernel_[id];
+      if (!lets_go(id)) {
+        ir::walk(kernel_, {id}, [&](ir::StmtId inner, const ir::Stmt&) {
+          owed = std::max(owed, owed_after(inner));
+        });
+        continue;
+      }
+      if (owed != ProxyFence::None) planner_.plan.fences_before[id] = owed;
+      owed = owed_after(id);
+      for (const ir::Region* nested : ir::operands_of(stmt).regions) {
+        const ProxyFence left = place(*nested, owed);
+        if (left != ProxyFence::None && !nested->empty())
+          planner_.plan.fences_after[nested->back()] = left;
+      }
+    }
+    return owed;
+  }
+
+ private:
+  bool is_asynchronous(ir::StmtId id) const {
+    const auto mma = planner_.plan.mmas.find(id);
+    return planner_.plan.tmas.contains(id) ||
+           (mma != planner_.plan.mmas.end() && mma->second.kind == MmaPlan::Kind::Warpgroup);
+  }
+
+  /// What the engine itself touches in an asynchronous statement.
+  Effects engine_effects(ir::StmtId id) const {
+    if (const auto* copy = std::get_if<ir::Copy>(&kernel_[id].op)) {
+      return {{kernel_[copy->source].buffer}, {kernel_[copy->destination].buffer}};
+    }
+    const MmaPlan& plan = planner_.plan.mmas.at(id);
+    Effects effects{.reads = {plan.shared_b->tile.buffer}};
+    if (plan.shared_a) effects.reads.insert(plan.shared_a->tile.buffer);
+    return effects;
+  }
+
+  bool lets_go(ir::StmtId root) const {
+    bool found = false;
+    ir::walk(kernel_, {root}, [&](ir::StmtId id, const ir::Stmt& stmt) {
+      const auto* wait = std::get_if<ir::WaitEvent>(&stmt.op);
+      found |= is_asynchronous(id) || (wait != nullptr && !wait->phases) ||
+               is_one_of<ir::Barrier, ir::NamedBarrier, ir::Arrive, ir::Fence>(stmt);
+    });
+    // A jump may leave for such a statement, past the end of its region.
+    return found || (is_one_of<ir::If, ir::Role, ir::Break, ir::Continue>(kernel_[root]) &&
+                     contains<ir::Break, ir::Continue>(kernel_, {root}));
+  }
+
+  ProxyFence owed_after(ir::StmtId id) {
+    const ir::Stmt& stmt = kernel_[id];
+    Effects effects = own_effects(kernel_, stmt);
+    // A TMA copy that its thread has to do fences by itself.
+    const auto* copy = std::get_if<ir::Copy>(&stmt.op);
+    if (copy != nullptr && copy->engine == ir::Engine::Tma) return ProxyFence::None;
+    if (is_asynchronous(id)) {
+      for (const ir::BufferId buffer : engine_effects(id).reads) effects.reads.erase(buffer);
+    }
+    const auto* wait = std::get_if<ir::WaitFuture>(&stmt.op);
+    if (wait != nullptr && wait->engine == ir::Engine::Dma) effects.add(in_any_copy_);
+    ProxyFence owed = ProxyFence::None;
+    const auto check = [&](const BufferSet& buffers, const Effects& against) {
+      for (const ir::BufferId buffer : buffers) {
+        if (!against.touches(buffer)) continue;
+        const bool global = kernel_[buffer].storage == ir::Storage::Global;
+        owed = std::max(owed, global ? ProxyFence::All : ProxyFence::Shared);
+      }
+    };
+    check(effects.writes, asynchronous_);
+    check(asynchronous_.writes, effects);
+    return owed;
+  }
+
+  Planner& planner_;
+  const ir::Kernel& kernel_;
+  Effects asynchronous_;
+  Effects in_any_copy_;
+};
+
+/// Adds up the registers that the warpgroups ask for. False if a request would hang or is not made
+/// by whole warpgroups that can be told apart.
+bool collect_requests(Planner& planner, const ir::Region& region, const std::vector<bool>& active,
+                      int initial, std::vector<int>& held) {
+  for (const ir::StmtId id : region) {
+    const ir::Stmt& stmt = planner.kernel[id];
+    if (!contains<ir::SetRegisters>(planner.kernel, {id})) continue;
+    if (const auto* request = std::get_if<ir::SetRegisters>(&stmt.op)) {
+      for (size_t group = 0; group < held.size(); ++group) {
+        const auto first = active.begin() + group * ir::kWarpgroupSize;
+        const auto present = std::count(first, first + ir::kWarpgroupSize, true);
+        if (present == 0) continue;
+        const bool direction =
+            request->increase ? request->count >= initial : request->count <= initial;
+        if (present != ir::kWarpgroupSize || !direction || held[group] != initial) return false;
+        held[group] = request->count;
+      }
+      continue;
+    }
+    if (!is_one_of<ir::If, ir::Role>(stmt)) return false;
+    const ir::Operands operands = ir::operands_of(stmt);
+    const auto chosen =
+        threads_where(planner.algebra, operands.exprs.front(), *planner.plan.threads);
+    if (!chosen) return false;
+    for (size_t branch = 0; branch < operands.regions.size(); ++branch) {
+      std::vector<bool> inner = active;
+      for (size_t thread = 0; thread < inner.size(); ++thread) {
+        inner[thread] = active[thread] && (*chosen)[thread] == (branch == 0);
+      }
+      if (!collect_requests(planner, *operands.regions[branch], inner, initial, held)) return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+std::optional<FixedTeam> LaunchPlan::hardware_team(Algebra& algebra, const ir::Team& team) const {
+  auto fixed = fix_team(algebra, team, threads);
+  if (!fixed || within_one_warp(*fixed) || fixed->run.size == threads) return fixed;
+  const bool numbered = std::ranges::all_of(
+      fixed->units, [&](int unit) { return barrier_ids.contains(fixed->run_in(unit)); });
+  return numbered ? fixed : std::nullopt;
+}
+
+void plan_barriers(Planner& planner) {
+  LaunchPlan& plan = planner.plan;
+  std::vector<int> spare;
+  for (int id = plan.features.named_barriers; id > 0; --id) spare.push_back(id);
+  planner.each<ir::NamedBarrier>([&](ir::StmtId, const ir::NamedBarrier& barrier) {
+    const Range taken = planner.algebra.facts().range(barrier.id);
+    std::erase_if(spare, [&](int id) { return id >= taken.low && id <= taken.high; });
+  });
+  planner.each<ir::Barrier>([&](ir::StmtId, const ir::Barrier& barrier) {
+    const ir::Team& team = barrier.team;
+    plan.has_grid_barrier |= team.scope == ir::Scope::Grid;
+    if (team.scope > ir::Scope::Block) return;
+    if (team.scope == ir::Scope::Block && !essential_mask(planner.algebra, team.mask)) return;
+    if (plan.hardware_team(planner.algebra, team)) return;
+    const auto fixed = fix_team(planner.algebra, team, plan.threads);
+    if (!fixed || !fixed->run.whole_warps() || spare.size() < fixed->units.size()) {
+      plan.shared.flags = 0;
+      return;
+    }
+    for (const int unit : fixed->units) {
+      if (plan.barrier_ids.emplace(fixed->run_in(unit), spare.back()).second) spare.pop_back();
+    }
+  });
+  plan.strong_cluster_events = planner.launch.cluster_size > 1 && communicates_globally(planner);
+}
+
+void plan_proxy_fences(Planner& planner) {
+  FencePlacer(planner).place(planner.launch.body, ProxyFence::None);
+}
+
+void plan_registers(Planner& planner) {
+  constexpr int kGranule = 8;
+  constexpr int kMaxRegisters = 255;
+  const ir::Launch& launch = planner.launch;
+  const int threads = planner.plan.threads.value_or(0);
+  if (!planner.plan.features.warpgroup_mma || threads == 0 || threads % ir::kWarpgroupSize != 0 ||
+      !contains<ir::SetRegisters>(planner.kernel, launch.body)) {
+    return;
+  }
+  const int resident = std::max(launch.max_threads, threads) * std::max(launch.min_blocks, 1);
+  int initial = std::min(planner.target.registers_per_block / resident, kMaxRegisters);
+  if (launch.max_registers > 0) initial = std::min(initial, launch.max_registers);
+  initial = initial / kGranule * kGranule;
+  std::vector<int> held(threads / ir::kWarpgroupSize, initial);
+  if (!collect_requests(planner, launch.body, std::vector<bool>(threads, true), initial, held))
+    return;
+  int excess = 0;
+  for (const int count : held) excess += count - initial;
+  planner.plan.sets_registers = excess <= 0;
+}
+
+}  // namespace croq::codegen

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "codegen/print/teams.h"
+
+namespace croq::codegen {
+
+/// The same tile, with its start and its bounds worked out once and named.
+Tile bind_tile(Function& function, const Tile& tile);
+
+/// The C++ condition that the buffer's own address allows accesses of this size, or nothing.
+std::string alignment_test(Function& function, ir::BufferId buffer, int64_t bytes);
+
+/// Stops the kernel if an operation that does not clip would reach outside, when that is checked.
+void require_inside(Function& function, ir::ViewId view, Location where);
+
+/// Of a buffer that is not a fragment.
+void print_fill(Function& function, const ir::Fill& fill);
+
+/// Moves the members' shares of the elements. With `asynchronous`, they may be left in flight.
+/// `destination` is the name of a pointer that stands in for the buffer's, or empty.
+void print_copy(Function& function, const ir::Copy& copy, const Members& members, bool asynchronous,
+                const std::string& destination = {});
+
+/// Issues the copy. `event` is a pointer to what its bytes complete, or empty.
+void print_tma(Function& function, ir::StmtId id, const ir::Copy& copy, const std::string& map,
+               const std::string& event, int cluster_size);
+
+}  // namespace croq::codegen

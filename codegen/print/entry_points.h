@@ -1,0 +1,20 @@
+#pragma once
+
+#include "codegen/codegen.h"
+
+/// The functions through which a kernel's host code is called.
+namespace croq::codegen {
+
+std::string abi_name(const Entry& entry);
+
+/// The generic and the typed function of each entry, and `croq_library`.
+std::string print_c_entry_points(const Program& program, std::string_view backend,
+                                 std::string_view arch);
+
+/// The typed function of each entry, declared and documented.
+std::string print_c_declarations(const Program& program);
+
+/// The function that the file's own C++ calls.
+std::string print_cpp_entry_point(const Entry& entry);
+
+}  // namespace croq::codegen

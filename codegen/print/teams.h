@@ -1,0 +1,27 @@
+#pragma once
+
+#include "codegen/print/function.h"
+
+namespace croq::codegen {
+
+/// The executing thread's place in its team.
+struct Members {
+  Term rank;
+  Term size = 1;
+};
+
+Members print_members(Function& function, const ir::Team& team);
+
+/// What a barrier needs to know of its surroundings.
+struct BarrierContext {
+  bool in_role = false;
+  /// Some enclosing role may hold part of a warp.
+  bool splits_warps = false;
+  /// The names of the flags for teams without a hardware barrier, and of the grid's counter.
+  std::string flags;
+  std::string grid_counter;
+};
+
+void print_barrier(Function& function, const ir::Team& team, const BarrierContext& context);
+
+}  // namespace croq::codegen

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "codegen/codegen.h"
+#include "support/files.h"
+
+namespace croq::codegen {
+
+/// A private folder in which a backend runs its compilers on one generated file.
+class Workspace {
+ public:
+  /// Writes `source` as `name`, and the runtime headers beside it.
+  Workspace(std::string_view source, const std::string& name, const Options& options);
+
+  /// The `-I` options for the runtime headers and the user's folders.
+  const std::vector<std::string>& includes() const { return includes_; }
+  /// Runs a compiler in the folder. Throws `UsageError` with its messages if it fails.
+  void run(const std::vector<std::string>& command);
+  Compiled take(const std::string& output);
+
+ private:
+  TemporaryDirectory directory_;
+  std::vector<std::string> includes_;
+  std::string log_;
+};
+
+/// The program that an environment variable names, or else the first of `candidates` that exists.
+std::optional<std::string> find_tool(const char* variable,
+                                     const std::vector<std::string>& candidates);
+
+/// A C++ compiler for host code: `CROQ_CXX`, or the system's.
+std::optional<std::string> find_host_compiler();
+
+}  // namespace croq::codegen

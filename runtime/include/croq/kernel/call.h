@@ -1,0 +1,294 @@
+#pragma once
+
+// The host side of generated code: one call of a kernel, with its checks and its memory. A target's
+// own header includes this one after defining `Device` and `Function`.
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "failure.h"
+#include "scalar.h"
+
+#define CROQ_EXPORT extern "C" __attribute__((visibility("default")))
+
+namespace croq::kernel {
+
+constexpr s64 kMaxElements = 0x7FFFFFFF;
+
+struct ElementType {
+  const char* name;
+  int bytes;
+};
+
+inline ElementType element_type(int type) {
+  constexpr ElementType kTypes[] = {
+      {"bool", 1},    {"s2", 1},      {"s4", 1},       {"s6", 1},       {"s8", 1},
+      {"s16", 2},     {"s32", 4},     {"s64", 8},      {"bin1", 1},     {"u1", 1},
+      {"u2", 1},      {"u4", 1},      {"u6", 1},       {"u8", 1},       {"u16", 2},
+      {"u32", 4},     {"u64", 8},     {"f4_e2m1", 1},  {"f6_e2m3", 1},  {"f6_e3m2", 1},
+      {"f8_e4m3", 1}, {"f8_e5m2", 1}, {"f8_ue4m3", 1}, {"f8_ue8m0", 1}, {"f16", 2},
+      {"bf16", 2},    {"tf32", 4},    {"f32", 4},      {"f64", 8}};
+  return type >= 0 && type <= CROQ_F64 ? kTypes[type] : ElementType{"an unknown type", 1};
+}
+
+/// More than `kMaxElements` if there are too many to count.
+inline s64 element_count(const croq_tensor& tensor) {
+  s64 count = 1;
+  for (int axis = 0; axis < tensor.rank; ++axis) {
+    if (tensor.shape[axis] <= 0) return 0;
+    count =
+        tensor.shape[axis] > kMaxElements / count ? kMaxElements + 1 : count * tensor.shape[axis];
+  }
+  return count;
+}
+
+inline size_t byte_count(const croq_tensor& tensor) {
+  return static_cast<size_t>(element_count(tensor)) * element_type(tensor.type).bytes;
+}
+
+// Checks of arguments. `what` is such as "k.co:3: argument `a` of `gemm`".
+
+template <typename T>
+T* bind(const croq_tensor& tensor, croq_type type, int rank, const char* what) {
+  if (tensor.type != type) {
+    fail(CROQ_REJECTED, "%s must hold %s, not %s", what, element_type(type).name,
+         element_type(tensor.type).name);
+  }
+  if (tensor.rank != rank)
+    fail(CROQ_REJECTED, "%s must have rank %d, not %d", what, rank, tensor.rank);
+  if (element_count(tensor) == 0) fail(CROQ_REJECTED, "%s is empty", what);
+  if (element_count(tensor) > kMaxElements)
+    fail(CROQ_REJECTED, "%s has 2^31 elements or more", what);
+  if (tensor.data == nullptr || reinterpret_cast<size_t>(tensor.data) % sizeof(T) != 0) {
+    fail(CROQ_REJECTED, "%s is null or not aligned to its elements", what);
+  }
+  return static_cast<T*>(tensor.data);
+}
+
+/// `name` is the dimension's name followed by " = ", or empty.
+inline void expect_extent(const croq_tensor& tensor, int axis, s64 extent, const char* name,
+                          const char* what) {
+  if (tensor.shape[axis] == extent) return;
+  fail(CROQ_REJECTED, "%s must have extent %s%lld along axis %d, not %lld", what, name, extent,
+       axis, static_cast<s64>(tensor.shape[axis]));
+}
+
+inline void expect_apart(const croq_tensor& written, const croq_tensor& other, const char* what,
+                         const char* other_name) {
+  const auto first = reinterpret_cast<size_t>(written.data);
+  const auto second = reinterpret_cast<size_t>(other.data);
+  if (first + byte_count(written) <= second || second + byte_count(other) <= first) return;
+  fail(CROQ_REJECTED, "%s is written, and overlaps `%s`", what, other_name);
+}
+
+template <typename... Values>
+void expect(bool condition, const char* format, Values... values) {
+  // The last argument keeps compilers from taking a format without values for a mistake.
+  if (!condition) fail(CROQ_REJECTED, format, values..., 0);
+}
+
+inline void expect_fits(const LaunchShape& shape, int max_threads, s64 max_shared_bytes,
+                        int cluster_size, const char* where) {
+  expect(shape.threads >= 1 && shape.threads <= max_threads,
+         "%s: a block must have from 1 to %d threads, not %lld", where, max_threads, shape.threads);
+  expect(shape.shared_bytes <= max_shared_bytes,
+         "%s: a block needs %lld bytes of shared memory, and can have %lld", where,
+         shape.shared_bytes, max_shared_bytes);
+  expect(shape.grid[0] % cluster_size == 0, "%s: %lld blocks do not make clusters of %d", where,
+         shape.grid[0], cluster_size);
+}
+
+class Call {
+ public:
+  /// With `blocking`, the host waits after each launch that is not asynchronous, as the language
+  /// says. Without, the order of the stream stands in for that.
+  Call(croq_context& context, bool blocking) : context_(context), blocking_(blocking) {}
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+  ~Call() {
+    while (Allocation* allocation = allocations_) {
+      allocations_ = allocation->next;
+      if (allocation->tensor.data != nullptr) release(allocation->tensor.data);
+      free(allocation);
+    }
+  }
+
+  /// Started by the first use, so that a call is rejected alike with and without a device.
+  Device& device() {
+    if (!started_) device_.start();
+    started_ = true;
+    return device_;
+  }
+  void* stream() const { return context_.stream; }
+  /// For a kernel that names streams, which no single one orders.
+  void use_streams() { blocking_ = many_streams_ = true; }
+
+  /// Memory that lasts until the call ends, unless it is returned.
+  void* allocate(croq_tensor tensor, const char* what) {
+    expect(element_count(tensor) <= kMaxElements, "%s would have 2^31 elements or more", what);
+    return own(tensor, byte_count(tensor), what);
+  }
+  template <typename T, int Rank>
+  T* allocate(croq_type type, const s64 (&shape)[Rank], const char* what) {
+    croq_tensor tensor{nullptr, type, Rank, {}};
+    for (int axis = 0; axis < Rank; ++axis) tensor.shape[axis] = max<s64>(shape[axis], 0);
+    return static_cast<T*>(allocate(tensor, what));
+  }
+  /// So many bytes for each thread of a launch.
+  void* scratch(const LaunchShape& shape, s64 bytes, const char* what) {
+    constexpr double kTooMuch = 1e18;
+    double total = static_cast<double>(bytes) * shape.threads;
+    for (const s64 blocks : shape.grid) total *= blocks;
+    return own({}, static_cast<size_t>(min(total, kTooMuch)), what);
+  }
+  /// An `unsigned` that is zero for what follows on the stream.
+  void* counter(void* on, const char* what) {
+    void* data = own({}, sizeof(unsigned), what);
+    device().clear(data, sizeof(unsigned), on);
+    return data;
+  }
+
+  void give(croq_value* result, const void* data) {
+    for (Allocation* allocation = allocations_; allocation != nullptr;
+         allocation = allocation->next) {
+      if (allocation->tensor.data != data) continue;
+      result->tensor = allocation->tensor;
+      returned_ = allocation;
+    }
+  }
+
+  /// An empty grid runs nothing.
+  void launch(const Function& function, const LaunchShape& shape, void* on, void** arguments,
+              const char* where) {
+    if (shape.grid[0] <= 0 || shape.grid[1] <= 0 || shape.grid[2] <= 0) return;
+    device().launch(function, shape, on, arguments, where);
+    last_launch_ = where;
+  }
+  /// After a launch that is not asynchronous.
+  void settle() {
+    if (blocking_) wait();
+  }
+  /// After one on a named stream.
+  void settle(void* on) { device().wait(on, last_launch_); }
+  void wait() {
+    if (!started_) return;
+    many_streams_ ? device_.wait_all(last_launch_) : device_.wait(stream(), last_launch_);
+  }
+
+  void copy_in(void* to, const void* from, size_t bytes) {
+    device().copy_in(to, from, bytes, stream());
+    wait();
+  }
+  void copy_out(void* to, const void* from, size_t bytes) {
+    wait();
+    device().copy_out(to, from, bytes, stream());
+    wait();
+  }
+  template <typename T>
+  T load(const T* place) {
+    T value;
+    copy_out(&value, place, sizeof value);
+    return value;
+  }
+  template <typename T>
+  void store(T* place, T value) {
+    copy_in(place, &value, sizeof value);
+  }
+
+  /// The end of a call that succeeded: the returned tensor now belongs to the caller.
+  void finish() {
+    if ((context_.flags & CROQ_WAIT) != 0) wait();
+    if (returned_ != nullptr) returned_->tensor.data = nullptr;
+  }
+
+ private:
+  struct Allocation {
+    croq_tensor tensor;
+    Allocation* next;
+  };
+
+  void* own(croq_tensor tensor, size_t bytes, const char* what) {
+    auto* allocation = static_cast<Allocation*>(calloc(1, sizeof(Allocation)));
+    if (allocation == nullptr) fail(CROQ_FAILED, "%s: the host has no memory", what);
+    allocation->next = allocations_;
+    allocations_ = allocation;
+    bytes = max<size_t>(bytes, 1);
+    Device& owner = device();
+    tensor.data = context_.allocate != nullptr ? context_.allocate(context_.user, bytes)
+                                               : owner.allocate(bytes);
+    if (tensor.data == nullptr)
+      fail(CROQ_FAILED, "%s: no device memory for %zu bytes", what, bytes);
+    allocation->tensor = tensor;
+    return tensor.data;
+  }
+
+  void release(void* data) {
+    if (context_.allocate == nullptr) {
+      Device::release(data);
+    } else if (context_.release != nullptr) {
+      context_.release(context_.user, data);
+    }
+  }
+
+  croq_context& context_;
+  Device device_;
+  bool started_ = false;
+  bool blocking_;
+  bool many_streams_ = false;
+  const char* last_launch_ = "before any launch";
+  Allocation* allocations_ = nullptr;
+  Allocation* returned_ = nullptr;
+};
+
+/// A copy of a buffer in host memory, for C++ that the host calls.
+class Mirror {
+ public:
+  Mirror(Call& call, void* data, size_t bytes)
+      : call_(call), data_(data), bytes_(bytes), copy_(bytes) {
+    call.copy_out(copy_.data, data, bytes);
+  }
+  void* data() const { return copy_.data; }
+  void write_back() { call_.copy_in(data_, copy_.data, bytes_); }
+
+ private:
+  struct Memory {
+    explicit Memory(size_t bytes) : data(malloc(bytes + 1)) {
+      if (data == nullptr) fail(CROQ_FAILED, "the host has no memory for %zu bytes", bytes);
+    }
+    Memory(const Memory&) = delete;
+    ~Memory() { free(data); }
+    void* data;
+  };
+
+  Call& call_;
+  void* data_;
+  size_t bytes_;
+  Memory copy_;
+};
+
+/// A kernel's host statements.
+using Body = void (*)(Call& call, const croq_value* arguments, croq_value* result);
+
+inline int32_t run_body(Body body, croq_context* context, const croq_value* arguments,
+                        croq_value* result) {
+  if (context == nullptr || context->abi_version != CROQ_ABI_VERSION) return CROQ_REJECTED;
+  context->error[0] = '\0';
+  croq_value unwanted;
+  try {
+    Call call(*context, false);
+    body(call, arguments, result != nullptr ? result : &unwanted);
+    call.finish();
+    return CROQ_OK;
+  } catch (const Failure& failure) {
+    memcpy(context->error, failure.message, sizeof context->error);
+    return failure.status;
+  }
+}
+
+/// A call through the C ABI.
+template <Body body>
+int32_t run(croq_context* context, const croq_value* arguments, croq_value* result) {
+  return run_body(body, context, arguments, result);
+}
+
+}  // namespace croq::kernel
