@@ -1,0 +1,2 @@
+croq_test(manual croq_support)
+add_dependencies(manual_test croq)
