@@ -7,6 +7,7 @@ namespace {
 
 constexpr Wide kGenerousSize = 1 << 16;
 constexpr int kLargestExponent = 31;
+constexpr size_t kMaxCornerInputs = 4;
 constexpr size_t kMaxRemedyLength = 60;
 
 bool is_concurrent(const Doubt& doubt) {
@@ -155,7 +156,23 @@ class Search {
         if (Requirements found = accept(at_least(*low)); !found.empty()) return found;
       }
     }
-    return common_bound(2);
+    const Requirements common = common_bound(2);
+    return common.empty() ? corner() : common;
+  }
+
+  /// Each input at an end of its range, for a kernel that is right at one shape only.
+  Requirements corner() const {
+    for (size_t ends = 0; inputs_.size() <= kMaxCornerInputs && (ends >> inputs_.size()) == 0;
+         ++ends) {
+      std::vector<Term> pins;
+      for (size_t nth = 0; nth < inputs_.size(); ++nth) {
+        const Term size = value(*inputs_[nth]);
+        const Wide end = (ends >> nth & 1) != 0 ? size->range.high : size->range.low;
+        if (end > 1 && end <= kGenerousSize) pins.push_back(equal(size, end));
+      }
+      if (Requirements found = accept(all_of(terms_, pins)); !found.empty()) return found;
+    }
+    return {};
   }
 
   /// One power of two that bounds every input involved.
@@ -212,12 +229,12 @@ class Search {
     return claim.depends_only_on_shape() ? claim : terms_.truth(false);
   }
 
-  /// Whether each input that could be more than its least value still can.
+  /// Whether each input that could be more than 1 still can.
   bool leaves_room(Term condition) const {
     const Oracle& oracle = analysis_.oracle();
     return oracle.finds(condition, "remedy") &&
            std::all_of(inputs_.begin(), inputs_.end(), [&](const Input* input) {
-             const Term larger = value(*input) > std::max<Wide>(value(*input)->range.low, 1);
+             const Term larger = value(*input) > 1;
              return oracle.finds(condition && larger, "remedy") || !oracle.finds(larger, "remedy");
            });
   }

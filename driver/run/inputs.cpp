@@ -35,22 +35,9 @@ void take_shape(const ir::Kernel& kernel, const ir::Buffer& buffer, const interp
                                joined(expected)));
 }
 
-}  // namespace
-
-interp::RunOptions run_options(const Options& options) {
-  return {
-      .target = options.frontend.target,
-      .arithmetic = options.fast_numerics ? interp::Arithmetic::Fast : interp::Arithmetic::Exact,
-      .seed = options.scenario.seed,
-      .jobs = options.jobs,
-      .blocks = options.scenario.blocks,
-      .step_limit = options.step_limit.value_or(interp::kDefaultStepLimit),
-      .deadline = options.deadline};
-}
-
-Inputs load_inputs(const ir::Kernel& kernel, const Options& options,
-                   const interp::RunOptions& run) {
-  Inputs inputs{options.scenario};
+/// The arrays of `--arg NAME=FILE.npy`, by parameter. Adds the dimensions that they imply.
+std::map<size_t, interp::Tensor> read_arrays(const ir::Kernel& kernel, const Options& options,
+                                             Scenario& scenario) {
   std::map<size_t, interp::Tensor> given;
   for (const auto& [name, path] : options.tensor_files) {
     const auto parameter = std::ranges::find(kernel.parameters, name, &ir::Parameter::name);
@@ -67,9 +54,35 @@ Inputs load_inputs(const ir::Kernel& kernel, const Options& options,
     const std::string what = fmt::format("'{}', given for `{}`,", path, name);
     const ir::Buffer& buffer = kernel[parameter->buffer];
     interp::Tensor array = read_npy(path);
-    take_shape(kernel, buffer, array, what, inputs.scenario);
+    take_shape(kernel, buffer, array, what, scenario);
     given[parameter - kernel.parameters.begin()] = as_type(std::move(array), buffer.type, what);
   }
+  return given;
+}
+
+}  // namespace
+
+interp::RunOptions run_options(const Options& options) {
+  return {
+      .target = options.frontend.target,
+      .arithmetic = options.fast_numerics ? interp::Arithmetic::Fast : interp::Arithmetic::Exact,
+      .seed = options.scenario.seed,
+      .jobs = options.jobs,
+      .blocks = options.scenario.blocks,
+      .step_limit = options.step_limit.value_or(interp::kDefaultStepLimit),
+      .deadline = options.deadline};
+}
+
+Scenario scenario_with_files(const ir::Kernel& kernel, const Options& options) {
+  Scenario scenario = options.scenario;
+  read_arrays(kernel, options, scenario);
+  return scenario;
+}
+
+Inputs load_inputs(const ir::Kernel& kernel, const Options& options,
+                   const interp::RunOptions& run) {
+  Inputs inputs{options.scenario};
+  std::map<size_t, interp::Tensor> given = read_arrays(kernel, options, inputs.scenario);
   inputs.arguments = interp::make_arguments(kernel, inputs.scenario, run);
   for (auto& [index, tensor] : given) inputs.arguments[index].tensor = std::move(tensor);
   return inputs;

@@ -16,6 +16,9 @@ struct Inputs {
   std::vector<interp::Argument> arguments;
 };
 
+/// The options' scenario, with the dimensions that their `.npy` files imply.
+Scenario scenario_with_files(const ir::Kernel& kernel, const Options& options);
+
 /// The arguments that `--shape`, `--arg` and `--seed` give, `.npy` files included. Throws
 /// `UsageError` if they do not fit the kernel.
 Inputs load_inputs(const ir::Kernel& kernel, const Options& options, const interp::RunOptions& run);

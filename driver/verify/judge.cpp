@@ -1,0 +1,246 @@
+#include "driver/verify/judge.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "support/codes/fault.h"
+#include "support/text.h"
+
+namespace croq::driver {
+namespace {
+
+/// How many other shapes must share a fault before it is taken to occur at every shape.
+constexpr size_t kShapesForEveryShape = 3;
+
+FindingClass class_of(const Finding& finding) { return finding.code->finding_class; }
+
+/// A fault of a lower rank brings about those of a higher. 0 stands apart.
+int rank_of(const Finding& finding) {
+  constexpr std::array kByCause = {FindingClass::Barrier, FindingClass::Deadlock,
+                                   FindingClass::Race, FindingClass::Uninit};
+  const auto* found = std::find(kByCause.begin(), kByCause.end(), class_of(finding));
+  return found == kByCause.end() ? 0 : static_cast<int>(found - kByCause.begin()) + 1;
+}
+
+bool on_one_line(Location a, Location b) { return a.file == b.file && a.line == b.line; }
+
+bool mentions(const Finding& finding, Location place) {
+  return on_one_line(finding.location, place) ||
+         std::ranges::any_of(finding.related, [&](const Related& other) {
+           return on_one_line(other.location, place);
+         });
+}
+
+double size_of(const Scenario& scenario) {
+  double size = 0;
+  for (const auto& [name, value] : scenario.shape) size += static_cast<double>(value);
+  return size;
+}
+
+const Finding* sighting_in(const Run& run, const Finding& mistake) {
+  const auto found = std::ranges::find_if(
+      run.findings, [&](const Finding& finding) { return is_same_mistake(mistake, finding); });
+  return found == run.findings.end() ? nullptr : &*found;
+}
+
+class Judge {
+ public:
+  Judge(const verifier::Analysis& analysis, const Scenario& typical, Runner& runner)
+      : analysis_(analysis), subject_(analysis.subject()), typical_(typical), runner_(runner) {}
+
+  Findings run() {
+    Findings mistakes;
+    for (const Run& run : runner_.runs()) {
+      for (const Finding& finding : run.findings) {
+        const auto repeats = [&](const Finding& known) { return is_same_mistake(known, finding); };
+        if (std::ranges::none_of(mistakes, repeats)) mistakes.push_back(finding);
+      }
+    }
+    for (Finding& mistake : mistakes) mistake = settle(mistake);
+    std::ranges::stable_sort(mistakes, {}, [](const Finding& finding) {
+      return std::pair(-static_cast<int>(finding.severity), rank_of(finding));
+    });
+    Findings kept;
+    for (Finding& mistake : mistakes) {
+      const auto cause = std::ranges::find_if(
+          kept, [&](const Finding& known) { return explains(known, mistake); });
+      if (cause == kept.end()) {
+        kept.push_back(std::move(mistake));
+      } else if (!mentions(*cause, mistake.location)) {
+        const std::string shape = describe_shape(mistake.scenario);
+        const std::string where = shape.empty() ? "also" : "also, at " + shape;
+        cause->related.push_back({mistake.location, where + ": " + mistake.message});
+      }
+    }
+    for (Finding& finding : kept) add_remedy(finding);
+    std::ranges::stable_sort(kept, {}, &Finding::location);
+    return kept;
+  }
+
+ private:
+  bool shape_is_given() const {
+    return subject_.values_in(runner_.given()).size() == subject_.inputs.size();
+  }
+
+  /// The requirements that the scenario breaks.
+  std::vector<const verifier::Requirement*> broken_by(const Scenario& scenario) const {
+    std::vector<const verifier::Requirement*> broken;
+    for (const verifier::Requirement& requirement : analysis_.requirements()) {
+      if (!subject_.satisfies(scenario, requirement)) broken.push_back(&requirement);
+    }
+    return broken;
+  }
+
+  /// The first is at least as severe, and the second would go with it.
+  bool explains(const Finding& cause, const Finding& effect) const {
+    if (effect.severity == Severity::Note || class_of(effect) == FindingClass::Unsupported)
+      return false;
+    const bool is_bounds =
+        class_of(cause) == FindingClass::Bounds || class_of(cause) == FindingClass::Overflow;
+    if (rank_of(cause) > 0 && rank_of(cause) < rank_of(effect)) return true;
+    if (effect.code == &codes::kOutputNotWritten && cause.severity == Severity::Error &&
+        (is_bounds || class_of(cause) == FindingClass::Uninit)) {
+      return true;
+    }
+    const auto broken = broken_by(effect.scenario);
+    return cause.severity == Severity::Warning && class_of(cause) == class_of(effect) &&
+           !broken.empty() && broken == broken_by(cause.scenario);
+  }
+
+  std::vector<const Finding*> sightings_of(const Finding& mistake) const {
+    std::vector<const Finding*> sightings;
+    for (const Run& run : runner_.runs()) {
+      if (const Finding* sighting = sighting_in(run, mistake)) sightings.push_back(sighting);
+    }
+    return sightings;
+  }
+
+  /// Whether it is absent from a run that came to an end.
+  bool goes_away(const Finding& mistake, const Scenario& scenario) {
+    const Run* run = runner_.run(analysis_, scenario, Purpose::Probe);
+    const auto stopped = [](const Finding& other) {
+      return class_of(other) == FindingClass::Deadlock;
+    };
+    return run != nullptr && run->conclusive && run->scenario.blocks.empty() &&
+           sighting_in(*run, mistake) == nullptr && std::ranges::none_of(run->findings, stopped);
+  }
+
+  bool needs_particular_data(const Finding& sighting) {
+    for (const int64_t plain : {0, 1}) {
+      Scenario scenario = sighting.scenario;
+      scenario.data.clear();
+      for (const ir::Parameter& parameter : subject_.kernel.parameters) {
+        if (parameter.kind == ir::ParameterKind::Tensor && !runner_.is_given(parameter.name) &&
+            !ir::is_float(subject_.kernel[parameter.buffer].type)) {
+          scenario.ranges[parameter.name] = {plain, plain + 1};
+        }
+      }
+      if (scenario == sighting.scenario) return false;
+      const Run* run = runner_.run_exactly(scenario, Purpose::Probe);
+      if (run != nullptr && run->conclusive && sighting_in(*run, sighting) == nullptr) return true;
+    }
+    return false;
+  }
+
+  /// Whether this one sighting makes the mistake an error.
+  bool condemns(const Finding& sighting) {
+    const bool ordinary = shape_is_given() || subject_.is_regular(sighting.scenario);
+    if (is_concurrency_fault(sighting)) return ordinary;
+    if (shape_is_given()) return !needs_particular_data(sighting);
+    if (sighting.code->severity != Severity::Error || !broken_by(sighting.scenario).empty() ||
+        needs_particular_data(sighting) || goes_away(sighting, typical_)) {
+      return false;
+    }
+    std::vector<Scenario> others = verifier::scenarios_around(analysis_, typical_);
+    std::erase_if(others, [](const Scenario& scenario) {
+      return std::ranges::any_of(scenario.shape,
+                                 [](const auto& entry) { return entry.second == 1; });
+    });
+    others.resize(std::min(others.size(), kShapesForEveryShape));
+    return std::ranges::none_of(others,
+                                [&](const Scenario& other) { return goes_away(sighting, other); });
+  }
+
+  Finding settle(const Finding& mistake) {
+    if (class_of(mistake) == FindingClass::Unsupported) return mistake;
+    std::vector<const Finding*> sightings = sightings_of(mistake);
+    // Of equal shapes, one with chosen data shows the cause most plainly.
+    std::ranges::stable_sort(sightings, {}, [](const Finding* sighting) {
+      return std::pair(size_of(sighting->scenario), sighting->scenario.data.empty());
+    });
+    auto shown = sightings.end();
+    if (mistake.code->severity != Severity::Note) {
+      shown = std::ranges::find_if(sightings, [&](const Finding* one) { return condemns(*one); });
+    }
+    const bool is_error = shown != sightings.end();
+    Finding finding = shrink(is_error ? **shown : *sightings.front());
+    finding.severity = is_error ? Severity::Error : std::min(finding.severity, Severity::Warning);
+    return finding;
+  }
+
+  Finding shrink(Finding finding) {
+    if (shape_is_given() || finding.scenario.shape.empty()) return finding;
+    finding.smallest = true;
+    const Run& run = *std::ranges::find(runner_.runs(), finding.scenario, &Run::scenario);
+    if (run.purpose == Purpose::Witness || !finding.scenario.data.empty()) return finding;
+    for (size_t input = 0; input < subject_.inputs.size(); ++input) {
+      if (runner_.given().shape.contains(subject_.inputs[input].symbol->name)) continue;
+      for (Scenario smaller : verifier::scenarios_below(subject_, finding.scenario, input)) {
+        if (broken_by(smaller) != broken_by(finding.scenario)) continue;
+        smaller.seed -= runner_.given().seed;
+        smaller.blocks.clear();
+        const Run* attempt = runner_.run(analysis_, smaller, Purpose::Probe);
+        finding.smallest = finding.smallest && attempt != nullptr;
+        const Finding* again = attempt != nullptr ? sighting_in(*attempt, finding) : nullptr;
+        if (again == nullptr) continue;
+        const bool smallest = finding.smallest;
+        finding = *again;
+        finding.smallest = smallest;
+        break;
+      }
+    }
+    return finding;
+  }
+
+  void add_remedy(Finding& finding) const {
+    if (finding.severity != Severity::Warning || class_of(finding) == FindingClass::Unsupported)
+      return;
+    std::vector<std::string> on_shape;
+    std::vector<std::string> on_data;
+    for (const verifier::Requirement* requirement : broken_by(finding.scenario)) {
+      (requirement->tensor == nullptr ? on_shape : on_data).push_back(requirement->text);
+    }
+    if (on_shape.empty() && on_data.empty()) return;
+    const std::string condition = joined(on_shape, " && ");
+    const std::string remedy =
+        on_shape.empty() ? "pass only data with " + joined(on_data, " and ")
+                         : fmt::format("add `assert({}, \"unsupported shape\");`", condition);
+    finding.hint = finding.hint.empty() ? remedy : remedy + ", or " + finding.hint;
+  }
+
+  const verifier::Analysis& analysis_;
+  const verifier::Subject& subject_;
+  const Scenario& typical_;
+  Runner& runner_;
+};
+
+}  // namespace
+
+bool is_concurrency_fault(const Finding& finding) {
+  return rank_of(finding) > 0 && class_of(finding) != FindingClass::Uninit;
+}
+
+bool is_same_mistake(const Finding& a, const Finding& b) {
+  if (class_of(a) != class_of(b)) return false;
+  // Where broken synchronisation comes to light varies with the shape and the schedule.
+  if (class_of(a) == FindingClass::Barrier || class_of(a) == FindingClass::Deadlock) return true;
+  if (class_of(a) == FindingClass::Race) return mentions(a, b.location) || mentions(b, a.location);
+  return a.code == b.code && on_one_line(a.location, b.location);
+}
+
+Findings judge(const verifier::Analysis& analysis, const Scenario& typical, Runner& runner) {
+  return Judge(analysis, typical, runner).run();
+}
+
+}  // namespace croq::driver

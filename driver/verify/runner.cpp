@@ -1,0 +1,95 @@
+#include "driver/verify/runner.h"
+
+#include <algorithm>
+
+#include "driver/run/inputs.h"
+#include "support/codes/fault.h"
+#include "support/error.h"
+
+namespace croq::driver {
+namespace {
+
+// In the units of `verifier::Workload::steps`.
+constexpr double kMaxStepsForWholeGrid = 3e5;
+constexpr double kMaxStepsForWitness = 2e7;
+constexpr double kMaxStepsForAllProbes = 3e6;
+
+/// Only the main run may take the interpreter's own, much higher, limit.
+constexpr int64_t kStepLimitOfSideRuns = 5'000'000;
+
+bool is_limit(const Finding& finding) { return finding.code == &codes::kLimitReached; }
+
+}  // namespace
+
+Runner::Runner(const ir::Kernel& kernel, const Options& options, interp::DeviceCode* device_code)
+    : kernel_(kernel), options_(options), device_code_(device_code), given_(options.scenario) {
+  if (!options.tensor_files.empty()) given_ = scenario_with_files(kernel, options);
+}
+
+bool Runner::is_given(const std::string& parameter) const {
+  return options_.tensor_files.contains(parameter) || given_.ranges.contains(parameter) ||
+         std::ranges::count(given_.data, parameter, &DataPoint::parameter) > 0;
+}
+
+const Run* Runner::run(const verifier::Analysis& analysis, Scenario scenario, Purpose purpose) {
+  std::erase_if(scenario.ranges, [&](const auto& entry) { return is_given(entry.first); });
+  std::erase_if(scenario.data, [&](const DataPoint& point) { return is_given(point.parameter); });
+  scenario.ranges.insert(given_.ranges.begin(), given_.ranges.end());
+  scenario.data.insert(scenario.data.end(), given_.data.begin(), given_.data.end());
+  for (const auto& [name, value] : given_.scalars) scenario.scalars[name] = value;
+  scenario.seed += given_.seed;
+
+  const verifier::Workload work = verifier::workload_of(analysis, scenario);
+  double steps = work.steps;
+  if (!given_.blocks.empty()) {
+    scenario.blocks = given_.blocks;
+  } else if (steps <= kMaxStepsForWholeGrid || work.blocks <= std::ssize(work.samples)) {
+    scenario.blocks.clear();
+  } else if (scenario.blocks.empty()) {
+    scenario.blocks = work.samples;
+  }
+  if (!scenario.blocks.empty()) steps *= std::ssize(scenario.blocks) / std::max(work.blocks, 1.0);
+  if (purpose == Purpose::Witness && steps > kMaxStepsForWitness) return nullptr;
+  if (purpose == Purpose::Probe) {
+    if (probe_steps_ + steps > kMaxStepsForAllProbes) return nullptr;
+    probe_steps_ += steps;
+  }
+  return run_exactly(scenario, purpose);
+}
+
+const Run* Runner::run_exactly(const Scenario& scenario, Purpose purpose) {
+  const auto known = std::ranges::find(runs_, scenario, &Run::scenario);
+  if (known != runs_.end()) {
+    if (purpose == Purpose::Witness) known->purpose = purpose;
+    return &*known;
+  }
+  interp::RunResult result;
+  try {
+    result = execute(scenario, purpose);
+  } catch (const UsageError&) {
+    // A shape that we chose may be too large to allocate; one that the user gave must fit.
+    if (purpose == Purpose::Main) throw;
+    return nullptr;
+  }
+  Run run{scenario, purpose, std::move(result.findings)};
+  run.conclusive = std::ranges::none_of(run.findings, [](const Finding& finding) {
+    return finding.code->finding_class == FindingClass::Unsupported;
+  });
+  if (purpose != Purpose::Main) std::erase_if(run.findings, is_limit);
+  return &runs_.emplace_back(std::move(run));
+}
+
+interp::RunResult Runner::execute(const Scenario& scenario, Purpose purpose) const {
+  Options options = options_;
+  options.scenario = scenario;
+  interp::RunOptions how = run_options(options);
+  how.arithmetic = interp::Arithmetic::CheckOnly;
+  how.device_code = device_code_;
+  if (purpose != Purpose::Main) how.step_limit = std::min(how.step_limit, kStepLimitOfSideRuns);
+  interp::RunResult result =
+      interp::run(kernel_, load_inputs(kernel_, options, how).arguments, how);
+  for (Finding& finding : result.findings) finding.scenario = scenario;
+  return result;
+}
+
+}  // namespace croq::driver

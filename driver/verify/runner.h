@@ -1,0 +1,57 @@
+#pragma once
+
+#include <deque>
+
+#include "driver/options.h"
+#include "interp/run.h"
+#include "verifier/scenarios.h"
+
+namespace croq::driver {
+
+/// Why a scenario is run.
+enum class Purpose : uint8_t {
+  /// The typical shape. A limit that it reaches is reported.
+  Main,
+  /// A counterexample from the solver.
+  Witness,
+  /// A search, a cross-check or a smaller case.
+  Probe,
+};
+
+struct Run {
+  Scenario scenario;
+  Purpose purpose = Purpose::Probe;
+  Findings findings;
+  /// It came to its end, or to a fault of the kernel that ends it.
+  bool conclusive = false;
+};
+
+/// Runs a kernel for its findings alone, and remembers every run.
+class Runner {
+ public:
+  Runner(const ir::Kernel& kernel, const Options& options, interp::DeviceCode* device_code);
+
+  /// What the options give, with the dimensions that their files imply.
+  const Scenario& given() const { return given_; }
+  bool is_given(const std::string& parameter) const;
+
+  /// Lays what was given over the scenario, and runs it unless it has already. A large grid runs
+  /// only the scenario's `blocks`, or a sample. Null if even that is too much for the purpose.
+  const Run* run(const verifier::Analysis& analysis, Scenario scenario, Purpose purpose);
+  /// Runs it as it is.
+  const Run* run_exactly(const Scenario& scenario, Purpose purpose);
+
+  const std::deque<Run>& runs() const { return runs_; }
+
+ private:
+  interp::RunResult execute(const Scenario& scenario, Purpose purpose) const;
+
+  const ir::Kernel& kernel_;
+  const Options& options_;
+  interp::DeviceCode* device_code_;
+  Scenario given_;
+  std::deque<Run> runs_;
+  double probe_steps_ = 0;
+};
+
+}  // namespace croq::driver

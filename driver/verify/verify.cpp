@@ -1,0 +1,72 @@
+#include "driver/verify/verify.h"
+
+#include <fmt/core.h>
+
+#include "driver/verify/fixes.h"
+#include "driver/verify/runner.h"
+#include "support/error.h"
+#include "verifier/remedies.h"
+
+namespace croq::driver {
+namespace {
+
+constexpr int kMaxRuleRounds = 4;
+
+std::vector<Scenario> scenarios_for(const ir::Kernel& kernel, const Options& options) {
+  const Scenario given = Runner(kernel, options, nullptr).given();
+  verifier::Subject subject(kernel, {.deadline = options.deadline});
+  verifier::Requirements requirements = subject.pins_of(given);
+  if (!subject.is_satisfiable(requirements)) return {};
+  std::optional<verifier::Analysis> analysis;
+  for (int round = 0; round < kMaxRuleRounds; ++round) {
+    analysis.emplace(subject, requirements);
+    analysis->prove_concurrency();
+    std::vector<const verifier::Doubt*> doubts;
+    for (const verifier::Doubt& doubt : analysis->doubts()) {
+      if (doubt.answer == verifier::Answer::Possible) doubts.push_back(&doubt);
+    }
+    const verifier::Requirements more = verifier::remedies_for(*analysis, doubts);
+    if (more.empty()) break;
+    requirements.insert(requirements.end(), more.begin(), more.end());
+  }
+  const std::optional<Scenario> typical = verifier::typical_scenario(*analysis);
+  if (!typical) return {};
+  std::vector<Scenario> scenarios = verifier::scenarios_around(*analysis, *typical);
+  scenarios.insert(scenarios.begin(), *typical);
+  for (Scenario& scenario : scenarios) {
+    for (const auto& [name, value] : given.scalars) scenario.scalars[name] = value;
+    for (const auto& [name, range] : given.ranges) scenario.ranges[name] = range;
+    for (const auto& [name, file] : options.tensor_files) scenario.ranges.erase(name);
+    scenario.data = given.data;
+    scenario.seed = given.seed;
+  }
+  return scenarios;
+}
+
+}  // namespace
+
+void verify_kernel(LoadedFile& file, const ir::Kernel& kernel, const Options& options,
+                   const VerifySettings& settings) {
+  Verification result = run_pipeline(kernel, options, settings);
+  if (settings.suggest_fixes) suggest_fix(file, kernel, options, result.findings);
+  file.report_of(kernel) = std::move(result.report);
+  for (Finding& finding : result.findings) file.report.findings.push_back(std::move(finding));
+}
+
+std::vector<Scenario> choose_scenarios(const ir::Kernel& kernel, const Options& options,
+                                       size_t count) {
+  std::vector<Scenario> scenarios;
+  try {
+    scenarios = scenarios_for(kernel, options);
+  } catch (const verifier::TooComplex& error) {
+    throw UsageError(fmt::format("no shape can be chosen for {}", error.what()));
+  }
+  if (scenarios.empty()) {
+    throw UsageError(
+        fmt::format("no shape was found that satisfies the asserts of `{}`", kernel.name));
+  }
+  scenarios.resize(std::min(scenarios.size(), count));
+  return scenarios;
+}
+
+}  // namespace croq::driver

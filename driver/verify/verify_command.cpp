@@ -1,0 +1,60 @@
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "driver/batch.h"
+#include "driver/command.h"
+#include "driver/device_code.h"
+#include "driver/verify/verify.h"
+#include "support/error.h"
+
+namespace croq::driver {
+namespace {
+
+void make_directory(const std::filesystem::path& path) {
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  if (error)
+    throw UsageError(fmt::format("cannot create '{}': {}", path.string(), error.message()));
+}
+
+class VerifyCommand : public Command {
+ public:
+  Usage usage() override {
+    return {.name = "verify",
+            .summary = "Prove kernels for every shape and schedule, or show a case that fails",
+            .max_operands = -1,
+            .flags = {{"--dump-smt", "DIR", "Write each solver query to DIR as SMT-LIB",
+                       &smt_directory_}}};
+  }
+
+  int run(const Options& options, Console& console) override {
+    if (!smt_directory_.empty()) make_directory(smt_directory_);
+    const bool several = !smt_directory_.empty() && source_paths(options).size() > 1;
+    const auto work = [&](LoadedFile& file, const Options& own, Progress& progress) {
+      const auto device_code = load_device_code(file, own);
+      VerifySettings settings{.device_code = device_code.get(), .smt_directory = smt_directory_};
+      settings.progress = [&](std::string activity) { progress.set(std::move(activity)); };
+      if (several) {
+        settings.smt_directory += "/" + std::filesystem::path(file.report.path).stem().string();
+        make_directory(settings.smt_directory);
+      }
+      for (const ir::Kernel* kernel : file.valid_kernels())
+        verify_kernel(file, *kernel, own, settings);
+      for (KernelReport& kernel : file.report.kernels) {
+        if (!kernel.outcomes)
+          kernel.outcomes.emplace().fill({Verdict::Unknown, "it does not compile"});
+      }
+    };
+    return report_on_files(options, console, work);
+  }
+
+ private:
+  std::string smt_directory_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_verify_command() { return std::make_unique<VerifyCommand>(); }
+
+}  // namespace croq::driver
