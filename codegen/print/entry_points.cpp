@@ -10,31 +10,6 @@ namespace {
 using ir::ParameterKind;
 using ir::Type;
 
-/// Such as `void add(f32 [N] x, s32 count)`.
-std::string signature_of(const ir::Kernel& kernel) {
-  std::vector<std::string> parameters;
-  for (const ir::Parameter& parameter : kernel.parameters) {
-    std::string type = "stream";
-    if (parameter.kind == ParameterKind::Scalar)
-      type = ir::name_of(kernel[parameter.variable].type);
-    if (parameter.kind == ParameterKind::Tensor) {
-      std::vector<std::string> shape;
-      for (const ir::ExprId id : kernel[parameter.buffer].shape) {
-        const ir::Expr& extent = kernel[id];
-        shape.push_back(extent.variable ? kernel[extent.variable].name
-                                        : std::to_string(extent.integer));
-      }
-      type = fmt::format("{} [{}]", ir::name_of(kernel[parameter.buffer].type), joined(shape));
-    }
-    parameters.push_back(type + " " + parameter.name);
-  }
-  std::string result = kernel.result ? std::string(ir::name_of(kernel.result->type)) : "void";
-  if (kernel.result && kernel.result->rank > 0) {
-    result += fmt::format(" [{}]", joined(std::vector<std::string>(kernel.result->rank, "?")));
-  }
-  return fmt::format("{} {}({})", result, kernel.name, joined(parameters));
-}
-
 /// The C type that carries a value, and the member of `croq_value` that holds it.
 struct Carrier {
   std::string_view type;
@@ -110,6 +85,30 @@ std::string print_cpp_argument(const ir::Kernel& kernel, const ir::Parameter& pa
 }
 
 }  // namespace
+
+std::string signature_of(const ir::Kernel& kernel) {
+  std::vector<std::string> parameters;
+  for (const ir::Parameter& parameter : kernel.parameters) {
+    std::string type = "stream";
+    if (parameter.kind == ParameterKind::Scalar)
+      type = ir::name_of(kernel[parameter.variable].type);
+    if (parameter.kind == ParameterKind::Tensor) {
+      std::vector<std::string> shape;
+      for (const ir::ExprId id : kernel[parameter.buffer].shape) {
+        const ir::Expr& extent = kernel[id];
+        shape.push_back(extent.variable ? kernel[extent.variable].name
+                                        : std::to_string(extent.integer));
+      }
+      type = fmt::format("{} [{}]", ir::name_of(kernel[parameter.buffer].type), joined(shape));
+    }
+    parameters.push_back(type + " " + parameter.name);
+  }
+  std::string result = kernel.result ? std::string(ir::name_of(kernel.result->type)) : "void";
+  if (kernel.result && kernel.result->rank > 0) {
+    result += fmt::format(" [{}]", joined(std::vector<std::string>(kernel.result->rank, "?")));
+  }
+  return fmt::format("{} {}({})", result, kernel.name, joined(parameters));
+}
 
 std::string abi_name(const Entry& entry) {
   return entry.name.empty() ? entry.kernel->name : entry.name;

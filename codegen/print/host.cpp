@@ -4,6 +4,7 @@
 
 #include "codegen/passes/passes.h"
 #include "codegen/print/statements.h"
+#include "codegen/survey.h"
 #include "ir/cpp_signature.h"
 #include "ir/query.h"
 #include "ir/walk.h"
@@ -215,6 +216,7 @@ class HostPrinter : public StatementPrinter {
     const ir::Target& target = *unit_.options.target;
     const LaunchPlan plan =
         plan_launch(function_.algebra, op, target, unit_.platform.features(target));
+    if (auto* survey = unit_.options.survey) survey->push_back(survey_launch(kernel_, id, plan, name));
     const DeviceFunction device = print_device_function(unit_, op, plan, name, variables_);
     printed_.launches.push_back(
         {device.declaration, device.definition, contains<ir::Call>(kernel_, op.body)});
