@@ -103,7 +103,7 @@ class Call : public interp::Activation {
                          : kind == hooks::Access::Write ? interp::AccessKind::Write
                                                         : interp::AccessKind::Atomic;
     if (!services_.access(base, address, bytes, meaning, locate(site))) return 0;
-    alignment = std::min({alignment, kMaxAlignment, std::bit_floor(bytes)});
+    alignment = std::min(alignment, kMaxAlignment);
     if (const uint64_t past = reinterpret_cast<uintptr_t>(address) & (alignment - 1)) {
       end(site, codes::kMisalignedAccess,
           fmt::format("this access must be aligned to {} bytes, but is {} past that", alignment,

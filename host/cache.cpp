@@ -1,5 +1,5 @@
 // An entry is a list of fields, each its length in decimal, a newline and its bytes: the format's
-// version, the key, the result, the result's digest, and then a path and a state for each input.
+// version, the key, the result, a path and a state for each input, and the digest of all those.
 
 #include "host/cache.h"
 
@@ -104,11 +104,10 @@ std::string Cache::path_of(std::string_view name) const {
 std::optional<std::string> Cache::find(std::string_view key) const {
   const std::string entry = try_to_read(path_of(digest_of(key))).value_or("");
   const std::vector<std::string_view> fields = fields_of(entry);
-  if (fields.size() < 4 || fields.size() % 2 != 0 || fields[0] != kVersion || fields[1] != key ||
-      fields[3] != digest_of(fields[2])) {
-    return std::nullopt;
-  }
-  for (size_t i = 4; i < fields.size(); i += 2) {
+  if (fields.size() < 4 || fields[0] != kVersion || fields[1] != key) return std::nullopt;
+  const std::string_view last = fields[fields.size() - 2];
+  if (fields.back() != digest_of({entry.data(), last.data() + last.size()})) return std::nullopt;
+  for (size_t i = 3; i + 2 < fields.size(); i += 2) {
     const Check check = fields[i + 1].starts_with('s') ? Check::Stamp : Check::Content;
     if (state_of(std::string(fields[i]), check) != fields[i + 1]) return std::nullopt;
   }
@@ -119,11 +118,11 @@ void Cache::store(std::string_view key, std::string_view result,
                   const std::vector<std::string>& inputs, Check check) const {
   std::string entry;
   for (const std::string_view field : {kVersion, key, result}) add_field(entry, field);
-  add_field(entry, digest_of(result));
   for (const std::string& input : inputs) {
     add_field(entry, input);
     add_field(entry, state_of(input, check));
   }
+  add_field(entry, digest_of(entry));
   try {
     write_file(path_of(digest_of(key)), entry);
   } catch (const UsageError&) {

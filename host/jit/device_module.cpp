@@ -8,7 +8,6 @@
 
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/Module.h>
-#include <llvm/IR/ReplaceConstant.h>
 
 #include "host/jit/entry.h"
 #include "host/jit/passes.h"
@@ -23,7 +22,6 @@ void erase(llvm::GlobalValue& global) {
 
 /// Afterwards `isConstant` holds for just the variables whose values are known here.
 void settle_variables(llvm::Module& module) {
-  std::vector<llvm::Constant*> variables;
   for (llvm::GlobalVariable& variable : llvm::make_early_inc_range(module.globals())) {
     if (variable.getName().starts_with("llvm.")) {
       variable.eraseFromParent();
@@ -34,9 +32,7 @@ void settle_variables(llvm::Module& module) {
     const bool given = known && variable.getAddressSpace() == kConstantSpace &&
                        !variable.getInitializer()->isNullValue();
     variable.setConstant(given || (known && variable.isConstant()));
-    variables.push_back(&variable);
   }
-  llvm::convertUsersOfConstantsToInstructions(variables);
 }
 
 bool is_entry(const llvm::Function& function) {

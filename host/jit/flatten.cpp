@@ -4,6 +4,7 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/PassInstrumentation.h>
+#include <llvm/IR/ReplaceConstant.h>
 #include <llvm/Support/xxhash.h>
 #include <llvm/Transforms/Scalar/SROA.h>
 #include <llvm/Transforms/Utils/Cloning.h>
@@ -109,6 +110,12 @@ llvm::Value* stand_in(Entry& entry, llvm::GlobalVariable& variable) {
 }
 
 void bind_variables(Entry& entry) {
+  std::vector<llvm::Constant*> variables;
+  for (llvm::GlobalVariable& variable : entry.module.globals()) {
+    if (!variable.isConstant()) variables.push_back(&variable);
+  }
+  llvm::convertUsersOfConstantsToInstructions(variables, &entry.function);
+
   std::map<llvm::GlobalVariable*, llvm::Value*> bound;
   for (llvm::Instruction* instruction : entry.instructions()) {
     for (llvm::Use& operand : instruction->operands()) {

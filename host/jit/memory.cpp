@@ -147,7 +147,13 @@ void confine_memory(Entry& entry) {
   declare_own_memory(entry);
   Bases bases(entry);
   std::vector<std::pair<llvm::Instruction*, llvm::Value*>> guarded;
+  std::vector<std::pair<llvm::Use*, llvm::Value*>> frozen;
   for (llvm::Instruction* instruction : instructions) {
+    auto* block = llvm::dyn_cast<llvm::MemIntrinsic>(instruction);
+    if (block != nullptr && !llvm::isa<llvm::ConstantInt>(block->getLength())) {
+      entry.before(*block);
+      block->setLength(builder.CreateFreeze(block->getLength()));
+    }
     llvm::Value* allowed = nullptr;
     for (const MemoryUse& use : memory_uses(*instruction)) {
       // Only the entry's own text names its arguments and its result.
@@ -155,16 +161,20 @@ void confine_memory(Entry& entry) {
       if (static_fit(use, entry.layout) == Fit::Inside) continue;
       llvm::Value* base = bases.of(use.pointer->get());
       llvm::Value* site = entry.before(*instruction);
+      // An undefined value could otherwise be one thing to the check and another to the access.
+      llvm::Value* address = builder.CreateFreeze(use.pointer->get());
+      frozen.emplace_back(use.pointer, address);
       llvm::Value* answer = builder.CreateIsNotNull(entry.hook(
-          hooks::kAccess, {site, base, entry.generic(use.pointer->get()),
-                           builder.CreateZExt(use.bytes, builder.getInt64Ty()),
-                           entry.number(use.alignment), entry.number(uint64_t(use.kind))}));
+          hooks::kAccess,
+          {site, base, entry.generic(address), builder.CreateZExt(use.bytes, builder.getInt64Ty()),
+           entry.number(use.alignment), entry.number(uint64_t(use.kind))}));
       allowed = allowed != nullptr ? builder.CreateAnd(allowed, answer) : answer;
     }
     forget_alignment(*instruction);
     if (allowed != nullptr) guarded.emplace_back(instruction, allowed);
   }
-  // Last, because it hides the loads that `Bases` looks for.
+  // Last, because these hide what `Bases` looks for.
+  for (const auto& [use, address] : frozen) use->set(address);
   for (const auto& [instruction, allowed] : guarded) execute_only_if(entry, *instruction, allowed);
 }
 

@@ -1,0 +1,1 @@
+croq_test(host croq_driver)
