@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "verifier/proof/channel.h"
 
@@ -16,7 +17,8 @@ using Op = Sync::Op;
 
 constexpr int kMaxSeparateSlots = 32;
 
-/// An event or a future, with its operations in the order of strands and then of the text.
+/// An event, a future or a named barrier, with its operations in the order of strands and then of
+/// the text.
 struct Object {
   Channel::Kind kind;
   std::string name;
@@ -121,7 +123,8 @@ class EventProof {
 
   void check_count(const Use& use, Wide arrivals) {
     const Instance at{use.sync->point};
-    const Term all_exist = launch_.threads > at.strand().threads.back();
+    Term all_exist = launch_.threads > at.strand().threads.back();
+    if (!use.sync->count.empty()) all_exist = all_exist && equal(use.sync->count, arrivals);
     ledger_.discharge(about(Claim::Pairing, at,
                             fmt::format("the arrivals on `{}` add up to its count", object_.name),
                             launch_.domain && !(equal(object_.count, arrivals) && all_exist)));
@@ -159,14 +162,17 @@ class EventProof {
 
 void add_events(const ir::Kernel& kernel, const LaunchTrace& launch, Ledger& ledger,
                 Channels& channels) {
-  std::map<std::pair<ir::EventId, ir::FutureId>, Object> objects;
+  std::map<std::tuple<ir::EventId, ir::FutureId, int>, Object> objects;
   for (const auto& strand : launch.strands) {
     for (const Sync& sync : strand->syncs) {
       if (sync.op != Op::Load && sync.op != Op::Arrive && !acquires(sync.op)) continue;
-      Object& object = objects[{sync.event, sync.future}];
+      Object& object = objects[{sync.event, sync.future, sync.named_barrier}];
       if (object.syncs.empty() && sync.event) {
         const ir::Event& event = kernel[sync.event];
         object = {Channel::Kind::Event, event.name, event.slots, launch.counts.at(sync.event)};
+      } else if (object.syncs.empty() && sync.named_barrier != 0) {
+        object = {Channel::Kind::Event, fmt::format("barrier {}", sync.named_barrier), 1,
+                  sync.count};
       } else if (object.syncs.empty()) {
         const ir::Future& future = kernel[sync.future];
         object = {Channel::Kind::Future, future.name, future.slots, sync.slot.terms().literal(1)};

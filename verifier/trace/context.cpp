@@ -127,11 +127,8 @@ bool Tracer::possible(Term formula) const {
 
 Term Tracer::settle(Term term, bool may_split) {
   const Strand& strand = *at_.strand;
-  size_t most_cases = 1;
-  if (may_split && strand.launch != nullptr) {
-    const ir::Launch& launch = *strand.launch->op;
-    most_cases = launch.events.empty() && launch.futures.empty() ? 2 : kMaxSplitValues;
-  }
+  size_t most_cases = has_signals_ ? kMaxSplitValues : 2;
+  if (!may_split) most_cases = 1;
   return rewrite(term, [&](Term part) {
     if (!part.mentions(strand.thread)) return part;
     if (part->symbols.size() > 1 || part->has_calls) return Term();

@@ -6,12 +6,23 @@
 #include <utility>
 
 #include "ir/fragment_layout.h"
+#include "ir/walk.h"
 #include "verifier/trace/tracer.h"
 
 namespace croq::verifier {
 namespace {
 
 constexpr size_t kMaxStrands = 20;
+/// Barriers 0 and 15 are also those of the block and of roles.
+constexpr int kLastNamedBarrier = 14;
+
+bool has_signals(const ir::Kernel& kernel, const ir::Launch& launch) {
+  bool found = !launch.events.empty() || !launch.futures.empty();
+  ir::walk(kernel, launch.body, [&](ir::StmtId, const ir::Stmt& stmt) {
+    found = found || std::holds_alternative<ir::NamedBarrier>(stmt.op);
+  });
+  return found;
+}
 
 /// That `value` is one of the ascending `members`.
 Term among(Term value, const std::vector<int>& members) {
@@ -76,6 +87,7 @@ void Tracer::trace(const ir::Launch& op) {
   std::vector<int> threads(std::clamp<Wide>(launch.threads->range.high, 1, kMaxThreads));
   std::iota(threads.begin(), threads.end(), 0);
   strands_left_ = kMaxStrands - 1;
+  has_signals_ = has_signals(kernel_, op);
   trace_strand(launch, std::move(threads));
   state_ = host_state;
 }
@@ -142,7 +154,9 @@ Sync Tracer::sync_on(Sync::Op op, const ir::EventSlot& target) {
 
 Sync Tracer::sync_on(Sync::Op op, const ir::FutureSlot& target) {
   const ir::Future& future = kernel_[target.future];
-  const Term slot = target.slot ? index(target.slot) : terms_.literal(0);
+  const Term slot = target.slot
+                        ? settle(index(target.slot), op == Sync::Op::Load || op == Sync::Op::Wait)
+                        : terms_.literal(0);
   require(Claim::Bounds, here(), within(slot, {0, future.slots - 1}),
           fmt::format("this choice of `{}` exists", future.name));
   return {.op = op, .future = target.future, .slot = slot};
@@ -163,9 +177,16 @@ void Tracer::trace(const ir::Barrier& op) {
 }
 
 void Tracer::trace(const ir::NamedBarrier& op) {
-  discard(op.id);
-  discard(op.count);
-  add_gap(Property::Barrier, "named barriers");
+  const Term id = settle(index(op.id), true);
+  const Term count = index(op.count);
+  if (!id.is_literal() || !id->range.within({1, kLastNamedBarrier}) || !count.is_literal() ||
+      count->constant % ir::kWarpSize != 0) {
+    return add_gap(Property::Barrier, "this named barrier's number or count");
+  }
+  add_sync({.op = op.blocking ? Sync::Op::Meet : Sync::Op::Arrive,
+            .named_barrier = static_cast<int>(id->constant),
+            .count = count,
+            .slot = terms_.literal(0)});
 }
 
 void Tracer::trace(const ir::InitEvent& op) { add_sync({.op = Sync::Op::Init, .event = op.event}); }

@@ -17,6 +17,7 @@ bool synchronises(const ir::Kernel& kernel, const ir::Region& region) {
     found = found || std::holds_alternative<ir::Arrive>(stmt.op) ||
             std::holds_alternative<ir::WaitEvent>(stmt.op) ||
             std::holds_alternative<ir::Barrier>(stmt.op) ||
+            std::holds_alternative<ir::NamedBarrier>(stmt.op) ||
             (copy != nullptr && copy->engine == ir::Engine::Tma) ||
             (wait != nullptr && wait->engine == ir::Engine::Tma);
   });

@@ -53,7 +53,7 @@ struct Team {
   Term mask;
 };
 
-/// An operation on an event, a future or the queue of MMAs.
+/// An operation on an event, a future, a named barrier or the queue of MMAs.
 struct Sync {
   enum class Op : uint8_t {
     Init,
@@ -71,9 +71,12 @@ struct Sync {
 
   Op op = Op::Arrive;
   const Point* point = nullptr;
-  /// At most one of these.
+  /// At most one of these. Named barriers count from 1.
   ir::EventId event;
   ir::FutureId future;
+  int named_barrier = 0;
+  /// For a named barrier.
+  Term count;
   Term slot;
   /// For a `Wait` on an event.
   Term phases;

@@ -227,6 +227,8 @@ class Tracer {
   std::vector<Jump> continues_;
   int order_ = 0;
   size_t strands_left_ = 0;
+  /// The launch has events, futures or named barriers, whose proofs need uniform strands.
+  bool has_signals_ = false;
   std::vector<const ir::Launch*> running_launches_;
 
   /// The values of the current statement's expressions, by expression and path.

@@ -1,0 +1,1 @@
+croq_test(verifier croq_driver)

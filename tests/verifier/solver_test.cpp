@@ -1,0 +1,98 @@
+#include "verifier/logic/solver.h"
+
+#include <gtest/gtest.h>
+
+#include "verifier/logic/summation.h"
+#include "verifier/proof/invert.h"
+
+namespace croq::verifier {
+namespace {
+
+class SolverTest : public testing::Test {
+ protected:
+  Term dimension(const char* name) { return terms_.symbol(name, Sort::Shape, {1, INT32_MAX}); }
+  Term index(const char* name) { return terms_.symbol(name, Sort::Iteration, {0, INT32_MAX}); }
+
+  Terms terms_;
+  Solver solver_{{}};
+  Oracle oracle_{solver_, terms_.truth(true)};
+};
+
+TEST_F(SolverTest, ProvesThatATileNumberSplitsIntoRowAndColumn) {
+  const Term down = dimension("down");
+  const Term across = dimension("across");
+  const Term a = index("a");
+  const Term b = index("b");
+  EXPECT_TRUE(oracle_.refutes(a < down * across && a / across >= down, "test"));
+  EXPECT_TRUE(oracle_.refutes(
+      !equal(a, b) && equal(a / across, b / across) && equal(a % across, b % across), "test"));
+}
+
+TEST_F(SolverTest, ProvesThatFlooredChunksFitAndFindsThatTheyLeaveARest) {
+  const Term size = dimension("size");
+  const Term parts = (size + 63) / 64;
+  const Term part = index("part");
+  EXPECT_TRUE(oracle_.refutes(part < parts && (part + 1) * (size / parts) > size, "test"));
+  const auto smallest = oracle_.cheapest(!equal(size % parts, 0), {size});
+  ASSERT_TRUE(smallest);
+  EXPECT_TRUE(smallest->at(size) == 65);
+}
+
+TEST_F(SolverTest, UsesTheSizeOfATensorToBoundAFlatIndex) {
+  const Term rows = dimension("rows");
+  const Term columns = dimension("columns");
+  const Term row = index("row");
+  const Term column = index("column");
+  const Term overflows = row < rows && column < columns && row * columns + column > INT32_MAX;
+  EXPECT_TRUE(oracle_.finds(overflows, "test"));
+  EXPECT_TRUE(Oracle(solver_, rows * columns <= INT32_MAX).refutes(overflows, "test"));
+}
+
+TEST_F(SolverTest, KnowsThatASumWithoutClosedFormAscends) {
+  const Term tile = index("tile");
+  const Term steps = tile % 3 + tile / 5;
+  const Term a = index("a");
+  const Term b = index("b");
+  const Term step = index("step");
+  const Term first = sum_over(tile, a, steps) + step;
+  EXPECT_TRUE(first->has_calls);
+  EXPECT_TRUE(oracle_.refutes(
+      a < b && step < Substitution(tile, a)(steps) && first >= sum_over(tile, b, steps), "test"));
+}
+
+TEST_F(SolverTest, FindsALargeThresholdExactly) {
+  const Term size = dimension("size");
+  const Term at = index("at");
+  EXPECT_TRUE(oracle_.cheapest(at < size && at * 147 > INT32_MAX, {size})->at(size) == 14'608'734);
+}
+
+TEST_F(SolverTest, RunningOutOfBudgetDecidesNothing) {
+  const Term a = index("a");
+  const Term b = index("b");
+  const Term impossible = equal(a * 6 + b * 10, 13 * 2) && a > 1 && b > 0;
+  EXPECT_TRUE(oracle_.refutes(impossible, "test"));
+  for (const SolverOptions& options :
+       {SolverOptions{.check_budget = 1}, SolverOptions{.kernel_budget = 0}}) {
+    Solver starved(options);
+    EXPECT_EQ(starved.solve(terms_.truth(true), impossible, "test").answer, Answer::Undecided);
+  }
+}
+
+TEST_F(SolverTest, InversionReadsAMixedRadixIndex) {
+  const Term block = index("block");
+  const Term step = terms_.symbol("step", Sort::Iteration, {0, 3});
+  const Term thread = terms_.symbol("thread", Sort::Thread, {0, 255});
+  const Term row = index("row");
+  const Term column = terms_.symbol("column", Sort::Other, {0, 31});
+  const std::vector<Equation> equations = {{block * 32 + step * 8 + thread / 32, row},
+                                           {-(thread % 32) + 31, column}};
+  const Term zero = terms_.literal(0);
+  const Substitution guess = invert(equations, {{block, zero}, {step, zero}, {thread, zero}});
+  for (const Equation& equation : equations) {
+    const Term right = guess.in_range(terms_) && equal(guess(equation.pattern), equation.value);
+    EXPECT_TRUE(oracle_.refutes(!right, "test"));
+  }
+}
+
+}  // namespace
+}  // namespace croq::verifier
