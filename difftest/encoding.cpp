@@ -1,0 +1,91 @@
+#include "difftest/encoding.h"
+
+#include <nlohmann/json.hpp>
+
+#include "support/error.h"
+
+namespace croq {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DataPoint, parameter, index, value)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DataRange, low, high)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Scenario, shape, scalars, ranges, data, blocks, seed)
+
+}  // namespace croq
+
+namespace croq::frontend {
+
+static void to_json(nlohmann::json& json, const Options& options) {
+  json = {{"defines", options.defines},
+          {"overrides", options.overrides},
+          {"include_directories", options.include_directories},
+          {"kernel", options.kernel},
+          {"arch", options.target->name},
+          {"prepack", options.prepack},
+          {"prepack_v2", options.prepack_v2}};
+  if (options.dialect) json["dialect"] = *options.dialect;
+  if (options.max_local_bytes) json["max_local_bytes"] = *options.max_local_bytes;
+}
+
+static void from_json(const nlohmann::json& json, Options& options) {
+  json.at("defines").get_to(options.defines);
+  json.at("overrides").get_to(options.overrides);
+  json.at("include_directories").get_to(options.include_directories);
+  json.at("kernel").get_to(options.kernel);
+  json.at("prepack").get_to(options.prepack);
+  json.at("prepack_v2").get_to(options.prepack_v2);
+  if (json.contains("dialect")) options.dialect = json["dialect"].get<ir::Dialect>();
+  if (json.contains("max_local_bytes")) {
+    options.max_local_bytes = json["max_local_bytes"].get<int64_t>();
+  }
+  const std::string arch = json.at("arch");
+  options.target = ir::find_target(arch);
+  if (options.target == nullptr) throw UsageError("the architecture '" + arch + "' is unknown");
+}
+
+}  // namespace croq::frontend
+
+namespace croq::difftest {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Rule, relative, ulps, unordered, reason)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Input, name, position, kind, type, shape, bits, bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Output, name, parameter, type, shape, hashes, values, sampled,
+                                   sample)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Case, scenario, inputs, outputs, timed)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Library, compiled, bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Subject, kernel, line, column, native, library, signature, rule,
+                                   cases)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Unit, path, text, language, backend, fast_math, fast_numerics,
+                                   tag, libraries, subjects)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Task, backend, arch, library_path, kernel, signature, rule, work,
+                                   launches, timeout_seconds, follows)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CaseResult, ending, detail, identical, error, output, actual,
+                                   milliseconds, device)
+
+namespace {
+
+std::string to_cbor(const nlohmann::json& json) {
+  std::string bytes;
+  nlohmann::json::to_cbor(json, bytes);
+  return bytes;
+}
+
+template <typename Value>
+Value from_cbor(std::string_view bytes) {
+  try {
+    return nlohmann::json::from_cbor(bytes).get<Value>();
+  } catch (const nlohmann::json::exception& error) {
+    throw UsageError(error.what());
+  }
+}
+
+}  // namespace
+
+std::string encode(const Unit& unit) { return to_cbor(unit); }
+std::string encode(const Task& task) { return to_cbor(task); }
+std::string encode(const CaseResult& result) { return to_cbor(result); }
+
+Unit decode_unit(std::string_view bytes) { return from_cbor<Unit>(bytes); }
+Task decode_task(std::string_view bytes) { return from_cbor<Task>(bytes); }
+CaseResult decode_result(std::string_view bytes) { return from_cbor<CaseResult>(bytes); }
+
+}  // namespace croq::difftest

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+
+#include "difftest/job.h"
+#include "ir/kernel.h"
+
+namespace croq::difftest {
+
+/// What the user has asked for that costs the last bits.
+struct Allowances {
+  bool fast_math = false;
+  bool fast_numerics = false;
+  /// `--tolerance`, which replaces every other bound.
+  std::optional<double> tolerance;
+};
+
+/// Bit for bit, unless something in the kernel rules that out. `sources` holds the C++ it may call.
+Rule rule_for(const ir::Kernel& kernel, const Sources& sources, const Allowances& allowances);
+
+}  // namespace croq::difftest

@@ -1,0 +1,79 @@
+#include "difftest/sample.h"
+
+#include <map>
+
+#include "ir/query.h"
+#include "ir/walk.h"
+#include "support/text.h"
+
+namespace croq::difftest {
+namespace {
+
+bool shares_between_blocks(const ir::Kernel& kernel, const ir::Stmt& stmt) {
+  if (const auto* atomic = std::get_if<ir::Atomic>(&stmt.op)) {
+    return kernel.buffer_of(atomic->view).storage == ir::Storage::Global;
+  }
+  if (const auto* launch = std::get_if<ir::Launch>(&stmt.op)) return launch->cooperative;
+  return std::holds_alternative<ir::Call>(stmt.op) && !ir::operands_of(stmt).written.empty();
+}
+
+/// Null unless all that the kernel writes is written by independent blocks of one launch.
+const ir::Launch* only_launch(const ir::Kernel& kernel) {
+  const ir::Launch* only = nullptr;
+  bool independent = true;
+  for (const ir::StmtId top : kernel.body) {
+    const auto* launch = std::get_if<ir::Launch>(&kernel[top].op);
+    if (launch != nullptr && std::exchange(only, launch) != nullptr) return nullptr;
+    ir::walk(kernel, ir::Region{top}, [&](ir::StmtId, const ir::Stmt& stmt) {
+      const bool host_writes = launch == nullptr && !ir::operands_of(stmt).written.empty();
+      independent = independent && !host_writes && !shares_between_blocks(kernel, stmt);
+    });
+  }
+  return independent ? only : nullptr;
+}
+
+}  // namespace
+
+std::vector<std::vector<int64_t>> sample_blocks(const ir::Kernel& kernel,
+                                                const Scenario& scenario) {
+  const ir::Launch* launch = only_launch(kernel);
+  if (launch == nullptr) return {};
+  std::map<ir::VariableId, std::optional<int64_t>> known;
+  for (const ir::VariableId id : kernel.dimensions) {
+    if (scenario.shape.contains(kernel[id].name)) known[id] = scenario.shape.at(kernel[id].name);
+  }
+  for (const ir::Parameter& parameter : kernel.parameters) {
+    if (!scenario.scalars.contains(parameter.name)) continue;
+    known[parameter.variable] = parse_integer(scenario.scalars.at(parameter.name));
+  }
+  const ir::LeafValue leaf = [&](const ir::Expr& expr) {
+    return expr.op == ir::Op::Variable ? known[expr.variable] : std::nullopt;
+  };
+  for (const ir::StmtId id : kernel.body) {
+    const auto* assign = std::get_if<ir::Assign>(&kernel[id].op);
+    if (assign == nullptr || kernel[assign->variable].kind != ir::VariableKind::Constant) continue;
+    known[assign->variable] = ir::evaluate_integer(kernel, assign->value, leaf);
+  }
+  const std::vector<int64_t> first(launch->grid.size());
+  std::vector<int64_t> last;
+  for (const ir::GridAxis& axis : launch->grid) {
+    last.push_back(
+        std::max<int64_t>(ir::evaluate_integer(kernel, axis.extent, leaf).value_or(1), 1) - 1);
+  }
+  if (last == first) return {first};
+  return {first, last};
+}
+
+Case unchecked_case(const ir::Kernel& kernel, const Stimulus& stimulus) {
+  Case work{stimulus.scenario, stimulus.inputs};
+  const std::vector<bool> written = ir::written_buffers(kernel);
+  for (const Input& input : stimulus.inputs) {
+    const ir::BufferId buffer = kernel.parameters[input.position].buffer;
+    if (!buffer || !written[buffer.index()]) continue;
+    work.outputs.push_back({input.name, static_cast<int>(input.position), input.type, input.shape});
+    work.outputs.back().sampled = true;
+  }
+  return work;
+}
+
+}  // namespace croq::difftest

@@ -1,0 +1,75 @@
+#include "difftest/writer.h"
+
+#include "difftest/inputs.h"
+#include "difftest/prepare.h"
+#include "interp/step.h"
+
+namespace croq::difftest {
+namespace {
+
+class WriterFinder final : public interp::Observer {
+ public:
+  WriterFinder(ir::BufferId buffer, int64_t element) : buffer_(buffer), element_(element) {}
+
+  std::optional<Writer> found;
+
+  void on_statement(const interp::Step& step) override { context_ = &step.context; }
+
+  void on_elements(const interp::Access& access, const interp::Allocation& allocation,
+                   const interp::Crew& crew, const int64_t* elements) override {
+    if (!is_watched(access, allocation)) return;
+    for (int lane = 0; lane < crew.size(); ++lane) {
+      if (elements[lane] == element_) note(access, interp::ThreadSet::only(crew[lane]));
+    }
+  }
+
+  void on_run(const interp::Access& access, const interp::Allocation& allocation, int64_t first,
+              int64_t count) override {
+    if (is_watched(access, allocation) && element_ >= first && element_ < first + count) {
+      note(access, access.threads);
+    }
+  }
+
+ private:
+  bool is_watched(const interp::Access& access, const interp::Allocation& allocation) const {
+    return allocation.buffer == buffer_ && access.kind != interp::AccessKind::Read;
+  }
+
+  void note(interp::Moment moment, const interp::ThreadSet& threads) {
+    moment.threads = threads;
+    found = {moment.location, context_ != nullptr ? context_->describe(moment) : describe(threads)};
+  }
+
+  ir::BufferId buffer_;
+  int64_t element_;
+  const interp::Context* context_ = nullptr;
+};
+
+Reference interpret_again(const ir::Kernel& kernel, const Case& work,
+                          const interp::RunOptions& options) {
+  return interpret(kernel, {work.scenario, InputMaker().arguments(work), work.inputs}, options,
+                   true);
+}
+
+}  // namespace
+
+std::optional<std::string> recompute(const ir::Kernel& kernel, const Case& work, size_t output,
+                                     const interp::RunOptions& options) {
+  Reference reference = interpret_again(kernel, work, options);
+  if (!reference.work || output >= reference.work->outputs.size()) return std::nullopt;
+  return std::move(reference.work->outputs[output].values);
+}
+
+std::optional<Writer> find_writer(const ir::Kernel& kernel, const Case& work, size_t output,
+                                  int64_t element, interp::RunOptions options) {
+  const int parameter = work.outputs[output].parameter;
+  WriterFinder finder(
+      parameter == kReturned ? returned_buffer(kernel) : kernel.parameters.at(parameter).buffer,
+      element);
+  options.observer = &finder;
+  options.arithmetic = interp::Arithmetic::CheckOnly;
+  interpret_again(kernel, work, options);
+  return finder.found;
+}
+
+}  // namespace croq::difftest

@@ -1,0 +1,189 @@
+#include "driver/diff/cases.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "difftest/sample.h"
+#include "driver/device_code.h"
+#include "driver/run/inputs.h"
+#include "driver/verify/verify.h"
+#include "ir/print.h"
+#include "support/error.h"
+#include "support/text.h"
+
+namespace croq::driver {
+namespace {
+
+constexpr size_t kShapes = 4;
+/// A case whose tensors hold more elements than this is checked on a sample.
+constexpr int64_t kMaxWholeElements = int64_t{1} << 20;
+
+bool includes_own_headers(std::string_view source) {
+  return source.find("#include \"") != std::string_view::npos;
+}
+
+std::string folder_of(const std::string& path) {
+  return std::filesystem::absolute(path).parent_path();
+}
+
+}  // namespace
+
+UnitMaker::UnitMaker(LoadedFile& file, const Options& options)
+    : file_(file), options_(options), device_code_(load_device_code(file, options)) {}
+
+difftest::Unit UnitMaker::empty_unit() const {
+  return {.path = file_.report.path,
+          .text = file_.report.sources[FileId(0)].text(),
+          .language = options_.frontend,
+          .backend = options_.backend,
+          .fast_math = options_.fast_math,
+          .fast_numerics = options_.fast_numerics};
+}
+
+difftest::Subject UnitMaker::subject_for(const ir::Kernel& kernel,
+                                         std::optional<double> tolerance) const {
+  return {.kernel = kernel.name,
+          .line = kernel.location.file == FileId(0) ? kernel.location.line : 0,
+          .column = kernel.location.column,
+          .signature = codegen::signature_of(kernel),
+          .rule = difftest::rule_for(kernel, file_.report.sources,
+                                     {options_.fast_math, options_.fast_numerics, tolerance})};
+}
+
+interp::RunOptions UnitMaker::run_options() const {
+  interp::RunOptions run = driver::run_options(options_);
+  run.device_code = device_code_.get();
+  return run;
+}
+
+/// Hashes will do if the result must be exact and the runner could work it out again.
+bool UnitMaker::keeps_values(const ir::Kernel& kernel, const difftest::Rule& rule) {
+  if (!rule.exact() || codegen::calls_cpp(kernel)) return true;
+  if (file_.report.sources.size() == 1) return false;
+  if (!alone_) {
+    frontend::Options language = options_.frontend;
+    language.include_directories.clear();
+    Sources sources;
+    const FileId id = sources.add("/dev/null/alone.co", file_.report.sources[FileId(0)].text());
+    alone_ = frontend::compile(sources, id, language).module;
+  }
+  return std::none_of(alone_->kernels.begin(), alone_->kernels.end(), [&](const ir::Kernel& other) {
+    return other.valid && other.name == kernel.name &&
+           ir::to_string(other) == ir::to_string(kernel);
+  });
+}
+
+void UnitMaker::add_findings(Findings findings) {
+  Findings& known = file_.report.findings;
+  for (Finding& finding : findings) {
+    const auto repeats = [&](const Finding& other) {
+      return other.code == finding.code && other.location == finding.location;
+    };
+    if (std::none_of(known.begin(), known.end(), repeats)) known.push_back(std::move(finding));
+  }
+}
+
+difftest::Stimulus UnitMaker::stimulus_for(const ir::Kernel& kernel,
+                                           const Scenario& scenario) const {
+  Options options = options_;
+  options.scenario = scenario;
+  Inputs inputs = load_inputs(kernel, options, run_options());
+  return difftest::make_stimulus(kernel, inputs.scenario, std::move(inputs.arguments));
+}
+
+std::vector<Scenario> UnitMaker::scenarios_for(const ir::Kernel& kernel,
+                                               const Scenario& given) const {
+  const auto is_given = [&](ir::VariableId id) { return given.shape.contains(kernel[id].name); };
+  if (!given.shape.empty() && std::ranges::all_of(kernel.dimensions, is_given)) return {given};
+  Options options = options_;
+  options.scenario = given;
+  return choose_scenarios(kernel, options, kShapes);
+}
+
+std::vector<difftest::Case> UnitMaker::whole_cases(const ir::Kernel& kernel,
+                                                   const difftest::Rule& rule,
+                                                   const Scenario& given) {
+  std::vector<difftest::Case> cases;
+  Findings findings;
+  for (const Scenario& scenario : scenarios_for(kernel, given)) {
+    difftest::Reference reference = difftest::interpret(kernel, stimulus_for(kernel, scenario),
+                                                        run_options(), keeps_values(kernel, rule));
+    if (reference.work) cases.push_back(std::move(*reference.work));
+    findings.insert(findings.end(), reference.findings.begin(), reference.findings.end());
+  }
+  // A fault at only some of the shapes that we chose is for `croq verify` to judge.
+  for (Finding& finding : findings) {
+    if (!cases.empty()) finding.severity = std::min(finding.severity, Severity::Warning);
+  }
+  add_findings(std::move(findings));
+  return cases;
+}
+
+std::optional<difftest::Case> UnitMaker::large_case(const ir::Kernel& kernel,
+                                                    const difftest::Rule& rule,
+                                                    difftest::Stimulus stimulus) {
+  int64_t elements = 0;
+  for (const difftest::Input& input : stimulus.inputs)
+    elements += interp::element_count(input.shape);
+  if (elements > kMaxWholeElements) {
+    stimulus.scenario.blocks = difftest::sample_blocks(kernel, stimulus.scenario);
+    if (stimulus.scenario.blocks.empty()) return difftest::unchecked_case(kernel, stimulus);
+  }
+  difftest::Reference reference =
+      difftest::interpret(kernel, stimulus, run_options(), keeps_values(kernel, rule));
+  add_findings(std::move(reference.findings));
+  return std::move(reference.work);
+}
+
+std::string UnitMaker::source_of(const std::vector<const ir::Kernel*>& kernels,
+                                 std::vector<codegen::LaunchSurvey>* survey) const {
+  return difftest::generate_source(empty_unit(), kernels, file_.module, file_.report.sources,
+                                   survey);
+}
+
+difftest::Library UnitMaker::library_of(std::string source, bool later) const {
+  if (later && !includes_own_headers(source)) return {false, std::move(source)};
+  return {true, compile(source, codegen::Artifact::Shared).bytes};
+}
+
+codegen::Compiled UnitMaker::compile(std::string_view source, codegen::Artifact artifact) const {
+  codegen::Options options = difftest::codegen_options(empty_unit());
+  options.include_directories.push_back(folder_of(file_.report.path));
+  return difftest::require_backend(options_.backend, true).compile(source, artifact, options);
+}
+
+difftest::Library UnitMaker::native_library(const ir::Kernel& kernel, const std::string& path,
+                                            std::string source, bool later) const {
+  const std::string signature = codegen::signature_of(kernel);
+  if (source.find('"' + signature + '"') == std::string::npos) {
+    throw UsageError(fmt::format(
+        "'{}' does not have the kernel's signature: its `croq_library` must list \"{}\". To change "
+        "the parameters, edit '{}' and export it again",
+        path, signature, file_.report.path));
+  }
+  try {
+    return library_of(std::move(source), later);
+  } catch (const UsageError& error) {
+    throw UsageError(fmt::format("'{}' cannot be built: {}", path, error.what()));
+  }
+}
+
+Scenario without_shape(Scenario scenario) {
+  scenario.shape.clear();
+  scenario.blocks.clear();
+  scenario.data.clear();
+  return scenario;
+}
+
+std::optional<double> parse_tolerance(const std::string& text) {
+  if (text.empty()) return std::nullopt;
+  const double tolerance = parse_real(text).value_or(-1);
+  if (tolerance < 0 || tolerance >= 1) {
+    throw UsageError(fmt::format("--tolerance needs a number from 0 to below 1, not '{}'", text));
+  }
+  return tolerance;
+}
+
+}  // namespace croq::driver

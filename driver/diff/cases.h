@@ -1,0 +1,68 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "difftest/prepare.h"
+#include "difftest/rule.h"
+#include "driver/load.h"
+#include "interp/device_code.h"
+
+namespace croq::driver {
+
+/// Makes the job for one file: its cases, by interpreting its kernels, and its libraries.
+class UnitMaker {
+ public:
+  UnitMaker(LoadedFile& file, const Options& options);
+
+  interp::DeviceCode* device_code() const { return device_code_.get(); }
+  interp::RunOptions run_options() const;
+  /// With no libraries and no subjects.
+  difftest::Unit empty_unit() const;
+
+  /// With no cases. `tolerance` is that of `--tolerance`.
+  difftest::Subject subject_for(const ir::Kernel& kernel, std::optional<double> tolerance) const;
+
+  /// `given` itself if it has every dimension; otherwise several small ones that agree with it.
+  std::vector<Scenario> scenarios_for(const ir::Kernel& kernel, const Scenario& given) const;
+  /// A case for each of those. One in which the interpreter finds a fault gives no case, and its
+  /// findings are added to the file's report.
+  std::vector<difftest::Case> whole_cases(const ir::Kernel& kernel, const difftest::Rule& rule,
+                                          const Scenario& given);
+
+  /// The scenario must give every dimension.
+  difftest::Stimulus stimulus_for(const ir::Kernel& kernel, const Scenario& scenario) const;
+  /// A case that is checked on a few blocks if it is large. None after a fault.
+  std::optional<difftest::Case> large_case(const ir::Kernel& kernel, const difftest::Rule& rule,
+                                           difftest::Stimulus stimulus);
+
+  /// Throws `UsageError` if the backend cannot express a kernel.
+  std::string source_of(const std::vector<const ir::Kernel*>& kernels,
+                        std::vector<codegen::LaunchSurvey>* survey = nullptr) const;
+  codegen::Compiled compile(std::string_view source, codegen::Artifact artifact) const;
+  /// Compiles it unless `later`; source that needs the user's headers is always compiled here.
+  difftest::Library library_of(std::string source, bool later) const;
+  /// The same for an edited file. Throws `UsageError` if it does not declare the kernel as it is.
+  difftest::Library native_library(const ir::Kernel& kernel, const std::string& path,
+                                   std::string source, bool later) const;
+
+ private:
+  bool keeps_values(const ir::Kernel& kernel, const difftest::Rule& rule);
+  void add_findings(Findings findings);
+
+  LoadedFile& file_;
+  const Options& options_;
+  std::unique_ptr<interp::DeviceCode> device_code_;
+  /// The file as a machine without its headers would compile it.
+  std::optional<ir::Module> alone_;
+};
+
+/// The options' scenario, but for its shape and blocks.
+Scenario without_shape(Scenario scenario);
+
+/// From `--tolerance`, which may be empty. Throws `UsageError`.
+std::optional<double> parse_tolerance(const std::string& text);
+
+}  // namespace croq::driver

@@ -1,0 +1,183 @@
+#include "tune/inspect/traffic.h"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "interp/step.h"
+#include "ir/fragment_layout.h"
+#include "ir/query.h"
+#include "ir/walk.h"
+
+namespace croq::tune {
+namespace {
+
+constexpr int kBanks = 32;
+constexpr int kBankBytes = 4;
+constexpr int kSectorBytes = 32;
+
+using WarpOffsets = std::array<int64_t, ir::kWarpSize>;
+
+/// The different units of `unit_bytes` in which the active lanes' offsets lie.
+std::vector<int64_t> units_of(std::span<const int64_t> offsets, int unit_bytes) {
+  std::vector<int64_t> units;
+  for (const int64_t offset : offsets) {
+    if (offset >= 0) units.push_back(offset / unit_bytes);
+  }
+  std::sort(units.begin(), units.end());
+  units.erase(std::unique(units.begin(), units.end()), units.end());
+  return units;
+}
+
+int64_t scalar_flops(const ir::Kernel& kernel, const ir::Stmt& stmt) {
+  using enum ir::Op;
+  int64_t flops = 0;
+  ir::walk_exprs(kernel, stmt, [&](ir::ExprId, const ir::Expr& expr) {
+    constexpr std::array kArithmetic = {Add, Sub, Mul, Div, Min, Max, Math, Fma, Fma};
+    if (ir::is_float(expr.type))
+      flops += std::count(kArithmetic.begin(), kArithmetic.end(), expr.op);
+  });
+  const auto* atomic = std::get_if<ir::Atomic>(&stmt.op);
+  return flops + (atomic != nullptr && ir::is_float(kernel[atomic->value].type) ? 1 : 0);
+}
+
+int64_t mma_flops(const interp::Step& step, const ir::Mma& mma) {
+  const auto extent = [&](ir::ViewId view, size_t axis) {
+    return interp::evaluate(step, ir::shape_of(step.kernel()[view])[axis]).integer(0);
+  };
+  return 2 * extent(mma.accumulator, 0) * extent(mma.accumulator, 1) *
+         extent(mma.b, mma.b_transposed ? 0 : 1);
+}
+
+class Counter final : public interp::Observer {
+ public:
+  Counter(const ir::Kernel& kernel, const SharedPlacement& placement, Profile& profile)
+      : placement_(placement), profile_(profile) {
+    for (const ir::Stmt& stmt : kernel.stmts) flops_.push_back(scalar_flops(kernel, stmt));
+  }
+
+  void on_statement(const interp::Step& step) override {
+    if (step.gang.op == nullptr) return;
+    if (launches_.insert(step.gang.op).second) note_launch(step);
+    const auto* mma = std::get_if<ir::Mma>(&step.kernel()[step.stmt].op);
+    const int64_t flops =
+        mma != nullptr ? mma_flops(step, *mma) : flops_[step.stmt.index()] * step.crew.size();
+    if (flops > 0) line_of(step.location()).flops += flops;
+  }
+
+  void on_run(const interp::Access& access, const interp::Allocation& allocation, int64_t,
+              int64_t count) override {
+    add_bytes(access, allocation, count);
+  }
+
+  void on_elements(const interp::Access& access, const interp::Allocation& allocation,
+                   const interp::Crew& crew, const int64_t* elements) override {
+    const bool shared = allocation.storage == ir::Storage::Shared;
+    if (access.launch == 0 || (!shared && allocation.storage != ir::Storage::Global)) return;
+    add_bytes(access, allocation, crew.size());
+    for (int lane = 0; lane < crew.size();) {
+      const int warp = crew[lane] / ir::kWarpSize;
+      WarpOffsets offsets;
+      offsets.fill(-1);
+      for (; lane < crew.size() && crew[lane] / ir::kWarpSize == warp; ++lane) {
+        if (elements[lane] < 0) continue;
+        offsets[crew[lane] % ir::kWarpSize] = shared ? placement_(allocation.buffer, elements[lane])
+                                                     : elements[lane] * allocation.element_bytes();
+      }
+      add_request(line_of(access.location), shared, offsets, allocation.element_bytes());
+    }
+  }
+
+ private:
+  /// What a header holds counts under line 0.
+  Traffic& line_of(Location location) {
+    return profile_.lines[location.file == FileId(0) ? location.line : 0];
+  }
+
+  void note_launch(const interp::Step& step) {
+    const interp::LaunchRecord& record = step.context.launches[step.context.running];
+    LaunchShape shape{step.gang.op, record.grid, record.threads};
+    for (const ir::BufferId id : step.gang.op->buffers) {
+      if (step.kernel()[id].storage != ir::Storage::Shared) continue;
+      shape.shared_bytes +=
+          static_cast<int64_t>(step.gang.allocation(step.block, id).tensor.bytes());
+    }
+    profile_.launches.push_back(std::move(shape));
+  }
+
+  void add_bytes(const interp::Access& access, const interp::Allocation& allocation,
+                 int64_t count) {
+    const bool shared = allocation.storage == ir::Storage::Shared;
+    if (!shared && allocation.storage != ir::Storage::Global) return;
+    Traffic& line = line_of(access.location);
+    const int64_t bytes = count * allocation.element_bytes();
+    if (access.kind != interp::AccessKind::Write)
+      (shared ? line.shared_read : line.global_read) += bytes;
+    if (access.kind != interp::AccessKind::Read) {
+      (shared ? line.shared_written : line.global_written) += bytes;
+    }
+  }
+
+  static void add_request(Traffic& line, bool shared, const WarpOffsets& offsets, int bytes) {
+    if (shared) {
+      ++line.shared_requests;
+      line.bank_conflicts += count_bank_conflicts(offsets, bytes);
+      return;
+    }
+    const int64_t sectors = std::ssize(units_of(offsets, kSectorBytes));
+    const int64_t needed = std::ssize(units_of(offsets, bytes)) * bytes;
+    ++line.global_requests;
+    line.sectors += sectors;
+    line.excess_sectors += sectors - (needed + kSectorBytes - 1) / kSectorBytes;
+  }
+
+  const SharedPlacement& placement_;
+  Profile& profile_;
+  /// For one thread, by statement.
+  std::vector<int64_t> flops_;
+  std::set<const ir::Launch*> launches_;
+};
+
+}  // namespace
+
+Traffic& Traffic::operator+=(const Traffic& other) {
+  global_read += other.global_read;
+  global_written += other.global_written;
+  shared_read += other.shared_read;
+  shared_written += other.shared_written;
+  shared_requests += other.shared_requests;
+  bank_conflicts += other.bank_conflicts;
+  global_requests += other.global_requests;
+  sectors += other.sectors;
+  excess_sectors += other.excess_sectors;
+  flops += other.flops;
+  return *this;
+}
+
+int64_t count_bank_conflicts(std::span<const int64_t> offsets, int element_bytes) {
+  // One pass serves a word from each bank, so lanes with wider elements go in several groups.
+  const int word_bytes = std::max(element_bytes, kBankBytes);
+  const size_t group = kBanks * kBankBytes / word_bytes;
+  int64_t conflicts = 0;
+  for (size_t first = 0; first < offsets.size(); first += group) {
+    std::array<int64_t, kBanks> words{};
+    for (const int64_t word :
+         units_of(offsets.subspan(first, std::min(group, offsets.size() - first)), word_bytes)) {
+      ++words[word % group];
+    }
+    conflicts += std::max<int64_t>(*std::max_element(words.begin(), words.end()) - 1, 0);
+  }
+  return conflicts;
+}
+
+Profile profile(const ir::Kernel& kernel, const Scenario& scenario, interp::RunOptions options,
+                const SharedPlacement& placement) {
+  Profile result;
+  Counter counter(kernel, placement, result);
+  options.observer = &counter;
+  options.arithmetic = interp::Arithmetic::CheckOnly;
+  result.findings = interp::run(kernel, scenario, options).findings;
+  return result;
+}
+
+}  // namespace croq::tune
