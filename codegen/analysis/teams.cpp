@@ -27,7 +27,7 @@ bool varies_by_thread(Algebra& algebra, ExprId id) {
   return varies;
 }
 
-std::optional<std::vector<bool>> threads_where(Algebra& algebra, ExprId condition, int threads) {
+std::optional<std::vector<int64_t>> values_by_thread(Algebra& algebra, ExprId id, int threads) {
   int thread = 0;
   const ir::LeafValue leaf = [&](const ir::Expr& expr) -> std::optional<int64_t> {
     if (expr.op == Op::ThreadId) return thread;
@@ -36,13 +36,32 @@ std::optional<std::vector<bool>> threads_where(Algebra& algebra, ExprId conditio
     const ExprId value = algebra.facts().definition(expr.variable);
     return value ? ir::evaluate_integer(algebra.kernel(), value, leaf) : std::nullopt;
   };
-  std::vector<bool> holds(threads, true);
-  for (; condition && thread < threads; ++thread) {
-    const auto value = ir::evaluate_integer(algebra.kernel(), condition, leaf);
+  std::vector<int64_t> values;
+  for (; thread < threads; ++thread) {
+    const auto value = ir::evaluate_integer(algebra.kernel(), id, leaf);
     if (!value) return std::nullopt;
-    holds[thread] = *value != 0;
+    values.push_back(*value);
   }
-  return holds;
+  return values;
+}
+
+std::optional<std::vector<bool>> threads_where(Algebra& algebra, ExprId condition, int threads) {
+  if (!condition) return std::vector<bool>(threads, true);
+  const auto values = values_by_thread(algebra, condition, threads);
+  if (!values) return std::nullopt;
+  return std::vector<bool>(values->begin(), values->end());
+}
+
+std::vector<bool> possible_threads(Algebra& algebra, ExprId condition, std::vector<bool> active) {
+  const ir::Expr& expr = algebra.kernel()[condition];
+  if (expr.op == Op::And) {
+    return possible_threads(algebra, expr.operands[1],
+                            possible_threads(algebra, expr.operands[0], std::move(active)));
+  }
+  const auto holds = threads_where(algebra, condition, static_cast<int>(active.size()));
+  for (size_t thread = 0; holds && thread < active.size(); ++thread)
+    active[thread] = active[thread] && (*holds)[thread];
+  return active;
 }
 
 ExprId essential_mask(Algebra& algebra, ExprId mask) {

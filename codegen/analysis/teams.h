@@ -30,6 +30,13 @@ struct FixedTeam {
 /// Whether its value may differ between the threads of a block.
 bool varies_by_thread(Algebra& algebra, ir::ExprId id);
 
+/// An integer's value in each of a block's threads, if the thread's id alone decides it.
+std::optional<std::vector<int64_t>> values_by_thread(Algebra& algebra, ir::ExprId id, int threads);
+
+/// Those of `active` for which a condition may hold.
+std::vector<bool> possible_threads(Algebra& algebra, ir::ExprId condition,
+                                   std::vector<bool> active);
+
 /// For which of a block's threads a condition holds, if the thread's id alone decides that.
 std::optional<std::vector<bool>> threads_where(Algebra& algebra, ir::ExprId condition, int threads);
 

@@ -29,6 +29,7 @@ class CudaPlatform : public Platform {
   Features features(const ir::Target& target) const override {
     return {.async_copies = true,
             .warp_mma = true,
+            .fp8_warp_mma = target.sm >= kHopper,
             .matrix_stores = target.sm >= kHopper,
             .tma = target.has_tma,
             .warpgroup_mma = target.has_wgmma,
@@ -62,16 +63,6 @@ class CudaPlatform : public Platform {
   Instruction instruction(const MmaForm& form) const override { return mma_instruction(form); }
   Instruction instruction(const TmaForm& form) const override { return tma_instruction(form); }
 };
-
-std::optional<std::string> find_nvcc() {
-  Command candidates;
-  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
-    if (const char* home = std::getenv(variable))
-      candidates.push_back(std::string(home) + "/bin/nvcc");
-  }
-  candidates.insert(candidates.end(), {"nvcc", "/usr/local/cuda/bin/nvcc"});
-  return find_tool("CROQ_NVCC", candidates);
-}
 
 Command operator+(Command left, const Command& right) {
   left.insert(left.end(), right.begin(), right.end());
@@ -138,6 +129,16 @@ class CudaBackend : public Backend {
 };
 
 }  // namespace
+
+std::optional<std::string> find_nvcc() {
+  Command candidates;
+  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
+    if (const char* home = std::getenv(variable))
+      candidates.push_back(std::string(home) + "/bin/nvcc");
+  }
+  candidates.insert(candidates.end(), {"nvcc", "/usr/local/cuda/bin/nvcc"});
+  return find_tool("CROQ_NVCC", candidates);
+}
 
 const Backend& backend() {
   static const CudaBackend instance;

@@ -1,9 +1,14 @@
 #pragma once
 
+#include <optional>
+
 #include "codegen/codegen.h"
 
 namespace croq::codegen::cuda {
 
 const Backend& backend();
+
+/// `CROQ_NVCC`, or else the one under `CUDA_HOME`, on the path, or in the usual place.
+std::optional<std::string> find_nvcc();
 
 }  // namespace croq::codegen::cuda

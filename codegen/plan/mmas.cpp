@@ -24,9 +24,10 @@ bool is_single(Type type) { return type == Type::F32 || type == Type::TF32; }
 bool is_byte(Type type) { return type == Type::S8 || type == Type::U8; }
 
 /// The type in which a warp instruction takes an operand, without loss.
-Type widened(Type type) {
+Type widened(Type type, const Features& features) {
   if (ir::byte_size(type) > 1 || type == Type::F8UE8M0) return type;
-  if (ir::is_float(type)) return Type::F16;
+  if (ir::is_float(type) && !features.fp8_warp_mma) return Type::F16;
+  if (ir::is_float(type)) return type == Type::F8E5M2 ? type : Type::F8E4M3;
   return ir::is_signed_integer(type) ? Type::S8 : Type::U8;
 }
 
@@ -121,14 +122,16 @@ MmaPlan plan_mma(Planner& planner, ir::StmtId id, const ir::Mma& mma) {
     return plan;
   }
   const int density = plan.sparse ? 2 : 1;
-  const int step = kStepBytes / ir::byte_size(widened(a.type)) * density;
-  if (features.warp_mma && has_instruction(widened(a.type), widened(b.type), result, plan.sparse) &&
-      choose_steps(plan, mma, step)) {
+  const Type a_type = widened(a.type, features);
+  const Type b_type = widened(b.type, features);
+  const int step = kStepBytes / ir::byte_size(a_type) * density;
+  if (features.warp_mma && has_instruction(a_type, b_type, result, plan.sparse) &&
+      !(plan.sparse && is_fp8(a_type) && result == Type::F16) && choose_steps(plan, mma, step)) {
     const int warps = warps_of(planner, planner.kernel[mma.accumulator].buffer);
     plan.kind = MmaPlan::Kind::Warp;
-    plan.a = operand_layout(widened(a.type), plan.m, plan.k / density, warps, mma.a_transposed,
-                            step / density);
-    plan.b = operand_layout(widened(b.type), plan.n, plan.k, 1, mma.b_transposed, step);
+    plan.a =
+        operand_layout(a_type, plan.m, plan.k / density, warps, mma.a_transposed, step / density);
+    plan.b = operand_layout(b_type, plan.n, plan.k, 1, mma.b_transposed, step);
     return plan;
   }
   const int parts = std::max<int>(static_cast<int>(mma.step_order.size()), 1);

@@ -120,6 +120,7 @@ LaunchPlan plan_launch(Algebra& algebra, const ir::Launch& launch, const ir::Tar
   plan_fragments(planner);
   plan_implied_fills(planner);
   plan_tma_copies(planner);
+  plan_deferred_stores(planner);
   plan_barriers(planner);
   plan_proxy_fences(planner);
   plan_registers(planner);

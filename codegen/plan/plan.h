@@ -21,6 +21,8 @@ struct Features {
   bool async_copies = false;
   /// `mma.sync` and `ldmatrix`.
   bool warp_mma = false;
+  /// `mma.sync` on 8-bit floats.
+  bool fp8_warp_mma = false;
   /// `stmatrix`.
   bool matrix_stores = false;
   bool tma = false;
@@ -120,6 +122,8 @@ struct TmaPlan {
   std::vector<int64_t> box;
   /// When this fails, the issuing thread moves the elements itself.
   Condition usable;
+  /// A store that does not wait for its source to be read.
+  bool deferred = false;
 };
 
 /// Which of the issuing thread's ordinary accesses the copy engine and tensor cores must see.
@@ -153,6 +157,9 @@ struct LaunchPlan {
   std::vector<std::pair<TensorMap, Location>> maps;
   /// TMA copies that are not here are always done by their issuing thread.
   std::map<ir::StmtId, TmaPlan> tmas;
+  /// Deferred stores are waited for before these barriers, and when a thread leaves.
+  std::set<ir::StmtId> store_waits;
+  bool defers_stores = false;
   /// Synchronous copies that leave their wait to the copy after them.
   std::set<ir::StmtId> chained_copies;
 

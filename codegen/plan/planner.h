@@ -31,6 +31,7 @@ void plan_mmas(Planner& planner);
 void plan_fragments(Planner& planner);
 void plan_implied_fills(Planner& planner);
 void plan_tma_copies(Planner& planner);
+void plan_deferred_stores(Planner& planner);
 void plan_barriers(Planner& planner);
 void plan_proxy_fences(Planner& planner);
 void plan_registers(Planner& planner);

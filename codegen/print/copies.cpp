@@ -209,7 +209,8 @@ void print_tensor_copy(Function& function, const ir::Copy& copy, const TmaPlan& 
     }
     function.out.line("{}({});", instruction, joined(arguments));
   });
-  if (!loads) function.out.line("cq::wait_store_sources();");
+  if (!loads) function.out.line("cq::commit_stores();");
+  if (!loads && !plan.deferred) function.out.line("cq::wait_store_sources();");
 }
 
 }  // namespace

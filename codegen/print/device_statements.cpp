@@ -199,7 +199,10 @@ class DevicePrinter : public StatementPrinter {
                                   common ? "" : "_own", place, type_text, change));
   }
 
-  void emit(StmtId, const ir::Exit&) { out_.line("return;"); }
+  void emit(StmtId, const ir::Exit&) {
+    if (plan_.defers_stores) out_.line("cq::wait_store_sources();");
+    out_.line("return;");
+  }
 
   void emit(StmtId id, const ir::Fill& op) {
     if (kernel_.buffer_of(op.destination).storage != ir::Storage::Fragment) {
@@ -263,7 +266,11 @@ class DevicePrinter : public StatementPrinter {
   }
 
   void emit(StmtId, const ir::CombineRows& op) { print_combine_rows(function_, op); }
-  void emit(StmtId, const ir::Barrier& op) { print_barrier(function_, op.team, names_.barriers); }
+
+  void emit(StmtId id, const ir::Barrier& op) {
+    if (plan_.store_waits.contains(id)) out_.line("cq::wait_store_sources();");
+    print_barrier(function_, op.team, names_.barriers);
+  }
 
   void emit(StmtId, const ir::NamedBarrier& op) {
     const std::string id = function_.value(op.id);
@@ -339,6 +346,7 @@ class DevicePrinter : public StatementPrinter {
 
 void print_device_statements(Function& function, const ir::Launch& launch, DeviceNames names) {
   DevicePrinter(function, launch, std::move(names)).print(launch.body);
+  if (function.plan->defers_stores) function.out.line("cq::wait_store_sources();");
 }
 
 }  // namespace croq::codegen

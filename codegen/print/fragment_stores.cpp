@@ -11,6 +11,7 @@ namespace {
 
 constexpr int kSlabRows = 16;
 constexpr int kPairColumns = 16;
+constexpr int kMaxRareColumns = 16;
 
 class Storer {
  public:
@@ -30,10 +31,11 @@ class Storer {
     const int wide = kChunkBytes / to_.element_bytes();
     int run = to_.element_bytes() == 2 && from_.columns % (wide * ir::kLanesPerRow) == 0 ? wide : 2;
     if (to_.splits_into_runs(algebra_, run, clips_).refuted) run = 2;
+    if (to_.splits_into_runs(algebra_, run, clips_).refuted) return print_elements(false);
     function_.when(
         to_.splits_into_runs(algebra_, run, clips_),
         alignment_test(function_, to_.buffer, run * to_.element_bytes()), [&] { print_runs(run); },
-        [&] { print_elements(); });
+        [&] { print_elements(true); });
   }
 
  private:
@@ -91,34 +93,47 @@ class Storer {
           each_position(function_, from_.rows_per_thread() / 2, from_.columns / kPairColumns,
                         store);
         },
-        [&] { print_elements(); });
+        [&] { print_elements(true); });
     return true;
   }
 
+  void each_row(const std::function<void(const Term& nth, const Term& row)>& body) {
+    function_.loop("r", from_.rows_per_thread(), Unroll::Whole, [&](const Term& r) {
+      body(r, function_.let("row", from_.layout.row(thread_, r)));
+    });
+  }
+
   void print_runs(int run) {
-    const int runs = from_.columns_per_thread() / run;
-    each_position(function_, from_.rows_per_thread(), runs, [&](const Term& r, const Term& nth) {
-      const std::string packed =
-          print_packed(run, [&](const Term& e) { return Index{r, nth * run + e}; });
-      if (run > 2)
-        function_.out.line("cq::transpose_words({}.word, {});", packed, function_.thread_name);
-      const Index at = {from_.layout.row(thread_, r),
-                        (nth * ir::kLanesPerRow + thread_ % ir::kLanesPerRow) * run};
-      function_.when(is_written(at), [&] {
-        function_.out.line("cq::move<{}>({}, {}.at);", run, function_.address(to_, at), packed);
+    each_row([&](const Term& r, const Term& row) {
+      function_.loop("run", from_.columns_per_thread() / run, Unroll::Whole, [&](const Term& nth) {
+        const std::string packed =
+            print_packed(run, [&](const Term& e) { return Index{r, nth * run + e}; });
+        if (run > 2)
+          function_.out.line("cq::transpose_words({}.word, {});", packed, function_.thread_name);
+        const Index at = {row, (nth * ir::kLanesPerRow + thread_ % ir::kLanesPerRow) * run};
+        function_.when(is_written(at), [&] {
+          function_.out.line("cq::move<{}>({}, {}.at);", run, function_.address(to_, at), packed);
+        });
       });
     });
   }
 
-  void print_elements() {
-    each_position(function_, from_.rows_per_thread(), from_.columns_per_thread(),
-                  [&](const Term& r, const Term& c) {
-                    const Index at = {from_.layout.row(thread_, r),
-                                      from_.layout.column(thread_, c)};
-                    function_.when(is_written(at), [&] {
-                      function_.out.line("{} = {};", function_.element(to_, at), converted(r, c));
-                    });
-                  });
+  /// A `rare` path is kept short instead of fast: each row goes through the stack and a real loop.
+  void print_elements(bool rare) {
+    const int columns = from_.columns_per_thread();
+    const bool rolled = rare && columns > kMaxRareColumns;
+    each_row([&](const Term& r, const Term& row) {
+      const std::string line =
+          rolled ? print_packed(columns, [&](const Term& c) { return Index{r, c}; }) : "";
+      function_.loop("nth", columns, rolled ? Unroll::Never : Unroll::Whole, [&](const Term& c) {
+        const Index at = {row, from_.layout.column(thread_, c)};
+        function_.when(is_written(at), [&] {
+          function_.out.line(
+              "{} = {};", function_.element(to_, at),
+              rolled ? fmt::format("{}.at[{}]", line, function_.index(c)) : converted(r, c));
+        });
+      });
+    });
   }
 
   Function& function_;

@@ -63,9 +63,11 @@ CROQ_DEVICE void deliver_bytes(Event* event, int bytes, int rank) {
                : "memory");
 }
 
-/// Until the engine has read the source of every store that this thread issued.
+CROQ_DEVICE void commit_stores() { asm volatile("cp.async.bulk.commit_group;" ::: "memory"); }
+
+/// Until the engine has read the source of every store that this thread committed.
 CROQ_DEVICE void wait_store_sources() {
-  asm volatile("cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;" ::: "memory");
+  asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory");
 }
 
 CROQ_DEVICE u64 evict_first() {

@@ -1,0 +1,105 @@
+// A TMA store has read its source when its statement ends, but only a later write of that source
+// can tell. Suppose that each such write comes straight after a barrier of which the issuing thread
+// is part. Whatever orders the store before the write then orders it before that barrier too, so
+// the thread may go on and wait there instead, or when it leaves the launch.
+
+#include <algorithm>
+
+#include "codegen/plan/planner.h"
+
+namespace croq::codegen {
+namespace {
+
+using Threads = std::vector<bool>;
+
+struct Site {
+  ir::StmtId id;
+  /// The statement before it in its region, if any.
+  ir::StmtId previous;
+  /// The threads that may execute it.
+  Threads threads;
+};
+
+void find_sites(Planner& planner, const ir::Region& region, const Threads& active,
+                std::vector<Site>& sites) {
+  ir::StmtId previous;
+  for (const ir::StmtId id : region) {
+    sites.push_back({id, std::exchange(previous, id), active});
+    const ir::Operands operands = ir::operands_of(planner.kernel[id]);
+    for (const ir::Region* nested : operands.regions) {
+      const bool guarded =
+          is_one_of<ir::If, ir::Role>(planner.kernel[id]) && nested == operands.regions.front();
+      find_sites(
+          planner, *nested,
+          guarded ? possible_threads(planner.algebra, operands.exprs.front(), active) : active,
+          sites);
+    }
+  }
+}
+
+/// For each thread, the rows of the buffer's first axis that a view may cover.
+std::vector<Range> rows_of(Planner& planner, ir::ViewId id) {
+  const ir::View& view = planner.kernel[id];
+  std::vector<Range> rows(*planner.plan.threads);
+  if (view.frame != ir::Frame::Direct || view.axes.empty()) return rows;
+  const auto origins =
+      values_by_thread(planner.algebra, view.axes.front().origin, *planner.plan.threads);
+  const auto extent = planner.algebra.facts().range(view.axes.front().extent).point();
+  for (size_t thread = 0; origins && extent && thread < rows.size(); ++thread) {
+    rows[thread] = {(*origins)[thread], (*origins)[thread] + *extent - 1};
+  }
+  return rows;
+}
+
+/// Whether every issuer of the store meets, just before the write, every thread that may overwrite
+/// its source.
+bool is_guarded(Planner& planner, const Site& store, const Site& write, ir::ViewId written) {
+  const auto* barrier =
+      write.previous ? std::get_if<ir::Barrier>(&planner.kernel[write.previous].op) : nullptr;
+  if (barrier == nullptr || barrier->team.scope > ir::Scope::Block) return false;
+  const auto team = fix_team(planner.algebra, barrier->team, planner.plan.threads);
+  if (!team) return false;
+  const auto read = rows_of(planner, std::get<ir::Copy>(planner.kernel[store.id].op).source);
+  const auto changed = rows_of(planner, written);
+  for (int issuer = 0; issuer < *planner.plan.threads; ++issuer) {
+    const int place = issuer % team->unit - team->run.first;
+    const bool member = write.threads[issuer] && place >= 0 && place < team->run.size;
+    for (int writer = 0; store.threads[issuer] && writer < *planner.plan.threads; ++writer) {
+      const bool overlaps =
+          changed[writer].low <= read[issuer].high && read[issuer].low <= changed[writer].high;
+      if (write.threads[writer] && overlaps &&
+          !(member && writer / team->unit == issuer / team->unit))
+        return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+void plan_deferred_stores(Planner& planner) {
+  LaunchPlan& plan = planner.plan;
+  if (plan.tmas.empty() || !plan.threads) return;
+  std::vector<Site> sites;
+  find_sites(planner, planner.launch.body, Threads(*plan.threads, true), sites);
+  for (const Site& store : sites) {
+    if (!plan.tmas.contains(store.id)) continue;
+    const auto& copy = std::get<ir::Copy>(planner.kernel[store.id].op);
+    if (!planner.is_in(copy.source, ir::Storage::Shared)) continue;
+    std::set<ir::StmtId> barriers;
+    const bool guarded = std::ranges::all_of(sites, [&](const Site& write) {
+      return std::ranges::all_of(
+          ir::operands_of(planner.kernel[write.id]).written, [&](ir::ViewId view) {
+            if (planner.kernel[view].buffer != planner.kernel[copy.source].buffer) return true;
+            barriers.insert(write.previous);
+            return is_guarded(planner, store, write, view);
+          });
+    });
+    if (!guarded) continue;
+    plan.tmas.at(store.id).deferred = true;
+    plan.store_waits.insert(barriers.begin(), barriers.end());
+    plan.defers_stores = true;
+  }
+}
+
+}  // namespace croq::codegen

@@ -1,0 +1,117 @@
+// Which barriers, waits and fences the generated source has, and in what order.
+
+#include <gmock/gmock.h>
+
+#include "support/text.h"
+#include "tests/codegen/compiled.h"
+
+namespace croq::codegen::testing {
+namespace {
+
+using ::testing::ElementsAre;
+
+/// The calls that order things, in the order of the text. Repeats of an MMA count once.
+std::vector<std::string> ordering_of(const std::string& text, std::string_view arch = "sm_90a") {
+  const std::string source = Loaded(text, arch).source();
+  std::vector<std::string> calls;
+  for (const std::string_view line : split(source, '\n')) {
+    for (const std::string_view kind :
+         {"sync_", "fence_", "wait", "arrive", "commit_mmas", "meet", "raise_", "lower_"}) {
+      if (line.starts_with("cq::") && line.substr(4).starts_with(kind)) {
+        calls.emplace_back(line.substr(4, line.find('(') - 4));
+      }
+    }
+  }
+  return calls;
+}
+
+std::string in_block(const std::string& body) {
+  return "__co__ void k(global f16 [64, 64] x, global f16 [64, 64] y) {\n"
+         "  parallel b by 1 : block {\n"
+         "    shared f16 [64, 64] p;\n"
+         "    shared f16 [64, 64] q;\n"
+         "    parallel wg by 1 : group-4, t by 128 : thread {\n" +
+         body + "\n}}}\n";
+}
+
+TEST(Ordering, IndependentCopiesShareOneWaitAndOneBarrier) {
+  EXPECT_THAT(ordering_of(in_block(
+                  "dma.copy x => p; dma.copy x => q; y.at(0, t % 64) = p.at(1, 1) + q.at(2, 2);")),
+              ElementsAre("wait_all_copies", "sync_block"));
+}
+
+TEST(Ordering, ABufferThatIsRefilledInALoopKeepsBothBarriers) {
+  EXPECT_THAT(
+      ordering_of(in_block("foreach i in [64] { dma.copy x => p; y.at(i, t % 64) = p.at(1, 1); }")),
+      ElementsAre("sync_block", "wait_all_copies", "sync_block"));
+}
+
+TEST(Ordering, ABarrierThatTheAuthorWroteStays) {
+  EXPECT_THAT(ordering_of(in_block("sync.barrier : block; sync.barrier : block;")),
+              ElementsAre("sync_block", "sync_block"));
+}
+
+TEST(Ordering, OrdinaryWritesAreFencedBeforeTheBarrierThatHandsThemToTensorCores) {
+  EXPECT_THAT(ordering_of(in_block(R"(
+      foreach j in [32] { p.at(t % 64, t / 64 * 32 + j) = x.at(t % 64, j); }
+      sync.barrier : block;
+      sum = mma.fill.f32 0.0f;
+      mma.row.row sum, p, p;
+      mma.store sum, y;)")),
+              ElementsAre("fence_proxy_shared", "sync_block", "commit_mmas", "wait_mmas<0>"));
+}
+
+TEST(Ordering, NeighbouringMmasAreInFlightTogether) {
+  EXPECT_THAT(ordering_of(in_block(R"(
+      dma.copy x => p;
+      sum = mma.fill.f32 0.0f;
+      mma.row.row sum, p, p;
+      mma.row.col sum, p, p;
+      mma.store sum, y;)")),
+              ElementsAre("wait_all_copies", "fence_proxy_shared", "sync_block", "commit_mmas",
+                          "commit_mmas", "wait_mmas<0>"));
+}
+
+TEST(Ordering, AnMmaFinishesInEveryWarpBeforeItsOperandIsOverwritten) {
+  EXPECT_THAT(ordering_of(in_block(R"(
+      dma.copy x => p;
+      sum = mma.fill.f32 0.0f;
+      mma.row.row sum, p, p;
+      p.at(t / 64, t % 64) = x.at(0, 0);
+      mma.store sum, y;)")),
+              ElementsAre("wait_all_copies", "fence_proxy_shared", "sync_block", "commit_mmas",
+                          "wait_mmas<0>", "sync_block"));
+}
+
+std::string with_registers(const std::string& producer, int lowered, int raised) {
+  return "__co__ void k(global s32 [1] y) { parallel b by 1 : block {\n"
+         "  parallel wg by 3 : group-4, t by 128 : thread {\n"
+         "    inthreads.async (" +
+         producer + ") { call croq::cuda::setreg_dec(" + std::to_string(lowered) +
+         "); }\n"
+         "    inthreads.async (wg > 0) { call croq::cuda::setreg_inc(" +
+         std::to_string(raised) +
+         "); }\n"
+         "}}}\n";
+}
+
+TEST(Ordering, RegistersMoveOnlyWhenTheRequestsCanBeMet) {
+  EXPECT_THAT(ordering_of(with_registers("wg == 0", 40, 232)),
+              ElementsAre("lower_registers<40>", "raise_registers<232>"));
+  EXPECT_THAT(ordering_of(with_registers("wg == 0 && b == 1", 40, 232)), ElementsAre());
+}
+
+TEST(Checks, IndicesAreCheckedOnlyWhenAskedAndNotProved) {
+  Loaded loaded(
+      "__co__ void k(global s32 [8] x, global s32 [8] y) { parallel t by 8 { y.at(t) = "
+      "x.at(x.at(t)); } }");
+  EXPECT_EQ(occurrences(loaded.source(), "cq::require"), 0);
+  loaded.options.checks = RuntimeChecks::All;
+  EXPECT_EQ(occurrences(loaded.source(), "k.co:1: an index of `x` is out of bounds"), 1);
+  EXPECT_EQ(occurrences(loaded.source(), "an index of `y`"), 0);
+  loaded.program.entries.front().bounds_proved = true;
+  EXPECT_EQ(occurrences(loaded.source(), "cq::require"), 0);
+}
+
+}  // namespace
+}  // namespace croq::codegen::testing
