@@ -12,6 +12,7 @@
 #include "ir/walk.h"
 #include "support/codes/fault.h"
 #include "support/error.h"
+#include "verifier/entry_checks.h"
 #include "verifier/remedies.h"
 
 namespace croq::driver {
@@ -70,6 +71,23 @@ class Pipeline {
     const Requirements pins = subject_.pins_of(runner_.given());
     if (!subject_.is_satisfiable()) return refuse(impossible_asserts());
     if (!subject_.is_satisfiable(pins)) return refuse(broken_asserts());
+    infer_requirements(pins);
+    if (!is_wholly_proved() && !has_certain_error() && !one_run_is_proof()) search();
+    return conclude(judge(*analysis_, typical_, runner_));
+  }
+
+  GuardedKernel guard() {
+    if (!subject_.is_satisfiable()) return {kernel_};
+    only_witnesses_ = true;
+    infer_requirements({});
+    const Requirements& requirements = analysis_->requirements();
+    const bool on_data = std::ranges::any_of(requirements, &verifier::Requirement::tensor);
+    return {verifier::with_entry_checks(subject_, requirements),
+            !on_data && !analysis_->why_not_proved(Property::Bounds)};
+  }
+
+ private:
+  void infer_requirements(const Requirements& pins) {
     analyse(pins);
     for (int round = 1; round <= kMaxRounds; ++round) {
       const Requirements more = investigate();
@@ -78,11 +96,8 @@ class Pipeline {
       all.insert(all.end(), more.begin(), more.end());
       analyse(verifier::without_redundancy(subject_, std::move(all)));
     }
-    if (!is_wholly_proved() && !has_certain_error() && !one_run_is_proof()) search();
-    return conclude(judge(*analysis_, typical_, runner_));
   }
 
- private:
   void tell(std::string_view activity) const {
     if (settings_.progress) settings_.progress(fmt::format("{} `{}`", activity, kernel_.name));
   }
@@ -123,6 +138,7 @@ class Pipeline {
     analysis_.emplace(subject_, std::move(requirements));
     if (!analysis_->doubts_indices()) analysis_->prove_concurrency();
     examined_ = 0;
+    if (only_witnesses_) return;
     tell("running");
     const std::optional<Scenario> typical = verifier::typical_scenario(*analysis_);
     main_run_ = nullptr;
@@ -286,9 +302,22 @@ class Pipeline {
   size_t examined_ = 0;
   Scenario typical_;
   const Run* main_run_ = nullptr;
+  bool only_witnesses_ = false;
 };
 
 }  // namespace
+
+GuardedKernel guard_kernel(const ir::Kernel& kernel, const Options& options) {
+  Options for_any_shape = options;
+  for_any_shape.scenario = {};
+  for_any_shape.tensor_files.clear();
+  const VerifySettings settings;
+  try {
+    return Pipeline(kernel, for_any_shape, settings).guard();
+  } catch (const verifier::TooComplex&) {
+    return {kernel};
+  }
+}
 
 Verification run_pipeline(const ir::Kernel& kernel, const Options& options,
                           const VerifySettings& settings) {

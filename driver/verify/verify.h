@@ -25,6 +25,16 @@ struct VerifySettings {
 void verify_kernel(LoadedFile& file, const ir::Kernel& kernel, const Options& options,
                    const VerifySettings& settings = {});
 
+struct GuardedKernel {
+  /// Begins with a precondition for each shape condition that `verify_kernel` would infer.
+  ir::Kernel kernel;
+  /// Every index and divisor is proved for the shapes that pass them, whatever the data.
+  bool bounds_proved = false;
+};
+
+/// For code generation. The kernel is run only to confirm a fault that needs a condition.
+GuardedKernel guard_kernel(const ir::Kernel& kernel, const Options& options);
+
 /// Up to `count` small scenarios that satisfy the asserts, the kernel's shape rules and what the
 /// options give. The first is regular, with several blocks and two trips round each ring; ragged
 /// and unequal shapes follow. Throws `UsageError` if there is none.
