@@ -5,7 +5,9 @@
 #include <filesystem>
 
 #include "codegen/analysis/effects.h"
+#include "codegen/cpu/backend.h"
 #include "codegen/cuda/backend.h"
+#include "codegen/hip/backend.h"
 #include "codegen/print/entry_points.h"
 #include "codegen/runtime_files.h"
 #include "support/files.h"
@@ -13,7 +15,8 @@
 namespace croq::codegen {
 
 std::span<const Backend* const> all_backends() {
-  static const std::array<const Backend*, 1> backends = {&cuda::backend()};
+  static const std::array<const Backend*, 3> backends = {&cuda::backend(), &hip::backend(),
+                                                         &cpu::backend()};
   return backends;
 }
 

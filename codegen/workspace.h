@@ -10,6 +10,13 @@
 
 namespace croq::codegen {
 
+using Command = std::vector<std::string>;
+
+inline Command operator+(Command left, const Command& right) {
+  left.insert(left.end(), right.begin(), right.end());
+  return left;
+}
+
 /// A private folder in which a backend runs its compilers on one generated file.
 class Workspace {
  public:

@@ -163,9 +163,12 @@ Options SharedFlags::resolve() const {
   if (backend_ == "cpu" || backend_ == "cc") options.backend = "cpu";
   options.arch_given = !arch_.empty();
   if (options.backend == "hip") options.frontend.target = ir::find_target("gfx1030");
+  if (options.backend == "cpu") options.frontend.target = ir::find_target("cpu");
   if (options.arch_given) options.frontend.target = ir::find_target(arch_);
   if (backend_.empty() && options.frontend.target->vendor == ir::Vendor::Amd)
     options.backend = "hip";
+  if (backend_.empty() && options.frontend.target->vendor == ir::Vendor::Cpu)
+    options.backend = "cpu";
   if (dialect_ == "current") options.frontend.dialect = ir::Dialect::Current;
   if (dialect_ == "legacy") options.frontend.dialect = ir::Dialect::Legacy;
   options.frontend.for_choreo = compiler_ == "choreo";

@@ -7,7 +7,7 @@ namespace {
 
 constexpr int64_t kKiB = 1024;
 
-constexpr std::array<Target, 5> kTargets{{
+constexpr std::array<Target, 7> kTargets{{
     {.name = "sm_80", .sm = 80, .tensor_cores = TensorCores::Ampere, .shared_bytes = 163 * kKiB},
     {.name = "sm_86", .sm = 86, .tensor_cores = TensorCores::Ampere, .shared_bytes = 99 * kKiB},
     {.name = "sm_90",
@@ -23,7 +23,9 @@ constexpr std::array<Target, 5> kTargets{{
      .max_cluster_size = 8,
      .has_tma = true,
      .has_wgmma = true},
-    {.name = "gfx1030", .vendor = Vendor::Amd, .shared_bytes = 64 * kKiB},
+    {.name = "gfx1030", .vendor = Vendor::Amd, .shared_bytes = 64 * kKiB, .lockstep_threads = 32},
+    {.name = "gfx90a", .vendor = Vendor::Amd, .shared_bytes = 64 * kKiB, .lockstep_threads = 64},
+    {.name = "cpu", .vendor = Vendor::Cpu, .shared_bytes = 1024 * kKiB, .max_cluster_size = 8},
 }};
 
 }  // namespace

@@ -6,7 +6,7 @@
 
 namespace croq::ir {
 
-enum class Vendor : uint8_t { Nvidia, Amd };
+enum class Vendor : uint8_t { Nvidia, Amd, Cpu };
 
 /// Whose arithmetic an MMA has.
 enum class TensorCores : uint8_t {
@@ -29,6 +29,8 @@ struct Target {
   int max_cluster_size = 1;
   bool has_tma = false;
   bool has_wgmma = false;
+  /// The threads that share one program counter.
+  int lockstep_threads = 1;
 };
 
 std::span<const Target> all_targets();

@@ -12,8 +12,6 @@
 namespace croq::codegen::cuda {
 namespace {
 
-using Command = std::vector<std::string>;
-
 constexpr int kNamedBarriers = 15;
 constexpr int kHopper = 90;
 
@@ -33,6 +31,8 @@ class CudaPlatform : public Platform {
             .matrix_stores = target.sm >= kHopper,
             .tma = target.has_tma,
             .warpgroup_mma = target.has_wgmma,
+            .clusters = target.max_cluster_size > 1,
+            .approximate_math = true,
             .named_barriers = kNamedBarriers};
   }
 
@@ -63,11 +63,6 @@ class CudaPlatform : public Platform {
   Instruction instruction(const MmaForm& form) const override { return mma_instruction(form); }
   Instruction instruction(const TmaForm& form) const override { return tma_instruction(form); }
 };
-
-Command operator+(Command left, const Command& right) {
-  left.insert(left.end(), right.begin(), right.end());
-  return left;
-}
 
 class CudaBackend : public Backend {
  public:

@@ -47,6 +47,10 @@ void plan_shared_memory(Planner& planner) {
   for (auto& [future, offset] : shared.futures) {
     parts.push_back({&offset, planner.kernel[future].slots * kEventBytes, kEventBytes});
   }
+  if (shared.gates) {
+    parts.push_back(
+        {&*shared.gates, (plan.features.named_barriers + 1) * kEventBytes, kEventBytes});
+  }
   if (shared.flags) {
     const int64_t threads = planner.algebra.thread().range().high + 1;
     parts.push_back({&*shared.flags, threads * kFlagBytes, kFlagBytes});
@@ -122,6 +126,7 @@ LaunchPlan plan_launch(Algebra& algebra, const ir::Launch& launch, const ir::Tar
   plan_tma_copies(planner);
   plan_deferred_stores(planner);
   plan_barriers(planner);
+  check_lockstep(planner);
   plan_proxy_fences(planner);
   plan_registers(planner);
   plan_shared_memory(planner);

@@ -28,8 +28,15 @@ struct Features {
   bool tma = false;
   /// WGMMA and `setmaxnreg`.
   bool warpgroup_mma = false;
-  /// Hardware barriers besides the block's own, numbered from 1.
+  bool clusters = false;
+  /// The functions of `croq::kernel::fast`.
+  bool approximate_math = false;
+  /// Barriers besides the block's own, numbered from 1.
   int named_barriers = 0;
+  /// Those barriers are words in shared memory, to which their functions take a pointer first.
+  bool software_barriers = false;
+  /// How many neighbouring threads stand still while one of them waits.
+  int lockstep_threads = 1;
 };
 
 /// What a plan cannot be made for. The message does not say where.
@@ -137,6 +144,8 @@ struct SharedMemory {
   std::map<ir::FutureId, Term> futures;
   /// A flag for each thread, if some team meets without a hardware barrier.
   std::optional<Term> flags;
+  /// The named barriers, if they are used and in software.
+  std::optional<Term> gates;
   Term bytes;
 };
 

@@ -33,6 +33,8 @@ void plan_implied_fills(Planner& planner);
 void plan_tma_copies(Planner& planner);
 void plan_deferred_stores(Planner& planner);
 void plan_barriers(Planner& planner);
+/// Refuses a launch that would hang because threads in lockstep wait for each other.
+void check_lockstep(Planner& planner);
 void plan_proxy_fences(Planner& planner);
 void plan_registers(Planner& planner);
 

@@ -187,6 +187,10 @@ void plan_barriers(Planner& planner) {
       if (plan.barrier_ids.emplace(fixed->run_in(unit), spare.back()).second) spare.pop_back();
     }
   });
+  if (plan.features.software_barriers &&
+      (!plan.barrier_ids.empty() ||
+       contains<ir::NamedBarrier>(planner.kernel, planner.launch.body)))
+    plan.shared.gates = 0;
   plan.strong_cluster_events = planner.launch.cluster_size > 1 && communicates_globally(planner);
 }
 

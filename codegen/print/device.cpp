@@ -170,7 +170,12 @@ class Frame {
       declare_shared("cq::u16", names_.barriers.flags = out_.claim("flags"), *plan_.shared.flags);
       out_.line("{}[{}] = 0;", names_.barriers.flags, function_.thread_name);
     }
-    if (plan_.shared.flags || !plan_.shared.futures.empty()) {
+    if (plan_.shared.gates) {
+      declare_shared("cq::Gate", names_.barriers.gates = out_.claim("gates"), *plan_.shared.gates);
+      out_.line("if ({} == 0) cq::init_gates({}, {});", function_.thread_name,
+                names_.barriers.gates, plan_.features.named_barriers + 1);
+    }
+    if (plan_.shared.flags || plan_.shared.gates || !plan_.shared.futures.empty()) {
       print_barrier(function_, {launch_.cluster_size > 1 ? ir::Scope::Cluster : ir::Scope::Block},
                     {});
     }

@@ -86,6 +86,7 @@ class DevicePrinter : public StatementPrinter {
 
   /// Whether the role can be an `else` of those before it, which have the threads of `taken`.
   bool excludes(StmtId id, std::optional<std::vector<bool>>& taken) {
+    if (plan_.features.lockstep_threads > 1) return false;
     const auto own = threads_of(id);
     if (!own || !taken || plan_.fences_before.contains(id)) return false;
     for (size_t thread = 0; thread < own->size(); ++thread) {
@@ -112,6 +113,7 @@ class DevicePrinter : public StatementPrinter {
       ++index;
     }
     out_.close();
+    if (plan_.features.lockstep_threads > 1) out_.line("cq::reconverge();");
     names_.barriers = outside;
     return index;
   }
@@ -233,7 +235,7 @@ class DevicePrinter : public StatementPrinter {
   }
 
   void print_tensor_copy(StmtId id, const ir::Copy& op) {
-    if (op.multicast && launch_.cluster_size > 1 && !plan_.features.tma) {
+    if (op.multicast && launch_.cluster_size > 1 && !plan_.features.clusters) {
       throw Inexpressible{kernel_[id].location, "a multicast on a target without clusters"};
     }
     const auto planned = plan_.tmas.find(id);
@@ -274,8 +276,8 @@ class DevicePrinter : public StatementPrinter {
 
   void emit(StmtId, const ir::NamedBarrier& op) {
     const std::string id = function_.value(op.id);
-    out_.line("cq::{}_named({}, {});", op.blocking ? "sync" : "arrive", id,
-              function_.value(op.count));
+    out_.line("cq::{}_named({}{}, {});", op.blocking ? "sync" : "arrive",
+              names_.barriers.gates_argument(), id, function_.value(op.count));
   }
 
   void emit(StmtId, const ir::Fence& op) {

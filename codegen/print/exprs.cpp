@@ -249,7 +249,8 @@ class ExprPrinter {
   Text math(const ir::Expr& expr) {
     const Builtin& builtin = kBuiltins[static_cast<size_t>(expr.function)];
     const bool fast = function_.unit.options.fast_math && function_.plan != nullptr &&
-                      builtin.has_fast_form && expr.type == Type::F32;
+                      function_.plan->features.approximate_math && builtin.has_fast_form &&
+                      expr.type == Type::F32;
     return {fmt::format("{}::{}({})", fast ? "cq::fast" : "croq::math", builtin.name, list(expr))};
   }
 

@@ -216,7 +216,8 @@ class HostPrinter : public StatementPrinter {
     const ir::Target& target = *unit_.options.target;
     const LaunchPlan plan =
         plan_launch(function_.algebra, op, target, unit_.platform.features(target));
-    if (auto* survey = unit_.options.survey) survey->push_back(survey_launch(kernel_, id, plan, name));
+    if (auto* survey = unit_.options.survey)
+      survey->push_back(survey_launch(kernel_, id, plan, name));
     const DeviceFunction device = print_device_function(unit_, op, plan, name, variables_);
     printed_.launches.push_back(
         {device.declaration, device.definition, contains<ir::Call>(kernel_, op.body)});
@@ -249,17 +250,17 @@ class HostPrinter : public StatementPrinter {
     }
     const ir::Target& target = *unit_.options.target;
     std::string name = out_.claim("shape");
-    out_.line("const cq::LaunchShape {}{{{{{}, {}, {}}}, {}, {}, {}}};", name,
+    out_.line("const cq::LaunchShape {}{{{{{}, {}, {}}}, {}, {}, {}, {}}};", name,
               function_.value(grid[0]), function_.value(grid[1]), function_.value(grid[2]),
               function_.value(function_.algebra.term(launch.threads)),
-              function_.value(plan.shared.bytes), launch.cooperative);
+              function_.value(plan.shared.bytes), launch.cooperative, launch.cluster_size);
     if (plan.shared.bytes.range().low > target.shared_bytes) {
       throw Inexpressible{
           location, fmt::format("{} bytes of shared memory, where {} has {}",
                                 plan.shared.bytes.range().low, target.name, target.shared_bytes)};
     }
-    out_.line("cq::expect_fits({}, {}, {}, {}, {});", name, target.max_threads, target.shared_bytes,
-              launch.cluster_size, ir::cpp_string(unit_.where(location)));
+    out_.line("cq::expect_fits({}, {}, {}, {});", name, target.max_threads, target.shared_bytes,
+              ir::cpp_string(unit_.where(location)));
     return name;
   }
 

@@ -56,8 +56,8 @@ class Platform {
                                   bool sets_registers) const = 0;
 
   /// Asked for only when the features allow it.
-  virtual Instruction instruction(const MmaForm& form) const = 0;
-  virtual Instruction instruction(const TmaForm& form) const = 0;
+  virtual Instruction instruction(const MmaForm&) const { return {}; }
+  virtual Instruction instruction(const TmaForm&) const { return {}; }
 };
 
 }  // namespace croq::codegen

@@ -77,7 +77,7 @@ Members print_members(Function& function, const ir::Team& team) {
 void print_barrier(Function& function, const ir::Team& team, const BarrierContext& context) {
   Writer& out = function.out;
   if (team.scope == Scope::Grid) return out.line("cq::sync_grid({});", context.grid_counter);
-  if (team.scope == Scope::Cluster && function.plan->features.tma)
+  if (team.scope == Scope::Cluster && function.plan->features.clusters)
     return out.line("cq::sync_cluster();");
   const ir::Team in_block{std::min(team.scope, Scope::Block), team.mask};
   const auto fixed = function.plan->hardware_team(function.algebra, in_block);
@@ -95,8 +95,8 @@ void print_barrier(Function& function, const ir::Team& team, const BarrierContex
   if (run.size < ir::kWarpSize) {
     return out.line("cq::sync_lanes({:#x}u);", ((1U << run.size) - 1) << run.first % ir::kWarpSize);
   }
-  out.line("cq::sync_{}({}, {});", context.splits_warps ? "named" : "warps",
-           barrier_id(function, *fixed), run.size);
+  out.line("cq::sync_{}({}{}, {});", context.splits_warps ? "named" : "warps",
+           context.gates_argument(), barrier_id(function, *fixed), run.size);
 }
 
 }  // namespace croq::codegen

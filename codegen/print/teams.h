@@ -20,6 +20,10 @@ struct BarrierContext {
   /// The names of the flags for teams without a hardware barrier, and of the grid's counter.
   std::string flags;
   std::string grid_counter;
+  /// The name of the named barriers, where they are in software.
+  std::string gates;
+
+  std::string gates_argument() const { return gates.empty() ? "" : gates + ", "; }
 };
 
 void print_barrier(Function& function, const ir::Team& team, const BarrierContext& context);

@@ -10,7 +10,7 @@
 #include "streams.h"
 #include "vectors.h"
 
-#ifdef CROQ_RUN
+#if defined(CROQ_RUN) || defined(CROQ_CPU)
 #include "threads.h"
 #endif
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// What a device function knows of its thread, and how it meets the others, under the interpreter.
-// Each `__croq_` function is answered by the interpreter.
+// What a device function knows of its thread, and how it meets the others, where there is no GPU.
+// Each `__croq_` function is answered by the interpreter, or by `croq/cpu/device.h`.
 
 #include <cstdint>
 #include <type_traits>
@@ -9,6 +9,7 @@
 #include "language.h"
 #include "vectors.h"
 
+#ifdef CROQ_RUN
 extern "C" {
 extern const __device__ uint3 threadIdx;
 extern const __device__ uint3 blockIdx;
@@ -30,6 +31,7 @@ __device__ int __syncthreads_and(int predicate);
 __device__ int __syncthreads_or(int predicate);
 __device__ size_t __cvta_generic_to_shared(const void* pointer);
 }
+#endif
 
 constexpr int warpSize = 32;
 

@@ -19,6 +19,11 @@ CROQ_DEVICE unsigned shuffle_word(unsigned word, int lane) {
 CROQ_DEVICE void fence_block() { __threadfence_block(); }
 CROQ_DEVICE void fence_device() { __threadfence(); }
 
+template <typename Test>
+CROQ_DEVICE void wait_until(Test holds) {
+  while (!holds()) continue;
+}
+
 template <typename T>
 CROQ_DEVICE T compare_and_swap(T* place, T expected, T value) {
   return atomicCAS(place, expected, value);
@@ -34,11 +39,6 @@ template <typename T>
 CROQ_DEVICE T* shared_memory(int offset) {
   extern __shared__ __align__(1024) char croq_shared_memory[];
   return reinterpret_cast<T*>(croq_shared_memory + offset);
-}
-
-CROQ_DEVICE s64 thread_in_grid() {
-  return ((s64{blockIdx.z} * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x) * blockDim.x +
-         threadIdx.x;
 }
 
 CROQ_DEVICE unsigned shared_address(const void* place) {
@@ -99,21 +99,6 @@ CROQ_DEVICE void sync_named(int id, int threads) {
 }
 CROQ_DEVICE void arrive_named(int id, int threads) {
   asm volatile("barrier.arrive %0, %1;" ::"r"(id), "r"(threads) : "memory");
-}
-
-/// `arrivals` starts at zero. The blocks' shares add up to 2^31, so each meeting flips its top bit.
-CROQ_DEVICE void sync_grid(unsigned* arrivals) {
-  constexpr unsigned kPhase = 0x80000000U;
-  sync_block_from_role();
-  if (threadIdx.x == 0) {
-    const unsigned others = gridDim.x * gridDim.y * gridDim.z - 1;
-    const bool first = blockIdx.x + blockIdx.y + blockIdx.z == 0;
-    fence_device();
-    const unsigned before = atomicAdd(arrivals, first ? kPhase - others : 1);
-    while (((before ^ *static_cast<volatile unsigned*>(arrivals)) & kPhase) == 0) continue;
-    fence_device();
-  }
-  sync_block_from_role();
 }
 
 // Events.
@@ -246,3 +231,5 @@ CROQ_DEVICE float gelu(float x) {
 
 }  // namespace fast
 }  // namespace croq::kernel
+
+#include "../kernel/grid.h"

@@ -66,6 +66,7 @@ class Driver {
   Symbol<unsigned> init{library_, "cuInit"};
   Symbol<int, const char**> error_name{library_, "cuGetErrorName"};
   Symbol<int, const char**> error_text{library_, "cuGetErrorString"};
+  Symbol<int*> device_count{library_, "cuDeviceGetCount"};
   Symbol<int*, int> device{library_, "cuDeviceGet"};
   Symbol<Handle*, int> retain_context{library_, "cuDevicePrimaryCtxRetain"};
   Symbol<Handle*> current_context{library_, "cuCtxGetCurrent"};

@@ -27,14 +27,16 @@ class Device {
   /// A launch that needs more must ask for it.
   static constexpr int kDefaultSharedBytes = 48 << 10;
 
-  void start() {
+  void start(int nth) {
     driver_ = &Driver::get();
     Driver::Handle context = nullptr;
     check(driver_->current_context(&context), "finding the context");
     if (context != nullptr) return;
-    int first = 0;
-    check(driver_->device(&first, 0), "finding a GPU");
-    check(driver_->retain_context(&context, first), "making a context");
+    int count = 0;
+    int chosen = 0;
+    check(driver_->device_count(&count), "counting the GPUs");
+    check(driver_->device(&chosen, count > 0 ? nth % count : 0), "finding a GPU");
+    check(driver_->retain_context(&context, chosen), "making a context");
     check(driver_->set_context(context), "entering the context");
   }
 

@@ -88,14 +88,14 @@ void expect(bool condition, const char* format, Values... values) {
 }
 
 inline void expect_fits(const LaunchShape& shape, int max_threads, s64 max_shared_bytes,
-                        int cluster_size, const char* where) {
+                        const char* where) {
   expect(shape.threads >= 1 && shape.threads <= max_threads,
          "%s: a block must have from 1 to %d threads, not %lld", where, max_threads, shape.threads);
   expect(shape.shared_bytes <= max_shared_bytes,
          "%s: a block needs %lld bytes of shared memory, and can have %lld", where,
          shape.shared_bytes, max_shared_bytes);
-  expect(shape.grid[0] % cluster_size == 0, "%s: %lld blocks do not make clusters of %d", where,
-         shape.grid[0], cluster_size);
+  expect(shape.grid[0] % shape.cluster_size == 0, "%s: %lld blocks do not make clusters of %d",
+         where, shape.grid[0], shape.cluster_size);
 }
 
 class Call {
@@ -114,8 +114,9 @@ class Call {
   }
 
   /// Started by the first use, so that a call is rejected alike with and without a device.
-  Device& device() {
-    if (!started_) device_.start();
+  /// Unless the thread has a device already, it takes the `nth`, counting round.
+  Device& device(int nth = 0) {
+    if (!started_) device_.start(nth);
     started_ = true;
     return device_;
   }

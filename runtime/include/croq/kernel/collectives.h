@@ -1,13 +1,34 @@
 #pragma once
 
 // The device code that all targets share. A target's own header includes this one after defining
-// `CROQ_DEVICE`, `shuffle_word`, `fence_block` and `compare_and_swap`.
+// `CROQ_DEVICE`, `shuffle_word`, `fence_block`, `wait_until` and `compare_and_swap`.
 
 #include "scalar.h"
 
 namespace croq::kernel {
 
 constexpr int kWarpSize = 32;
+
+// Reading and writing a word that other threads poll. A GPU needs fences beside them.
+#if defined(__CUDACC__) || defined(__HIPCC__)
+template <typename T>
+CROQ_DEVICE T observe(const T* place) {
+  return *static_cast<const volatile T*>(place);
+}
+template <typename T>
+CROQ_DEVICE void publish(T* place, T value) {
+  *static_cast<volatile T*>(place) = value;
+}
+#else
+template <typename T>
+T observe(const T* place) {
+  return __atomic_load_n(place, __ATOMIC_ACQUIRE);
+}
+template <typename T>
+void publish(T* place, T value) {
+  __atomic_store_n(place, value, __ATOMIC_RELEASE);
+}
+#endif
 
 // Moving elements.
 
@@ -126,23 +147,26 @@ CROQ_DEVICE Members find_members(int self, int first, int last, Test belongs) {
 }
 
 /// A barrier for any set of threads. Each member shows the first one a flag with that one's name,
-/// and the first lowers them all once it has seen them all. `flags` start at zero.
+/// and the first lowers them all once it has seen them all. `flags` start at zero. The three steps
+/// follow each other, so that it also works where lanes cannot wait for their own warp.
 template <typename Test>
-CROQ_DEVICE void meet(volatile u16* flags, int self, int first, int last, Test belongs) {
+CROQ_DEVICE void meet(u16* flags, int self, int first, int last, Test belongs) {
   while (!belongs(first)) ++first;
   fence_block();
-  if (self != first) {
-    flags[self] = first + 1;
-    while (flags[self] != 0) continue;
-  } else {
-    for (int thread = first + 1; thread < last; ++thread) {
-      while (belongs(thread) && flags[thread] != first + 1) continue;
-    }
+  if (self != first) publish<u16>(flags + self, first + 1);
+  int missing = self == first ? first + 1 : last;
+  wait_until([&] {
+    while (missing < last && (!belongs(missing) || observe(flags + missing) == first + 1))
+      ++missing;
+    return missing >= last;
+  });
+  if (self == first) {
     fence_block();
     for (int thread = first + 1; thread < last; ++thread) {
-      if (belongs(thread)) flags[thread] = 0;
+      if (belongs(thread)) publish<u16>(flags + thread, 0);
     }
   }
+  wait_until([&] { return observe(flags + self) == 0; });
   fence_block();
 }
 
@@ -193,7 +217,7 @@ template <typename T, typename Change>
 CROQ_DEVICE T update(T* place, Change change) {
   if constexpr (sizeof(T) == sizeof(u64)) {
     u64* word = reinterpret_cast<u64*>(place);
-    for (u64 old = *static_cast<volatile u64*>(word);;) {
+    for (u64 old = observe(word);;) {
       const u64 seen = compare_and_swap(word, old, reinterpret<u64>(change(reinterpret<T>(old))));
       if (seen == old) return reinterpret<T>(old);
       old = seen;
@@ -202,7 +226,7 @@ CROQ_DEVICE T update(T* place, Change change) {
     const unsigned offset = reinterpret_cast<u64>(place) % sizeof(unsigned);
     unsigned* word = reinterpret_cast<unsigned*>(reinterpret_cast<char*>(place) - offset);
     const unsigned mask = ~0U >> (32 - 8 * sizeof(T)) << (8 * offset);
-    for (unsigned old = *static_cast<volatile unsigned*>(word);;) {
+    for (unsigned old = observe(word);;) {
       Fragment<T, 1> value;
       value.word[0] = old >> (8 * offset);
       const T before = value.at[0];

@@ -29,6 +29,7 @@ struct LaunchShape {
   long long threads;
   long long shared_bytes;
   bool cooperative;
+  int cluster_size;
 };
 
 }  // namespace croq::kernel

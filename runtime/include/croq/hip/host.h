@@ -1,0 +1,93 @@
+#pragma once
+
+// The host side of generated HIP. The kernels are in the same object file.
+
+#include <hip/hip_runtime.h>
+
+#include "../kernel/failure.h"
+
+#define CROQ_FUNCTION(name) {reinterpret_cast<const void*>(name)}
+
+namespace croq::kernel {
+
+struct Function {
+  const void* address;
+};
+
+class Device {
+ public:
+  static constexpr long long kMaxGrid[3] = {0x7FFFFFFF, 0xFFFF, 0xFFFF};
+  /// The hardware counts an axis in threads, with 32 bits.
+  static constexpr long long kMaxThreadsAlongAxis = 0xFFFFFFFF;
+
+  void start(int nth) {
+    int count = 0;
+    const hipError_t status = hipGetDeviceCount(&count);
+    if (status != hipSuccess || count == 0)
+      fail(CROQ_NO_DEVICE, "there is no usable GPU: %s", hipGetErrorString(status));
+    if (nth > 0) check(hipSetDevice(nth % count), "choosing a GPU");
+  }
+
+  /// Null if there is no room.
+  void* allocate(size_t bytes) {
+    void* data = nullptr;
+    const hipError_t status = hipMalloc(&data, bytes);
+    if (status == hipErrorOutOfMemory) return nullptr;
+    check(status, "allocating");
+    return data;
+  }
+
+  /// It waits for the device, and fails only after an error that has been or will be reported.
+  static void release(void* data) { static_cast<void>(hipFree(data)); }
+
+  void copy_in(void* to, const void* from, size_t bytes, void* stream) {
+    check(hipMemcpyAsync(to, from, bytes, hipMemcpyHostToDevice, on(stream)), "copying to the GPU");
+  }
+  void copy_out(void* to, const void* from, size_t bytes, void* stream) {
+    check(hipMemcpyAsync(to, from, bytes, hipMemcpyDeviceToHost, on(stream)),
+          "copying from the GPU");
+  }
+  void clear(void* data, size_t bytes, void* stream) {
+    check(hipMemsetAsync(data, 0, bytes, on(stream)), "clearing memory");
+  }
+  void wait(void* stream, const char* where) {
+    check(hipStreamSynchronize(on(stream)), "the kernel", where);
+  }
+  void wait_all(const char* where) { check(hipDeviceSynchronize(), "the kernel", where); }
+
+  void launch(const Function& function, const LaunchShape& shape, void* stream, void** arguments,
+              const char* where) {
+    for (int axis = 0; axis < 3; ++axis) {
+      const bool wide = axis == 0 && shape.threads > 2;
+      const long long most = wide ? kMaxThreadsAlongAxis / shape.threads : kMaxGrid[axis];
+      if (shape.grid[axis] <= most) continue;
+      fail(CROQ_REJECTED, "%s: the grid has %lld blocks along axis %d, and a GPU allows %lld",
+           where, shape.grid[axis], axis, most);
+    }
+    const dim3 grid(shape.grid[0], shape.grid[1], shape.grid[2]);
+    const dim3 block(shape.threads);
+    const auto bytes = static_cast<unsigned>(shape.shared_bytes);
+#ifdef __HIP_PLATFORM_NVIDIA__
+    check(hipFuncSetAttribute(function.address, hipFuncAttributeMaxDynamicSharedMemorySize, bytes),
+          "reserving shared memory", where);
+#endif
+    check(shape.cooperative
+              ? hipLaunchCooperativeKernel(function.address, grid, block, arguments, bytes,
+                                           on(stream))
+              : hipLaunchKernel(function.address, grid, block, arguments, bytes, on(stream)),
+          "the launch", where);
+  }
+
+ private:
+  static hipStream_t on(void* stream) { return static_cast<hipStream_t>(stream); }
+
+  static void check(hipError_t status, const char* doing, const char* where = "HIP") {
+    if (status == hipSuccess) return;
+    fail(status == hipErrorNoBinaryForGpu ? CROQ_NO_DEVICE : CROQ_FAILED, "%s: %s failed: %s",
+         where, doing, hipGetErrorString(status));
+  }
+};
+
+}  // namespace croq::kernel
+
+#include "../kernel/call.h"
