@@ -1,5 +1,6 @@
 #include "ir/target.h"
 
+#include <algorithm>
 #include <array>
 
 namespace croq::ir {
@@ -28,7 +29,89 @@ constexpr std::array<Target, 7> kTargets{{
     {.name = "cpu", .vendor = Vendor::Cpu, .shared_bytes = 1024 * kKiB, .max_cluster_size = 8},
 }};
 
+/// Operand types that the instruction set treats alike.
+enum class Family : uint8_t { None, Half, Brain, Tensor32, Double, Byte, Nibble, Bit, Float8 };
+
+Family family_of(Type type) {
+  if (type == Type::F16) return Family::Half;
+  if (type == Type::BF16) return Family::Brain;
+  if (type == Type::TF32 || type == Type::F32) return Family::Tensor32;
+  if (type == Type::F64) return Family::Double;
+  if (type == Type::S8 || type == Type::U8) return Family::Byte;
+  if (type == Type::S4 || type == Type::U4) return Family::Nibble;
+  if (type == Type::Bin1) return Family::Bit;
+  return type == Type::F8E4M3 || type == Type::F8E5M2 ? Family::Float8 : Family::None;
+}
+
+bool accumulates_in(Family family, Type type) {
+  switch (family) {
+    case Family::None: return false;
+    case Family::Half:
+    case Family::Float8: return type == Type::F16 || type == Type::F32;
+    case Family::Brain:
+    case Family::Tensor32: return type == Type::F32;
+    case Family::Double: return type == Type::F64;
+    case Family::Byte:
+    case Family::Nibble:
+    case Family::Bit: return type == Type::S32;
+  }
+  return false;
+}
+
+/// The shapes of `wmma`, `mma` and `mma.sp` in the PTX manual, and the first `sm` with each.
+struct WarpShape {
+  Family family;
+  int m, n, k;
+  bool sparse = false;
+  int sm = 80;
+};
+
+constexpr auto kWarpShapes = std::to_array<WarpShape>({
+    // clang-format off
+    {Family::Half, 16, 16, 16}, {Family::Half, 32, 8, 16}, {Family::Half, 8, 32, 16},
+    {Family::Half, 8, 8, 4}, {Family::Half, 16, 8, 8}, {Family::Half, 16, 8, 16},
+    {Family::Half, 16, 8, 16, true}, {Family::Half, 16, 8, 32, true},
+    {Family::Brain, 16, 16, 16}, {Family::Brain, 32, 8, 16}, {Family::Brain, 8, 32, 16},
+    {Family::Brain, 16, 8, 8}, {Family::Brain, 16, 8, 16},
+    {Family::Brain, 16, 8, 16, true}, {Family::Brain, 16, 8, 32, true},
+    {Family::Tensor32, 16, 16, 8}, {Family::Tensor32, 16, 8, 4}, {Family::Tensor32, 16, 8, 8},
+    {Family::Double, 8, 8, 4}, {Family::Double, 16, 8, 4, false, 90},
+    {Family::Double, 16, 8, 8, false, 90}, {Family::Double, 16, 8, 16, false, 90},
+    {Family::Byte, 16, 16, 16}, {Family::Byte, 32, 8, 16}, {Family::Byte, 8, 32, 16},
+    {Family::Byte, 8, 8, 16}, {Family::Byte, 16, 8, 16}, {Family::Byte, 16, 8, 32},
+    {Family::Byte, 16, 8, 32, true}, {Family::Byte, 16, 8, 64, true},
+    {Family::Nibble, 8, 8, 32}, {Family::Nibble, 16, 8, 32}, {Family::Nibble, 16, 8, 64},
+    {Family::Bit, 8, 8, 128}, {Family::Bit, 16, 8, 128}, {Family::Bit, 16, 8, 256},
+    {Family::Float8, 16, 8, 16, false, 89}, {Family::Float8, 16, 8, 32, false, 89},
+    {Family::Float8, 16, 8, 64, true, 89},
+    // clang-format on
+});
+
+bool is_wgmma(Family family, const MmaInstruction& instruction) {
+  if (family == Family::Double || family == Family::Nibble) return false;
+  if (instruction.sparse && (family == Family::Tensor32 || family == Family::Bit)) return false;
+  const int64_t n = instruction.n;
+  const bool coarse = instruction.accumulator == Type::S32 && n > 32;
+  return n >= 8 && n <= 256 && n % (coarse ? 16 : 8) == 0 &&
+         instruction.k == wgmma_step(instruction.a, instruction.sparse);
+}
+
 }  // namespace
+
+int wgmma_step(Type a, bool sparse) { return (sparse ? 512 : 256) / bit_width(a); }
+
+bool has_instruction(const Target& target, const MmaInstruction& instruction) {
+  const Family family = family_of(instruction.a);
+  if (family != family_of(instruction.b) || !accumulates_in(family, instruction.accumulator)) {
+    return false;
+  }
+  if (instruction.m == kWgmmaRows) return target.has_wgmma && is_wgmma(family, instruction);
+  return std::ranges::any_of(kWarpShapes, [&](const WarpShape& shape) {
+    return shape.family == family && shape.m == instruction.m && shape.n == instruction.n &&
+           shape.k == instruction.k && shape.sparse == instruction.sparse &&
+           shape.sm <= std::max(target.sm, 80);
+  });
+}
 
 std::span<const Target> all_targets() { return kTargets; }
 

@@ -1,0 +1,1 @@
+croq_library(frontend PUBLIC croq_ir)

@@ -1,0 +1,51 @@
+#include "frontend/kernel.h"
+
+#include <fmt/core.h>
+
+#include "frontend/lower/futures.h"
+#include "frontend/lower/statements.h"
+#include "frontend/passes/passes.h"
+
+namespace croq::frontend {
+namespace {
+
+/// Real kernels settle in two to five rounds.
+constexpr int kMaxRounds = 24;
+
+void run_round(Context& cx, const ast::Kernel& source) {
+  cx.source = &source;
+  cx.kernel.name = source.name.text;
+  cx.kernel.location = source.name.location;
+  lower_parameters(cx, source);
+  lower_block(cx, source.body);
+  if (!cx.incomplete) check_all_awaited(cx);
+  if (source.result && !cx.returns) {
+    cx.report(codes::kBadReturn, source.name.location,
+              fmt::format("`{}` declares a result, but has no `return`", source.name.text),
+              "return one, or declare the kernel `void`");
+  }
+  if (!cx.facts.changed && !has_errors(cx.findings)) finish_launches(cx);
+}
+
+}  // namespace
+
+LoweredKernel lower_kernel(const ast::Kernel& source, const Options& options, ir::Dialect dialect) {
+  Facts facts;
+  for (int round = 1;; ++round) {
+    facts.changed = false;
+    Context cx(options, facts, dialect);
+    run_round(cx, source);
+    if (facts.changed && round < kMaxRounds) continue;
+    if (facts.changed) {
+      cx.report(
+          codes::kTooComplex, source.name.location,
+          fmt::format("the shapes of this kernel depend on one another through more than {} steps",
+                      kMaxRounds),
+          "give its fragments their shapes with `frag f32 [rows, columns]`");
+    }
+    return {std::move(cx.kernel), std::move(cx.findings), std::move(cx.printed),
+            facts.loaded_b_operand};
+  }
+}
+
+}  // namespace croq::frontend

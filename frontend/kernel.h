@@ -1,0 +1,19 @@
+#pragma once
+
+#include "frontend/frontend.h"
+#include "frontend/syntax/ast.h"
+
+namespace croq::frontend {
+
+struct LoweredKernel {
+  ir::Kernel kernel;
+  Findings findings;
+  std::string printed;
+  /// Where a warpgroup's MMA takes a loaded B operand, which marks the legacy dialect.
+  std::optional<Location> loaded_b_operand;
+};
+
+/// Checks and lowers a kernel that parsed without errors.
+LoweredKernel lower_kernel(const ast::Kernel& source, const Options& options, ir::Dialect dialect);
+
+}  // namespace croq::frontend

@@ -1,0 +1,283 @@
+#include "frontend/lex/preprocessor.h"
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "frontend/lex/directives.h"
+#include "support/error.h"
+#include "support/files.h"
+
+namespace croq::frontend {
+namespace {
+
+constexpr int kMaxIncludeDepth = 64;
+constexpr int kMaxIncludes = 1000;
+constexpr size_t kMaxHeaderBytes = size_t{4} << 20;
+
+/// Any other `#` at the start of a line in a kernel is the operator.
+constexpr std::array<std::string_view, 13> kDirectiveNames = {
+    "if",    "ifdef",   "ifndef", "elif",    "else",   "endif", "define",
+    "undef", "include", "error",  "warning", "pragma", "line"};
+
+/// What the files of one compilation share.
+struct Session {
+  Sources& sources;
+  const Options& options;
+  Reporter& reporter;
+  Preprocessed& result;
+  Directives directives;
+  Tokens file_pragmas;
+  std::set<std::string> included_once;
+  int includes = 0;
+};
+
+/// Walks one file. Only the main file, at depth 0, is cut into pieces.
+class FileReader {
+ public:
+  FileReader(Session& session, FileId file, int depth)
+      : session_(session),
+        directives_(session.directives),
+        file_(file),
+        depth_(depth),
+        text_(session.sources[file].text()),
+        tokens_(lex(text_, file)),
+        piece_{.location = {file, 1, 1}} {}
+
+  void run() {
+    const size_t open_before = directives_.depth();
+    while (at_ < tokens_.size()) {
+      if (at_directive()) {
+        read_directive(session_.file_pragmas);
+      } else if (tokens_[at_].is("__co__")) {
+        directives_.active() ? read_kernel() : blank_kernel();
+      } else {
+        read_cpp();
+      }
+    }
+    copy_up_to(text_.size());
+    finish_piece();
+    const auto unclosed = directives_.close_down_to(open_before);
+    if (!unclosed || depth_ > 0) return;
+    const auto lines = std::ranges::count(text_, '\n') + (text_.ends_with('\n') ? 0 : 1);
+    session_.reporter
+        .report(codes::kBadDirective, {file_, static_cast<uint32_t>(lines), 1},
+                "the file ends inside an `#if`", "add the `#endif`")
+        .related.push_back({*unclosed, "it begins here"});
+  }
+
+ private:
+  bool at_directive() const {
+    if (!tokens_[at_].is("#") || !tokens_[at_].starts_line || at_ + 1 == tokens_.size()) {
+      return false;
+    }
+    const Token& word = tokens_[at_ + 1];
+    return !word.starts_line && std::ranges::count(kDirectiveNames, word.text) > 0;
+  }
+
+  const Token& take() {
+    Token& token = tokens_[at_++];
+    token.location.line += line_shift_;
+    return token;
+  }
+
+  void copy_up_to(size_t offset) {
+    if (offset > copied_) piece_.cpp.append(text_.substr(copied_, offset - copied_));
+    copied_ = std::max(copied_, offset);
+  }
+
+  /// Puts `replacement` and as many line ends as it had in the place of a stretch of the file.
+  void replace(size_t begin, size_t end, std::string_view replacement) {
+    copy_up_to(begin);
+    piece_.cpp.append(replacement);
+    piece_.cpp.append(std::ranges::count(text_.substr(begin, end - begin), '\n'), '\n');
+    copied_ = end;
+  }
+
+  void blank(const Token& token) {
+    replace(token.offset, token.end(), std::string(token.text.size(), ' '));
+  }
+
+  void finish_piece() {
+    if (depth_ == 0 && !piece_.cpp.empty()) session_.result.pieces.push_back(std::move(piece_));
+    piece_ = {};
+  }
+
+  void read_cpp() {
+    const Token& token = take();
+    if (token.is("__cok__") && at_ < tokens_.size() && tokens_[at_].is("{")) {
+      blank(token);
+      blank(take());
+      wrapper_braces_ = 1;
+    } else if (wrapper_braces_ > 0 && token.is("{")) {
+      ++wrapper_braces_;
+    } else if (wrapper_braces_ > 0 && token.is("}") && --wrapper_braces_ == 0) {
+      blank(token);
+    }
+  }
+
+  void blank_kernel() {
+    for (int braces = 0; at_ < tokens_.size() && !directives_.active();) {
+      if (at_directive()) {
+        read_directive(session_.file_pragmas);
+        continue;
+      }
+      const Token& token = take();
+      blank(token);
+      if (token.is("{")) ++braces;
+      if (token.is("}") && --braces <= 0) return;
+    }
+  }
+
+  void read_kernel() {
+    copy_up_to(tokens_[at_].offset);
+    finish_piece();
+    KernelText kernel{.tokens = session_.file_pragmas};
+    std::optional<Macros> outer_macros;
+    Tokens unexpanded = {take()};
+    const Location start = unexpanded.front().location;
+    for (int braces = 0; at_ < tokens_.size() && !tokens_[at_].is("__co__");) {
+      if (at_directive()) {
+        flush(unexpanded, kernel);
+        if (!outer_macros) outer_macros = directives_.macros;
+        read_directive(kernel.tokens);
+        continue;
+      }
+      const Token& token = take();
+      if (!directives_.active()) continue;
+      unexpanded.push_back(token);
+      if (token.is("{")) ++braces;
+      if (token.is("}") && --braces <= 0) break;
+    }
+    flush(unexpanded, kernel);
+    if (outer_macros) directives_.macros = std::move(*outer_macros);
+    const Token& last = tokens_[at_ - 1];
+    kernel.tokens.push_back({.location = last.location});
+    if (depth_ == 0) {
+      session_.result.pieces.push_back({start, {}, session_.result.kernels.size()});
+    }
+    session_.result.kernels.push_back(std::move(kernel));
+    copied_ = last.end();
+    piece_ = {.location = last.location};
+    piece_.location.column += last.text.size();
+  }
+
+  void flush(Tokens& unexpanded, KernelText& kernel) {
+    try {
+      unexpanded = directives_.expand(unexpanded, session_.reporter);
+    } catch (const Abandoned&) {
+      kernel.complete = false;
+    }
+    kernel.tokens.insert(kernel.tokens.end(), unexpanded.begin(), unexpanded.end());
+    unexpanded.clear();
+  }
+
+  void read_directive(Tokens& pragmas) {
+    take();
+    const size_t first = at_;
+    while (at_ < tokens_.size() && !tokens_[at_].starts_line) take();
+    const DirectiveLine line(&tokens_[first], at_ - first);
+    directives_.handle(line, depth_ > 0);
+    if (line.size() < 2) return;
+    if (const std::string* value = directives_.override_of(line[1].text)) {
+      if (line[0].is("define")) replace(line[1].end(), line.back().end(), " " + *value);
+    }
+    if (!directives_.active()) return;
+    if (line[0].is("include")) include(line);
+    if (line[0].is("pragma")) read_pragma(line, pragmas);
+    if (line[0].is("line") && line[1].kind == TokenKind::Number) {
+      const auto number = number_value(line[1].text);
+      if (number && number->integer > 0) line_shift_ += number->integer - line[1].location.line - 1;
+    }
+  }
+
+  void read_pragma(DirectiveLine line, Tokens& pragmas) {
+    if (line[1].is("once")) session_.included_once.insert(session_.sources[file_].path());
+    if (!line[1].is("croq") && !line[1].is("choreo")) return;
+    if (line.size() != 5 || !line[2].is("intrinsic") || line[4].kind != TokenKind::Word ||
+        (!line[3].is("prefix") && !line[3].is("namespace"))) {
+      session_.reporter.report(
+          codes::kBadDirective, line[1].location, "this pragma is not known",
+          "write `#pragma croq intrinsic prefix NAME` or `#pragma croq intrinsic namespace NAME`");
+      return;
+    }
+    pragmas.push_back(line[4]);
+    pragmas.back().kind =
+        line[3].is("prefix") ? TokenKind::IntrinsicPrefix : TokenKind::IntrinsicNamespace;
+  }
+
+  std::optional<std::string> find_header(const std::string& name, bool quoted) const {
+    namespace fs = std::filesystem;
+    std::vector<std::string> directories = session_.options.include_directories;
+    if (quoted) {
+      directories.insert(directories.begin(),
+                         fs::path(session_.sources[file_].path()).parent_path().string());
+    }
+    for (const std::string& directory : directories) {
+      const fs::path path = (fs::path(directory) / name).lexically_normal();
+      std::error_code ignored;
+      if (fs::is_regular_file(path, ignored)) return path.string();
+    }
+    return std::nullopt;
+  }
+
+  void include(DirectiveLine line) {
+    const std::string_view spelling =
+        text_.substr(line[1].offset, line.back().end() - line[1].offset);
+    if (spelling.size() < 3) return;
+    const std::string name(spelling.substr(1, spelling.size() - 2));
+    // The runtime header and the standard library define nothing that a kernel or a guard uses.
+    if (name == "choreo.h") return;
+    const auto path = find_header(name, spelling.starts_with('"'));
+    if (!path) {
+      if (name.find('.') != std::string::npos) directives_.note_unread_header();
+      return;
+    }
+    if (session_.included_once.contains(*path)) return;
+    if (depth_ >= kMaxIncludeDepth || session_.includes >= kMaxIncludes) {
+      if (std::exchange(session_.includes, INT32_MAX) == INT32_MAX) return;
+      session_.reporter.report(
+          codes::kTooComplex, line[1].location,
+          fmt::format("headers nest more than {} deep, or more than {} are included",
+                      kMaxIncludeDepth, kMaxIncludes),
+          "a header that includes itself needs `#pragma once`");
+      return;
+    }
+    ++session_.includes;
+    std::string bytes;
+    try {
+      bytes = read_file(*path, kMaxHeaderBytes);
+    } catch (const UsageError&) {
+      return directives_.note_unread_header();
+    }
+    FileReader(session_, session_.sources.add(*path, bytes), depth_ + 1).run();
+  }
+
+  Session& session_;
+  Directives& directives_;
+  FileId file_;
+  int depth_;
+  std::string_view text_;
+  Tokens tokens_;
+  size_t at_ = 0;
+  uint32_t line_shift_ = 0;
+  ir::Piece piece_;
+  size_t copied_ = 0;
+  /// The open braces of a `__cok__` block, its own included.
+  int wrapper_braces_ = 0;
+};
+
+}  // namespace
+
+Preprocessed run_preprocessor(Sources& sources, FileId file, const Options& options,
+                              Reporter& reporter) {
+  Preprocessed result;
+  Session session{sources, options, reporter, result, Directives(options, result.pool, reporter)};
+  FileReader(session, file, 0).run();
+  return result;
+}
+
+}  // namespace croq::frontend

@@ -1,0 +1,121 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "frontend/lower/expressions.h"
+#include "frontend/lower/scalars.h"
+#include "frontend/lower/tiles.h"
+#include "ir/query.h"
+
+namespace croq::frontend {
+namespace {
+
+using ir::Op;
+
+/// Whether constants show that the view's elements do not follow one another in memory.
+bool has_gaps(Context& cx, const ir::View& view) {
+  int64_t dense = 1;
+  for (auto axis = view.axes.rbegin(); axis != view.axes.rend(); ++axis) {
+    const auto extent = cx.literal(axis->extent);
+    const auto stride = cx.literal(axis->stride);
+    if (extent == 1) continue;
+    if (!extent || !stride) return false;
+    if (*stride != dense) return true;
+    if (__builtin_mul_overflow(dense, *extent, &dense)) return false;
+  }
+  return false;
+}
+
+/// Reshapes by hiding axes of extent 1, if that is all it takes. Edges then still clip.
+bool reshape_by_squeezing(Context& cx, ir::View& view, const ExprIds& shape) {
+  ir::View result = view;
+  size_t matched = 0;
+  for (ir::Axis* axis : visible_axes(result)) {
+    if (matched < shape.size() && cx.know.equal(axis->extent, shape[matched])) {
+      ++matched;
+    } else if (cx.literal(axis->extent) == 1) {
+      axis->squeezed = true;
+    } else {
+      return false;
+    }
+  }
+  if (matched == shape.size()) view = std::move(result);
+  return matched == shape.size();
+}
+
+/// The factors of a product, with its constants multiplied into `constant`.
+ExprIds factors_of(Context& cx, ExprId root, int64_t& constant) {
+  ExprIds found;
+  for (ExprIds pending = {root}; !pending.empty();) {
+    const ExprId id = pending.back();
+    pending.pop_back();
+    const ir::Expr& expr = cx.kernel[id];
+    if (expr.op == Op::Mul || (expr.op == Op::Cast && expr.type == ir::Type::S64)) {
+      pending.insert(pending.end(), expr.operands.begin(), expr.operands.end());
+    } else if (expr.op != Op::Literal ||
+               __builtin_mul_overflow(constant, expr.integer, &constant)) {
+      found.push_back(id);
+    }
+  }
+  return found;
+}
+
+bool same_factors(Context& cx, ExprId left, ExprId right) {
+  left = cx.know.expand(left);
+  right = cx.know.expand(right);
+  if (!cx.know.is_small(left) || !cx.know.is_small(right)) return false;
+  int64_t left_constant = 1;
+  int64_t right_constant = 1;
+  const ExprIds a = factors_of(cx, left, left_constant);
+  const ExprIds b = factors_of(cx, right, right_constant);
+  return left_constant == right_constant &&
+         std::ranges::is_permutation(a, b, [&](ExprId x, ExprId y) { return cx.know.equal(x, y); });
+}
+
+}  // namespace
+
+void check_extent(Context& cx, ExprId extent, Location location) {
+  if (cx.literal(extent).value_or(1) > 0 || cx.place.unreachable) return;
+  cx.fail(codes::kEmptyExtent, location, fmt::format("this has the extent {}", cx.text(extent)),
+          "every extent and bound must be at least 1");
+}
+
+ExprId first_element(Context& cx, const ir::View& view) {
+  ExprId offset = view.offset;
+  for (const ir::Axis& axis : view.axes) {
+    offset = cx.build.wide(Op::Add, offset, cx.build.wide(Op::Mul, axis.origin, axis.stride));
+  }
+  return offset;
+}
+
+Tile span_as(Context& cx, const ast::Expr& method) {
+  Tile tile = tile_of(cx, method.operands[0]);
+  ExprIds shape = values_of(integers_of(cx, std::span(method.operands).subspan(1)));
+  for (ExprId& extent : shape) {
+    check_extent(cx, extent, method.location);
+    extent = cx.settle(extent);
+  }
+  const ExprId before = wide_product(cx, shape_of(tile));
+  const ExprId after = wide_product(cx, shape);
+  if (!same_factors(cx, before, after)) {
+    cx.require(cx.build.binary(Op::Equal, before, after), codes::kReshapeCount,
+               "`span_as` turns {} elements into {}", {before, after},
+               "the new shape must have as many elements as the old");
+  }
+  for (ir::View& view : tile.cases) {
+    if (reshape_by_squeezing(cx, view, shape)) continue;
+    if (has_gaps(cx, view)) {
+      cx.report(codes::kReshapeGaps, method.location,
+                fmt::format("the tile of shape {} has gaps, which `span_as` reads as elements",
+                            cx.text(ir::shape_of(view))),
+                "reshape before taking the tile, or copy the tile first");
+    }
+    view.offset = first_element(cx, view);
+    view.frame = ir::Frame::Reshaped;
+    view.axes = cx.build.dense_axes(shape);
+  }
+  tile.squeezable = true;
+  return tile;
+}
+
+}  // namespace croq::frontend

@@ -1,0 +1,199 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "frontend/lower/expressions.h"
+#include "frontend/lower/scalars.h"
+#include "frontend/lower/statements.h"
+#include "frontend/lower/tiles.h"
+#include "ir/print.h"
+
+namespace croq::frontend {
+namespace {
+
+using ir::Type;
+
+ir::VariableId add_dimension(Context& cx, std::string name, Location location) {
+  const ir::VariableId id =
+      cx.add_variable({std::move(name), Type::S32, ir::VariableKind::Dimension, location});
+  cx.know[id].range = {1, INT32_MAX};
+  cx.kernel.dimensions.push_back(id);
+  return id;
+}
+
+bool names_something(const ast::Kernel& kernel, const std::string& name) {
+  return std::ranges::any_of(kernel.parameters, [&](const ast::Parameter& parameter) {
+    return parameter.name.text == name ||
+           std::ranges::count(parameter.signature.extents, name, &ast::Expr::text) > 0;
+  });
+}
+
+ExprId parameter_extent(Context& cx, const ast::Parameter& parameter, const std::string& owner,
+                        size_t nth) {
+  const ast::Expr& extent = parameter.signature.extents[nth];
+  if (extent.kind != ast::ExprKind::Name) {
+    const int64_t value = constant_of(cx, extent, "a dimension that is not a bare name");
+    const ExprId literal =
+        cx.build.integer(value, std::abs(value) > INT32_MAX ? Type::S64 : Type::S32);
+    check_extent(cx, literal, extent.location);
+    return literal;
+  }
+  if (extent.text.starts_with('?')) {
+    std::string name = fmt::format("{}_{}", owner, nth);
+    while (names_something(*cx.source, name)) name += '_';
+    const ir::VariableId id = add_dimension(cx, std::move(name), extent.location);
+    if (extent.text == "??") cx.unbounded.push_back(id);
+    if (extent.text == "??" && !parameter.storage) {
+      cx.fail(
+          codes::kBadParameter, extent.location,
+          fmt::format("`{}` has an unbounded dimension, so it cannot be copied to the GPU", owner),
+          "declare the parameter `global`");
+    }
+    return cx.build.variable(id, extent.location);
+  }
+  if (const Symbol* symbol = cx.find(extent.text)) {
+    if (!symbol->variable) {
+      cx.fail(codes::kRedeclaredName, extent.location,
+              fmt::format("`{}` names both a parameter and a dimension", extent.text),
+              "a dimension is in scope by itself; it needs no parameter");
+    }
+    return std::get<Scalar>(symbol->value).value;
+  }
+  const ir::VariableId id = add_dimension(cx, extent.text, extent.location);
+  const ExprId value = cx.build.variable(id, extent.location);
+  cx.declare({extent.text, extent.location}, Scalar{value}).variable = id;
+  return value;
+}
+
+void check_passing(Context& cx, const ast::Parameter& parameter, const std::string& name) {
+  const Location location = parameter.name.location;
+  if (parameter.storage.value_or(ir::Storage::Global) != ir::Storage::Global) {
+    cx.fail(codes::kBadParameter, location,
+            fmt::format("the parameter `{}` cannot be `{}`", name, name_of(*parameter.storage)),
+            "a parameter is in host memory, or in device memory if it is `global`");
+  }
+  if (parameter.by_reference && (parameter.storage || parameter.signature.extents.empty())) {
+    cx.fail(codes::kBadParameter, location, fmt::format("`{}` cannot be passed by reference", name),
+            "`&` copies a host tensor back; a `global` one is written in place");
+  }
+  if (parameter.signature.extents.size() > kMaxRank) {
+    cx.fail(codes::kTooComplex, location,
+            fmt::format("`{}` has more than {} dimensions", name, kMaxRank));
+  }
+}
+
+Value lower_parameter(Context& cx, const ast::Parameter& parameter, const std::string& name) {
+  const ast::Signature& signature = parameter.signature;
+  ir::Parameter lowered{.name = name, .location = parameter.name.location};
+  check_passing(cx, parameter, name);
+  Value value = Stream{static_cast<int>(cx.kernel.parameters.size())};
+  if (signature.is_stream) {
+    lowered.kind = ir::ParameterKind::Stream;
+  } else if (signature.extents.empty()) {
+    lowered.kind = ir::ParameterKind::Scalar;
+    lowered.variable =
+        cx.add_variable({name, signature.type, ir::VariableKind::Parameter, lowered.location});
+    value = Scalar{cx.build.variable(lowered.variable, lowered.location)};
+  } else {
+    ir::Buffer buffer{.name = name, .type = signature.type, .location = lowered.location};
+    for (size_t nth = 0; nth < signature.extents.size(); ++nth) {
+      buffer.shape.push_back(parameter_extent(cx, parameter, name, nth));
+    }
+    if (parameter.storage) lowered.passing = ir::Passing::Device;
+    if (parameter.by_reference) lowered.passing = ir::Passing::Reference;
+    lowered.buffer = cx.kernel.buffers.add(std::move(buffer));
+    value = whole_tile(cx, lowered.buffer);
+  }
+  cx.kernel.parameters.push_back(std::move(lowered));
+  return value;
+}
+
+std::string describe_result(const std::optional<ir::Result>& result) {
+  if (!result) return "nothing";
+  if (result->rank == 0) return fmt::format("a scalar {}", name_of(result->type));
+  return fmt::format("{} of rank {}", name_of(result->type), result->rank);
+}
+
+ir::BufferId returned_buffer(Context& cx, const Tile& tile) {
+  const ir::View& view = tile.view();
+  const auto spans_frame = [&](const ir::Axis& axis) {
+    return !axis.squeezed && cx.literal(axis.origin) == 0 && cx.know.equal(axis.extent, axis.size);
+  };
+  if (view.frame != ir::Frame::Direct || tile.selector || buffer_of(cx, tile).array_rank > 0 ||
+      !std::ranges::all_of(view.axes, spans_frame)) {
+    cx.fail(codes::kBadReturn, cx.place.location, "only a whole buffer can be returned",
+            "copy the view into a buffer of its own");
+  }
+  const ast::Exprs none;
+  const ast::Exprs& declared = cx.source->result ? cx.source->result->extents : none;
+  for (size_t d = 0; d < declared.size() && declared.size() == view.axes.size(); ++d) {
+    if (declared[d].kind == ast::ExprKind::Name) continue;
+    const ExprId stated = integer_of(cx, declared[d]);
+    cx.require(cx.build.wide(ir::Op::Equal, view.axes[d].extent, stated), codes::kShapeMismatch,
+               "a dimension of the result is {}, but the kernel declares {}",
+               {view.axes[d].extent, stated}, "`auto` takes the shape from the returned buffer");
+  }
+  return view.buffer;
+}
+
+}  // namespace
+
+void lower_parameters(Context& cx, const ast::Kernel& kernel) {
+  for (size_t nth = 0; nth < kernel.parameters.size(); ++nth) {
+    const ast::Parameter& parameter = kernel.parameters[nth];
+    ast::Name name = parameter.name;
+    if (name.text.empty()) name.text = fmt::format("parameter{}", nth);
+    cx.place.location = name.location;
+    try {
+      cx.declare(name, lower_parameter(cx, parameter, name.text));
+    } catch (const Abandoned&) {
+      cx.redeclare(name, Poison{});
+    } catch (const NotModelled& gap) {
+      cx.report(codes::kBadParameter, name.location, "a dimension cannot hold " + gap.what);
+    }
+  }
+  if (kernel.result) {
+    cx.kernel.result = {kernel.result->type, static_cast<int>(kernel.result->extents.size())};
+  }
+}
+
+void lower(Context& cx, const ast::Return& statement) {
+  const Location location = cx.place.location;
+  const bool decides = cx.source->infers_result && !cx.returns;
+  cx.returns = true;
+  if (cx.launch) {
+    cx.fail(codes::kBadReturn, location, "`return` cannot stand inside a `parallel`",
+            "a thread leaves the kernel with `yield`");
+  }
+  ir::Return lowered;
+  std::optional<ir::Result> result;
+  if (statement.value) {
+    const Value value = evaluate(cx, *statement.value);
+    if (const auto* tile = std::get_if<Tile>(&value)) {
+      lowered.buffer = returned_buffer(cx, *tile);
+      result = {buffer_of(cx, *tile).type, static_cast<int>(shape_of(*tile).size())};
+    } else if (const auto* scalar = std::get_if<Scalar>(&value)) {
+      const auto& expected = cx.kernel.result;
+      result = {expected && expected->rank == 0 ? expected->type : cx.type_of(scalar->value)};
+      lowered.value = convert_implicitly(cx, scalar->value, result->type);
+    } else {
+      Finding& finding = cx.report(codes::kBadReturn, location,
+                                   fmt::format("a kernel cannot return {}", describe(cx, value)),
+                                   "return a scalar or a buffer declared outside any `parallel`");
+      if (const auto* handle = std::get_if<HandleId>(&value)) {
+        finding.related.push_back({cx.handles[*handle].name.location, "declared here"});
+      }
+      return;
+    }
+  }
+  if (decides) cx.kernel.result = result;
+  if (describe_result(result) != describe_result(cx.kernel.result)) {
+    cx.fail(codes::kBadReturn, location,
+            fmt::format("this returns {}, but the kernel returns {}", describe_result(result),
+                        describe_result(cx.kernel.result)),
+            "`auto` takes the type from the first `return`");
+  }
+  cx.emit(lowered);
+}
+
+}  // namespace croq::frontend

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "frontend/lower/context.h"
+#include "frontend/passes/dependence.h"
+
+/// What is decided about a launch once all of it is lowered.
+namespace croq::frontend {
+
+/// A finished launch. Adding statements to the kernel would move it, so it is held by value.
+struct FinishedLaunch {
+  ir::Launch launch;
+  ThreadSet threads;
+  Dependences dependences;
+};
+
+/// Analyses each launch. It may learn facts, and otherwise leaves the kernel complete.
+void finish_launches(Context& cx);
+
+/// Confines each unwritten barrier to the units that are sure to reach it.
+void confine_barriers(Context& cx, FinishedLaunch& finished);
+/// Runs a role on one thread where no other has an effect.
+void narrow_roles(Context& cx, FinishedLaunch& finished);
+/// Drops the unwritten barriers that order nothing.
+void tidy_barriers(Context& cx, FinishedLaunch& finished);
+void check_swizzled_access(Context& cx, const ir::Launch& launch);
+
+/// The regions of a statement, to change.
+std::vector<ir::Region*> regions_of(ir::Stmt& stmt);
+
+}  // namespace croq::frontend

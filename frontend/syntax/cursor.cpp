@@ -1,0 +1,112 @@
+#include "frontend/syntax/cursor.h"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+namespace croq::frontend {
+namespace {
+
+/// Words that start a statement or a clause, and so cannot name anything.
+constexpr std::array<std::string_view, 31> kReserved = {
+    "after",  "auto",    "break",  "by",      "call",     "continue", "else",   "event",
+    "false",  "foreach", "frag",   "global",  "if",       "in",       "inf",    "inthreads",
+    "ituple", "local",   "mdspan", "mutable", "parallel", "return",   "shared", "trigger",
+    "true",   "void",    "wait",   "where",   "while",    "with",     "yield"};
+
+std::string describe(const Token& token) {
+  if (token.kind == TokenKind::End) return "the end of the kernel";
+  const auto first = static_cast<unsigned char>(token.text.front());
+  if (first < ' ' || first > '~') return fmt::format("the byte 0x{:02x}", first);
+  return token.kind == TokenKind::String ? "a string" : fmt::format("`{}`", token.text);
+}
+
+}  // namespace
+
+const Token& Cursor::peek(size_t ahead) const {
+  return tokens_[std::min(position_ + ahead, tokens_.size() - 1)];
+}
+
+const Token& Cursor::take() {
+  const Token& token = peek();
+  if (!at_end()) ++position_;
+  return token;
+}
+
+bool Cursor::accept(std::string_view text) {
+  if (!at(text)) return false;
+  take();
+  return true;
+}
+
+bool Cursor::accept_suffix(std::string_view word) {
+  if (!at(".") || !at(word, 1)) return false;
+  position_ += 2;
+  return true;
+}
+
+void Cursor::expect(std::string_view text) {
+  if (accept(text)) return;
+  if (text != ";" || position_ == 0 ||
+      tokens_[position_ - 1].location.line == peek().location.line) {
+    fail(fmt::format("`{}`", text));
+  }
+  // The next line most likely starts a new statement, so parsing goes on from there.
+  Location end = tokens_[position_ - 1].location;
+  end.column += tokens_[position_ - 1].text.size();
+  reporter.report(codes::kSyntax, end, "expected `;` at the end of the statement");
+}
+
+bool Cursor::at_name(size_t ahead) const {
+  const Token& token = peek(ahead);
+  return token.kind == TokenKind::Word && !std::ranges::binary_search(kReserved, token.text) &&
+         !ir::type_named(token.text);
+}
+
+ast::Name Cursor::expect_name() {
+  if (!at_name()) {
+    fail("a name", peek().kind == TokenKind::Word ? describe(peek()) + " is a reserved word" : "");
+  }
+  const Token& token = take();
+  return {std::string(token.text), token.location};
+}
+
+void Cursor::fail(std::string_view wanted, std::string hint) {
+  reporter.fail(codes::kSyntax, peek().location,
+                fmt::format("expected {}, but found {}", wanted, describe(peek())),
+                std::move(hint));
+}
+
+bool Cursor::at_intrinsic() const {
+  if (peek().kind != TokenKind::Word) return false;
+  return std::ranges::any_of(intrinsics, [&](const Token& pragma) {
+    if (pragma.kind == TokenKind::IntrinsicNamespace) return at(pragma.text) && at("::", 1);
+    return peek().text.starts_with(pragma.text) && (at("(", 1) || at("<", 1) || at("::", 1));
+  });
+}
+
+void Cursor::mark_current(std::string spelling, Location location) {
+  if (!marks.current) marks.current = {std::move(spelling), location};
+}
+
+void Cursor::mark_legacy(std::string spelling, Location location) {
+  if (!marks.legacy) marks.legacy = {std::move(spelling), location};
+}
+
+Cursor::Nesting::Nesting(Cursor& cursor) : cursor_(cursor) {
+  if (cursor.nesting_ >= kMaxNesting) {
+    cursor.reporter.fail(codes::kTooComplex, cursor.peek().location,
+                         fmt::format("this is nested more than {} levels deep", kMaxNesting));
+  }
+  ++cursor.nesting_;
+}
+
+std::optional<ir::Storage> storage_named(std::string_view word) {
+  if (word == "global") return ir::Storage::Global;
+  if (word == "shared") return ir::Storage::Shared;
+  if (word == "local") return ir::Storage::Local;
+  return std::nullopt;
+}
+
+}  // namespace croq::frontend

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <vector>
+
+#include "frontend/lex/token.h"
+#include "frontend/reporter.h"
+#include "frontend/syntax/ast.h"
+
+namespace croq::frontend {
+
+/// The parser's place in a kernel's tokens, and what it has noticed on the way.
+class Cursor {
+ public:
+  /// Bounds the depth of statements and of expressions, and with it every later recursion.
+  static constexpr int kMaxNesting = 200;
+  static constexpr int kMaxExpressionHeight = 500;
+
+  Cursor(const Tokens& tokens, Reporter& destination) : reporter(destination), tokens_(tokens) {}
+
+  const Token& peek(size_t ahead = 0) const;
+  const Token& take();
+  bool at(std::string_view text, size_t ahead = 0) const { return peek(ahead).is(text); }
+  bool at_end() const { return peek().kind == TokenKind::End; }
+  bool accept(std::string_view text);
+  /// Accepts a dot and then this word.
+  bool accept_suffix(std::string_view word);
+  void expect(std::string_view text);
+  bool at_name(size_t ahead = 0) const;
+  ast::Name expect_name();
+  /// Reports that the next token is not what was `wanted`.
+  [[noreturn]] void fail(std::string_view wanted, std::string hint = {});
+
+  size_t position() const { return position_; }
+  void rewind(size_t position) { position_ = position; }
+
+  /// Whether the next word starts a call that a `#pragma croq intrinsic` allows without `call`.
+  bool at_intrinsic() const;
+  void mark_current(std::string spelling, Location location);
+  void mark_legacy(std::string spelling, Location location);
+
+  /// Counts one level of nesting while it lives.
+  class Nesting {
+   public:
+    explicit Nesting(Cursor& cursor);
+    ~Nesting() { --cursor_.nesting_; }
+    Nesting(const Nesting&) = delete;
+    Nesting& operator=(const Nesting&) = delete;
+
+   private:
+    Cursor& cursor_;
+  };
+
+  Reporter& reporter;
+  Tokens intrinsics;
+  ast::DialectMarks marks;
+
+ private:
+  const Tokens& tokens_;
+  size_t position_ = 0;
+  int nesting_ = 0;
+};
+
+std::optional<ir::Storage> storage_named(std::string_view word);
+
+// expressions.cpp
+ast::Expr parse_expression(Cursor& cursor);
+/// An expression that stops at a comparison, as between angle brackets.
+ast::Expr parse_sum(Cursor& cursor);
+ast::Exprs parse_expressions(Cursor& cursor);
+/// An expression, or a tuple derivation.
+ast::Expr parse_right_side(Cursor& cursor);
+ast::Expr parse_enclosed(Cursor& cursor, std::string_view open, std::string_view close);
+ast::Expr parse_angled(Cursor& cursor);
+
+// declarations.cpp
+bool at_declaration(const Cursor& cursor);
+ast::Stmt parse_declaration(Cursor& cursor);
+/// Fills in everything but the body.
+void parse_header(Cursor& cursor, ast::Kernel& kernel);
+
+// statements.cpp
+/// Statements in braces, or one without.
+ast::Block parse_body(Cursor& cursor);
+
+// loops.cpp
+ast::Parallel parse_parallel(Cursor& cursor);
+ast::With parse_with(Cursor& cursor);
+ast::Foreach parse_foreach(Cursor& cursor);
+ast::Apply parse_apply(Cursor& cursor);
+ast::Level parse_level(Cursor& cursor);
+
+// tiles.cpp
+/// Whether a transfer or an MMA, with or without `name =`, comes next.
+bool at_tile_operation(const Cursor& cursor);
+ast::Stmt parse_tile_operation(Cursor& cursor);
+
+}  // namespace croq::frontend
