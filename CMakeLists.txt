@@ -26,6 +26,8 @@ foreach(component IN LISTS components)
   add_subdirectory(${folder})
 endforeach()
 
+include(cmake/Install.cmake)
+
 if(CROQ_TESTS)
   enable_testing()
   add_subdirectory(tests)
