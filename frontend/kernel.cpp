@@ -25,6 +25,7 @@ void run_round(Context& cx, const ast::Kernel& source) {
               "return one, or declare the kernel `void`");
   }
   if (!cx.facts.changed && !has_errors(cx.findings)) finish_launches(cx);
+  if (!has_errors(cx.findings)) cx.hazards.report(cx);
 }
 
 }  // namespace

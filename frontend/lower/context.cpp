@@ -177,6 +177,10 @@ void Context::order(ir::Scope scope, ir::Origin origin) {
   if (launch && scope != ir::Scope::Thread) emit(ir::Barrier{team(scope), origin});
 }
 
+void Context::hazard(Hazard kind, bool applies) {
+  if (applies && !place.unreachable) hazards.add(kind, place.location);
+}
+
 ir::BufferId Context::add_buffer(ir::Buffer buffer) {
   const bool global = buffer.storage == ir::Storage::Global;
   const ir::BufferId id = kernel.buffers.add(std::move(buffer));

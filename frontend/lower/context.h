@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "frontend/frontend.h"
+#include "frontend/lower/portability.h"
 #include "frontend/lower/resources.h"
 #include "frontend/reporter.h"
 
@@ -43,6 +44,10 @@ struct Place {
   int loops = 0;
   /// The first variable of the innermost `foreach`.
   ExprId loop_variable;
+  /// Whether the innermost `foreach` holds a transfer.
+  bool loop_transfers = false;
+  /// Whether any `foreach` around it does.
+  bool any_loop_transfers = false;
   bool conditional = false;
   bool conditional_on_thread = false;
   /// Under a condition that is always false, where values may break rules.
@@ -115,6 +120,9 @@ class Context : public Reporter {
   void order(ir::Scope scope, ir::Origin origin);
   ir::BufferId add_buffer(ir::Buffer buffer);
 
+  /// Notes a hazard at the current statement if it `applies`.
+  void hazard(Hazard kind, bool applies = true);
+
   struct Scope {
     size_t serial = 0;
     std::map<std::string, Symbol, std::less<>> symbols;
@@ -152,6 +160,7 @@ class Context : public Reporter {
   /// Whether some statement was given up, so that absences prove nothing.
   bool incomplete = false;
   std::string printed;
+  Hazards hazards;
 };
 
 /// Opens a scope, and restores the place when it ends.

@@ -130,6 +130,7 @@ void lower_loops(Context& cx, const ast::Foreach& source, std::span<const Loop> 
   }
   ir::For header = loop_header(cx, loop);
   header.unroll = unroll_factor(cx, source, header);
+  cx.hazard(Hazard::LoopStep, header.step != 1);
   flush_postponed(cx);
   const ExprId index = cx.build.variable(header.index, loop.name.location);
   const Iterating iterating(cx, loop.iterator, index);
@@ -138,6 +139,8 @@ void lower_loops(Context& cx, const ast::Foreach& source, std::span<const Loop> 
     ++cx.place.loops;
     cx.place.unreachable = cx.place.unreachable || never;
     if (first) cx.place.loop_variable = index;
+    cx.place.loop_transfers = ast::contains<ast::Transfer>(source.body);
+    cx.place.any_loop_transfers = cx.place.any_loop_transfers || cx.place.loop_transfers;
     lower_loops(cx, source, loops.subspan(1), false);
   });
   cx.emit(std::move(header));
@@ -241,6 +244,7 @@ void lower(Context& cx, const ast::While& loop) {
   cx.place.lazy = true;
   ir::While lowered{condition_of(cx, loop.condition)};
   cx.place.lazy = false;
+  cx.hazard(Hazard::LoadInWhile, cx.launch && cx.know.reads_memory(lowered.condition));
   ++cx.place.loops;
   lowered.body = lower_branch(cx, loop.body, lowered.condition, true);
   cx.emit(std::move(lowered));

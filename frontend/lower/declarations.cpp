@@ -102,6 +102,7 @@ void declare_inferred(Context& cx, const ast::Assignment& assignment, const ast:
   if (auto* list = std::get_if<List>(&value)) return declare_list(cx, name, std::move(*list));
   if (auto* tile = std::get_if<Tile>(&value)) {
     pin(cx, *tile);
+    cx.hazard(Hazard::TileStep, tile->stepped);
     for (ir::View& view : tile->cases) view.name = name.text;
   } else if (!std::holds_alternative<HandleId>(value) ||
              assignment.value.kind != ast::ExprKind::Builtin) {
@@ -123,6 +124,7 @@ ExprId assigned_value(Context& cx, const ast::Assignment& assignment, ir::Type t
 void assign_element(Context& cx, const ast::Assignment& assignment) {
   const Element element = element_of(cx, assignment.target);
   const ir::Type type = buffer_of(cx, element.tile).type;
+  cx.hazard(Hazard::HostStore, !cx.launch);
   store(cx, element,
         assigned_value(cx, assignment, type, [&] { return Scalar{load(cx, element)}; }));
 }

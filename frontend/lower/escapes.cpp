@@ -127,6 +127,7 @@ void lower(Context& cx, const ast::Sync& sync) {
       return;
     case ast::SyncKind::Barrier:
       cx.need_launch("a barrier");
+      cx.hazard(Hazard::BarrierLevel, sync.level < Level::Block || sync.level == Level::Warpgroup);
       cx.emit(ir::Barrier{barrier_team(cx, sync.level)});
       return;
     case ast::SyncKind::Local:

@@ -185,6 +185,7 @@ void arrive(Context& cx, const EventRef& ref, bool cluster) {
   }
   array.cluster_triggerers |= cx.place.threads;
   cx.launch->reaches_peers = true;
+  cx.hazard(Hazard::ClusterStart);
   cx.order(Scope::Warpgroup, Origin::Added);
   cx.emit(ir::If{is_leader(cx, Scope::Warpgroup), cx.region(emit_all)});
 }
@@ -250,6 +251,20 @@ ExprId arrival_count(Context& cx, const EventArray& array) {
   return spares_one ? arithmetic(cx, Op::Sub, launch.threads, ir::kWarpgroupSize) : launch.threads;
 }
 
+/// Choreo counts only roles under a `group` or `group-4` level, and guesses from the block's size.
+bool miscounted_by_choreo(Context& cx, const EventArray& array) {
+  const OpenLaunch& open = *cx.launch;
+  const bool by_roles = array.triggerers.any() && open.launch.unit != Scope::Thread;
+  if (array.stated_count || array.completes_loads || by_roles || open.known.threads == 0)
+    return false;
+  const bool specialised = open.has_async_roles && open.launch.unit == Scope::Warpgroup;
+  int guess = open.known.threads - (array.extents.empty() || specialised ? ir::kWarpgroupSize : 0);
+  if (array.cluster_triggerers.any() && !array.extents.empty()) {
+    guess = (open.known.threads / ir::kWarpgroupSize - 1) * open.launch.cluster_size;
+  }
+  return cx.literal(cx.kernel[array.event].count) != guess;
+}
+
 }  // namespace
 
 void subscript_event(Context& cx, EventRef& event, ExprId index, const ast::Expr& syntax) {
@@ -289,6 +304,8 @@ void finish_events(Context& cx) {
   for (const Id<EventArray> id : cx.launch->events) {
     const EventArray& array = cx.events[id];
     cx.kernel.events[array.event].count = convert(cx, arrival_count(cx, array), ir::Type::S32);
+    if (!cx.legacy() && array.first_trigger && miscounted_by_choreo(cx, array))
+      cx.hazards.add(Hazard::EventCount, array.name.location);
     if (!array.first_trigger || array.waited || cx.incomplete) continue;
     cx.report(codes::kEventNeverWaited, *array.first_trigger,
               fmt::format("`{}` is triggered, but nothing waits for it", array.name.text),

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "frontend/lower/events.h"
@@ -153,6 +154,7 @@ Value prefix(Context& cx, const ast::Expr& expr) {
   }
   Scalar scalar = scalar_of(cx, operand);
   scalar.bound = {};
+  cx.hazard(Hazard::Negation, expr.text == "-" && operand.kind != ExprKind::Literal);
   if (expr.text == "-") scalar.value = negate(cx, scalar.value, expr.location);
   if (expr.text == "!")
     scalar.value = cx.build.unary(Op::Not, truth(cx, scalar.value), expr.location);
@@ -257,6 +259,14 @@ Value parentheses(Context& cx, const ast::Expr& expr) {
   return item_of(cx, *cx.place.derived_from, integer_of(cx, inner), expr.location);
 }
 
+Scalar literal(Context& cx, const ast::Expr& expr) {
+  if (!ir::is_float(expr.type)) return {cx.build.integer(expr.integer, expr.type)};
+  // A constant matters if six decimals move it by more than a few units in an `f32`'s last place.
+  const double rounded = std::round(expr.real * 1e6) / 1e6;
+  cx.hazard(Hazard::FloatDigits, std::abs(rounded - expr.real) > 1e-6 * std::abs(expr.real));
+  return {cx.build.real(expr.real, expr.type)};
+}
+
 ExprId as_integer(Context& cx, const Scalar& scalar, Location location) {
   const ir::Type type = cx.type_of(scalar.value);
   if (!ir::is_integer(type)) fail_kind(cx, location, "an integer", scalar);
@@ -267,9 +277,7 @@ ExprId as_integer(Context& cx, const Scalar& scalar, Location location) {
 
 Value evaluate(Context& cx, const ast::Expr& expr) {
   switch (expr.kind) {
-    case ExprKind::Literal:
-      return Scalar{ir::is_float(expr.type) ? cx.build.real(expr.real, expr.type)
-                                            : cx.build.integer(expr.integer, expr.type)};
+    case ExprKind::Literal: return literal(cx, expr);
     case ExprKind::String: return Text{expr.text};
     case ExprKind::Name: return look_up(cx, {expr.text, expr.location});
     case ExprKind::TypeName:

@@ -41,6 +41,7 @@ void check_threads(Context& cx) {
   const auto levels = [&] {
     std::vector<Related> places;
     for (const Location location : open.sized_at) places.push_back({location, "this level counts"});
+    if (open.promised_at) places.push_back({*open.promised_at, "`launch_bounds` is given here"});
     return places;
   };
   const auto at_most = [&](int limit, const Code& code, const char* message, const char* hint) {
@@ -170,6 +171,7 @@ void lower_launch_attributes(Context& cx, const ast::Parallel& parallel) {
     cx.fail(codes::kArgumentCount, bounds[3].location, "`launch_bounds` takes at most 3 arguments");
   }
   const int most = cx.target().max_threads;
+  if (!bounds.empty()) cx.launch->promised_at = bounds[0].location;
   if (!bounds.empty())
     launch.max_threads = attribute_value(cx, bounds[0], "the most threads of a block", most);
   if (bounds.size() > 1)

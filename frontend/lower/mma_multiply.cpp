@@ -208,6 +208,17 @@ bool completes_at_once(const Context& cx) {
          (!ast::contains<ast::Mma>(body, commits) && !ast::contains<ast::EventDeclaration>(body));
 }
 
+/// Choreo waits for an MMA of several steps unless the kernel has MMA futures, and for one of a
+/// single step only where a loop ends outside any role. In the legacy dialect it never does.
+bool outlasts_operands_in_choreo(const Context& cx, int steps) {
+  if (cx.legacy()) return cx.place.any_loop_transfers;
+  const auto is_future = [](const ast::Mma& mma) {
+    return mma.kind == ast::MmaKind::Multiply && mma.async;
+  };
+  if (ast::contains<ast::Mma>(cx.source->body, is_future)) return true;
+  return steps == 1 && (cx.launch->has_async_roles ? cx.place.loops > 0 : cx.place.loop_transfers);
+}
+
 void complete(Context& cx, const ast::Mma& mma, Scope owner, int steps) {
   if (owner == Scope::Warpgroup) cx.scopes.back().mmas.push_back(++cx.mma_count);
   if (mma.async) {
@@ -221,7 +232,9 @@ void complete(Context& cx, const ast::Mma& mma, Scope owner, int steps) {
     handle.awaited = handle.waited_explicitly = false;
     handle.mma_number = owner == Scope::Warpgroup ? cx.mma_count : 0;
     handle.single_step = owner == Scope::Warpgroup && steps == 1;
+    cx.hazard(Hazard::SingleStepFuture, handle.single_step);
   } else if (owner == Scope::Warpgroup && completes_at_once(cx)) {
+    cx.hazard(Hazard::AddedMmaWait, outlasts_operands_in_choreo(cx, steps));
     cx.emit(ir::WaitMma{0, Origin::Added});
     cx.order(Scope::Warpgroup, Origin::Added);
   }

@@ -89,7 +89,12 @@ ExprId first_element(Context& cx, const ir::View& view) {
 }
 
 Tile span_as(Context& cx, const ast::Expr& method) {
-  Tile tile = tile_of(cx, method.operands[0]);
+  Value object = evaluate(cx, method.operands[0]);
+  // An array of buffers is reshaped from its first one.
+  for (auto* array = std::get_if<Tile>(&object); array != nullptr && array->open_axes > 0;) {
+    subscript_tile(cx, *array, cx.build.integer(0), method.location);
+  }
+  Tile tile = as_tile(cx, object, method.operands[0].location);
   ExprIds shape = values_of(integers_of(cx, std::span(method.operands).subspan(1)));
   for (ExprId& extent : shape) {
     check_extent(cx, extent, method.location);

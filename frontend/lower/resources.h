@@ -133,6 +133,7 @@ struct OpenLaunch {
   ir::Region prologue;
   /// The levels that fix the block's size.
   std::vector<Location> sized_at;
+  std::optional<Location> promised_at;
   std::vector<Id<EventArray>> events;
   std::vector<RegisterRequest> register_requests;
   /// Whether blocks of a cluster write to one another's shared memory.

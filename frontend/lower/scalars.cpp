@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "ir/arithmetic.h"
+#include "ir/walk.h"
 
 namespace croq::frontend {
 namespace {
@@ -45,6 +46,19 @@ ExprId contract(Context& cx, Op op, ExprId left, ExprId right, Location location
   if (cx.kernel[right].op != Op::Mul) return {};
   const ExprIds factors = cx.kernel[right].operands;
   return cx.build.fma(signed_by_op(factors[0]), factors[1], left, location);
+}
+
+/// Whether it subtracts in a way that involves a variable which Choreo declares `unsigned`.
+bool is_unsigned_difference(Context& cx, ExprId value) {
+  if (!cx.launch || cx.kernel[value].op != Op::Sub || ir::is_float(cx.type_of(value))) return false;
+  bool found = false;
+  ir::walk(cx.kernel, value, [&](ExprId, const ir::Expr& expr) {
+    if (expr.op != Op::Variable) return;
+    using enum ir::VariableKind;
+    const ir::VariableKind kind = cx.kernel[expr.variable].kind;
+    found = found || kind == Dimension || kind == BlockIndex || kind == ThreadIndex;
+  });
+  return found && !cx.know.reads_memory(value);
 }
 
 Scalar combine_bounded(Context& cx, std::string_view op, const Scalar& left, const Scalar& right,
@@ -161,6 +175,9 @@ Scalar combine(Context& cx, std::string_view op, const Scalar& left, const Scala
     return result;
   }
   result.value = arithmetic(cx, code, left.value, right.value, location);
+  cx.hazard(Hazard::UnsignedIndex, (code == Op::Less || code == Op::GreaterEqual) &&
+                                       cx.literal(right.value) == 0 &&
+                                       is_unsigned_difference(cx, left.value));
   if (code <= Op::Rem && ir::is_integer(cx.type_of(result.value))) {
     result.bound = left.bound ? left.bound : right.bound;
   }

@@ -13,6 +13,20 @@
 
 namespace croq::frontend {
 
+namespace {
+
+/// Whether a view's rows are shorter than those of its frame.
+bool is_narrow(Context& cx, const ir::View& view) {
+  bool outer = false;
+  for (const ir::Axis& axis : view.axes) {
+    if (outer && !cx.know.equal(axis.extent, axis.size)) return true;
+    outer = outer || cx.literal(axis.extent) != 1;
+  }
+  return false;
+}
+
+}  // namespace
+
 Tile whole_tile(Context& cx, ir::BufferId buffer) {
   return {.cases = {cx.build.whole(buffer, cx.place.location)},
           .open_axes = cx.kernel[buffer].array_rank};
@@ -189,6 +203,7 @@ Element element_of(Context& cx, const Value& object, const ast::Expr& at) {
   const ExprIds shape = shape_of(element.tile);
   const ir::View& view = element.tile.view();
   const std::string name = view.name.empty() ? cx.kernel[view.buffer].name : view.name;
+  cx.hazard(Hazard::NarrowNamedView, !view.name.empty() && is_narrow(cx, view));
   if (shape.size() != element.indices.size()) {
     cx.fail(codes::kRankMismatch, at.location,
             fmt::format("`{}` has the shape {}, but {} indices are given", name, cx.text(shape),

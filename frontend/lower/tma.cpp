@@ -147,6 +147,8 @@ void lower_load(Context& cx, Move& move) {
     return issue(cx, move, issuing_scope(cx, move, true));
   }
   const Scope scope = issuing_scope(cx, move, false);
+  cx.hazard(Hazard::TmaIssuer,
+            cx.place.in_role && cx.place.unit == Scope::Warpgroup && !cx.legacy());
   if (scope == Scope::Thread) throw NotModelled{"a TMA load with a future for each thread"};
   if (transfer.async) {
     split_slots(cx, *move.handle, scope);
@@ -175,6 +177,12 @@ void lower_store(Context& cx, const Move& move, int swizzle) {
               "use the swizzle that filled the buffer; `mma.store` and elements use none");
   }
   if (move.handle) cx.groups[cx.handles[*move.handle].group].may_be_in_flight = false;
+  const auto axes =
+      std::span(move.source.view().axes)
+          .subspan(move.source.view().frame == ir::Frame::Direct ? tile.array_rank : 0);
+  const auto starts_inside = [&](const ir::Axis& axis) { return cx.literal(axis.origin) != 0; };
+  cx.hazard(Hazard::StoreOffset, !cx.legacy() && std::ranges::any_of(axes, starts_inside));
+  cx.hazard(Hazard::AsyncTmaStore, move.syntax.async);
   const Scope meeting = meeting_scope(cx, move);
   cx.order(meeting, Origin::Implicit);
   issue(cx, move, issuing_scope(cx, move, false));
@@ -193,6 +201,11 @@ void lower_tma(Context& cx, Move& move) {
   const int swizzle = swizzle_width(cx, move.syntax.swizzle);
   read_hints(cx, move);
   move.copy.team = {Scope::Thread};
+  cx.hazard(Hazard::TileStep, move.source.stepped || move.destination.stepped);
+  cx.hazard(Hazard::ClusterStart, move.copy.multicast);
+  cx.hazard(Hazard::TmaIssuer, cx.place.in_role
+                                   ? cx.place.unit == Scope::Block && !cx.place.threads[0]
+                                   : move.agreement.operands < Scope::Block);
   if (loads) {
     check_bytes(cx, move);
     if (swizzle != 0) set_swizzle(cx, move.destination, swizzle);

@@ -164,6 +164,22 @@ void find_destination(Context& cx, Move& move) {
                             .location = cx.place.location});
 }
 
+void note_dma_hazards(Context& cx, const Move& move, bool is_private) {
+  const Storage from = buffer_of(cx, move.source).storage;
+  const Storage to = buffer_of(cx, move.destination).storage;
+  const bool async_refused =
+      from == Storage::Shared || (from == Storage::Global && to == Storage::Local);
+  cx.hazard(Hazard::DmaDirection, (from == Storage::Global && to == Storage::Global) ||
+                                      (move.syntax.async && async_refused));
+  // A role of whole warpgroups, and in the legacy dialect any asynchronous copy, gets every share.
+  const bool whole_units = cx.launch->has_async_roles && cx.place.unit == Scope::Warpgroup &&
+                           !cx.team(Scope::Warpgroup).mask;
+  const bool lacks_threads =
+      move.agreement.control < Scope::Block || (cx.team().mask && !whole_units);
+  cx.hazard(Hazard::PartialCopy, !is_private && !(cx.legacy() && move.syntax.async) &&
+                                     (move.agreement.operands < Scope::Block || lacks_threads));
+}
+
 void lower_dma(Context& cx, Move& move) {
   const bool is_private = buffer_of(cx, move.source).storage == Storage::Local ||
                           buffer_of(cx, move.destination).storage == Storage::Local;
@@ -180,6 +196,7 @@ void lower_dma(Context& cx, Move& move) {
     set_swizzle(cx, move.destination, swizzle);
   const Scope sharing = std::min(move.agreement.operands, move.agreement.control);
   move.copy.team = cx.team(is_private ? Scope::Thread : sharing);
+  note_dma_hazards(cx, move, is_private);
   const Scope meeting = meeting_scope(cx, move);
   if (move.syntax.async) {
     move.copy.future = slot_of(cx, *move.handle);
@@ -259,6 +276,8 @@ void lower(Context& cx, const ast::Transfer& transfer) {
     const Value earlier = evaluate(cx, *transfer.after);
     if (!std::holds_alternative<HandleId>(earlier))
       fail_kind(cx, transfer.after->location, "a future", earlier);
+    const Handle& awaited = cx.handles[std::get<HandleId>(earlier)];
+    cx.hazard(Hazard::AfterClause, awaited.async && !awaited.waited_explicitly);
     wait_for(cx, std::get<HandleId>(earlier));
   }
   Move move{.syntax = transfer,

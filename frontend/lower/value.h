@@ -35,6 +35,8 @@ struct Tile {
   /// The leading axes that are dimensions of an array and still need a subscript.
   int open_axes = 0;
   bool squeezable = false;
+  /// Whether its tiles start at other distances than their extents.
+  bool stepped = false;
 
   const ir::View& view() const { return cases.front(); }
 };

@@ -242,6 +242,7 @@ Tile subspan(Context& cx, const ast::Expr& method, const ast::Expr* step, const 
   const ExprIds shape = shape_of(tile);
   const ExprIds extents = arguments_or(cx, &method, shape);
   const ExprIds steps = arguments_or(cx, step, extents);
+  tile.stepped = tile.stepped || !same_shape(cx, steps, extents);
   const ExprIds indices = arguments_or(cx, at, repeated(cx, shape.size(), 0));
   std::vector<Window> windows;
   for (size_t d = 0; d < shape.size(); ++d) {

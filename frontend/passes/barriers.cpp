@@ -64,8 +64,7 @@ class Tidier {
         continue;
       }
       ir::Stmt& stmt = cx_.kernel.stmts[region[nth]];
-      const bool loops =
-          std::holds_alternative<ir::For>(stmt.op) || std::holds_alternative<ir::While>(stmt.op);
+      const bool loops = is_any<ir::For, ir::While>(stmt);
       const bool ends = last && (nth + 1 == region.size() || only_other_roles_follow(region, nth));
       for (ir::Region* inner : regions_of(stmt)) tidy(*inner, first && !loops, ends && !loops);
       first = first && is_private(cx_, region[nth]);

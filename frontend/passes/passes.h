@@ -23,6 +23,14 @@ void narrow_roles(Context& cx, FinishedLaunch& finished);
 /// Drops the unwritten barriers that order nothing.
 void tidy_barriers(Context& cx, FinishedLaunch& finished);
 void check_swizzled_access(Context& cx, const ir::Launch& launch);
+void note_added_orderings(Context& cx, const FinishedLaunch& finished);
+/// Removes hidden variables that nothing reads, and branches whose condition is a constant.
+void clean_up(Context& cx, ir::Launch& launch);
+
+template <typename... Ops>
+bool is_any(const ir::Stmt& stmt) {
+  return (std::holds_alternative<Ops>(stmt.op) || ...);
+}
 
 /// The regions of a statement, to change.
 std::vector<ir::Region*> regions_of(ir::Stmt& stmt);

@@ -10,11 +10,6 @@
 namespace croq::frontend {
 namespace {
 
-template <typename... Ops>
-bool is_any(const ir::Stmt& stmt) {
-  return (std::holds_alternative<Ops>(stmt.op) || ...);
-}
-
 struct Activity {
   ThreadSet acting;
   ThreadSet waiting;

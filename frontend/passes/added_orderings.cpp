@@ -1,0 +1,172 @@
+#include <algorithm>
+
+#include "frontend/passes/passes.h"
+#include "ir/walk.h"
+
+/// Finds the added barriers that a kernel depends on: those with conflicting accesses on their two
+/// sides, and nothing between these that Choreo would emit too. It judges by buffer, not by
+/// element, and stays silent where it cannot tell: any event is taken to order, and so are equal
+/// indices.
+namespace croq::frontend {
+namespace {
+
+struct Access {
+  ir::StmtId stmt;
+  ir::ViewId view;
+  bool writes = false;
+  /// For an element, its indices.
+  std::optional<ExprIds> indices;
+};
+
+class Search {
+ public:
+  Search(Context& cx, const FinishedLaunch& finished) : cx_(cx), finished_(finished) {}
+
+  void visit(const ir::Region& region, bool repeats) {
+    for (size_t nth = 0; nth < region.size(); ++nth) {
+      path_.push_back({&region, nth, repeats});
+      const ir::Stmt& stmt = cx_.kernel[region[nth]];
+      const auto* barrier = std::get_if<ir::Barrier>(&stmt.op);
+      if (barrier != nullptr && barrier->origin == ir::Origin::Added) judge(region[nth]);
+      for (const ir::Region* inner : ir::operands_of(stmt).regions) visit(*inner, is_loop(stmt));
+      path_.pop_back();
+    }
+  }
+
+ private:
+  struct Step {
+    const ir::Region* region;
+    size_t index;
+    bool repeats;
+  };
+
+  static bool is_loop(const ir::Stmt& stmt) { return is_any<ir::For, ir::While>(stmt); }
+
+  void judge(ir::StmtId barrier) {
+    if (!finished_.dependences.knows(barrier)) return;
+    threads_ = finished_.dependences.threads_at(barrier);
+    const std::vector<Access> before = collect(false);
+    const std::vector<Access> after = collect(true);
+    bool needed = false;
+    for (const Access& first : before) {
+      for (const Access& second : after) {
+        if (conflict(first, second))
+          needed = seen_.emplace(first.stmt, second.stmt).second || needed;
+      }
+    }
+    if (needed) cx_.hazards.add(Hazard::AddedBarrier, cx_.kernel[barrier].location);
+  }
+
+  bool conflict(const Access& first, const Access& second) const {
+    const ir::View& a = cx_.kernel[first.view];
+    const ir::View& b = cx_.kernel[second.view];
+    const ir::Storage storage = cx_.kernel[a.buffer].storage;
+    if (a.buffer != b.buffer || storage > ir::Storage::Shared || first.writes == second.writes)
+      return false;
+    // Each thread waits for a TMA load by itself.
+    const auto* copy = std::get_if<ir::Copy>(&cx_.kernel[first.stmt].op);
+    if (copy != nullptr && copy->engine == ir::Engine::Tma && first.writes) return false;
+    // A tile of global memory that goes into registers and back stays with the same threads.
+    const auto moves = [&](const Access& access) {
+      return is_any<ir::MoveFragment>(cx_.kernel[access.stmt]);
+    };
+    if (storage == ir::Storage::Global && moves(first) && moves(second)) return false;
+    if (!first.indices || !second.indices) return true;
+    const auto same = [&](ExprId x, ExprId y) { return cx_.know.equal(x, y); };
+    return storage == ir::Storage::Shared &&
+           !std::ranges::equal(*first.indices, *second.indices, same);
+  }
+
+  /// The accesses on one side of the barrier at the end of `path_`.
+  std::vector<Access> collect(bool forward) {
+    std::vector<Access> found;
+    for (auto step = path_.rbegin(); step != path_.rend(); ++step) {
+      const std::span<const ir::StmtId> all(*step->region);
+      const auto earlier = all.first(step->index);
+      const auto later = all.subspan(step->index + 1);
+      if (scan(forward ? later : earlier, forward, found)) break;
+      if (step->repeats) scan(forward ? earlier : later, forward, found);
+    }
+    return found;
+  }
+
+  /// Whether it met something that orders.
+  bool scan(std::span<const ir::StmtId> statements, bool forward, std::vector<Access>& found) {
+    for (size_t nth = 0; nth < statements.size(); ++nth) {
+      const ir::StmtId id = statements[forward ? nth : statements.size() - 1 - nth];
+      const ir::Stmt& stmt = cx_.kernel[id];
+      if (finished_.dependences.knows(id) &&
+          (finished_.dependences.threads_at(id) & threads_).none())
+        continue;
+      const auto* barrier = std::get_if<ir::Barrier>(&stmt.op);
+      if (barrier != nullptr ? barrier->origin != ir::Origin::Added
+                             : is_any<ir::WaitEvent, ir::NamedBarrier>(stmt)) {
+        return true;
+      }
+      // Choreo has each warp meet after it waits for a `dma`.
+      const auto* wait = std::get_if<ir::WaitFuture>(&stmt.op);
+      if (wait != nullptr && wait->engine == ir::Engine::Dma &&
+          split_by_unit(threads_, ir::Scope::Warp).size() == 1)
+        return true;
+      record(id, found);
+      for (const ir::Region* inner : ir::operands_of(stmt).regions) {
+        if (scan(*inner, forward, found) && !is_any<ir::If>(stmt)) return true;
+      }
+    }
+    return false;
+  }
+
+  void record(ir::StmtId id, std::vector<Access>& found) const {
+    const ir::Stmt& stmt = cx_.kernel[id];
+    const ir::Operands operands = ir::operands_of(stmt);
+    if (const auto* store = std::get_if<ir::Store>(&stmt.op)) {
+      found.push_back({id, store->view, true, store->indices});
+    } else if (!is_any<ir::Call>(stmt)) {
+      for (const ir::ViewId view : operands.written) found.push_back({id, view, true});
+      if (!is_any<ir::Atomic>(stmt)) {
+        for (const ir::ViewId view : operands.read) found.push_back({id, view, false});
+      }
+    }
+    for (const ExprId root : operands.exprs) {
+      ir::walk(cx_.kernel, root, [&](ExprId, const ir::Expr& expr) {
+        if (expr.op == ir::Op::Load) found.push_back({id, expr.view, false, expr.operands});
+      });
+    }
+  }
+
+  Context& cx_;
+  const FinishedLaunch& finished_;
+  std::vector<Step> path_;
+  ThreadSet threads_;
+  std::set<std::pair<ir::StmtId, ir::StmtId>> seen_;
+};
+
+/// Choreo gives all roles one hardware barrier.
+void note_role_barriers(Context& cx, const ir::Launch& launch) {
+  std::vector<Location> places;
+  ir::walk(cx.kernel, launch.body, [&](ir::StmtId, const ir::Stmt& stmt) {
+    const auto* role = std::get_if<ir::Role>(&stmt.op);
+    if (role == nullptr || !role->async) return;
+    std::optional<Location> first;
+    ir::walk(cx.kernel, role->body, [&](ir::StmtId, const ir::Stmt& inner) {
+      const auto* barrier = std::get_if<ir::Barrier>(&inner.op);
+      if (!first && barrier != nullptr && barrier->origin == ir::Origin::Implicit)
+        first = inner.location;
+    });
+    if (first) places.push_back(*first);
+  });
+  if (places.size() < 2) return;
+  for (const Location place : places) cx.hazards.add(Hazard::SharedRoleBarrier, place);
+}
+
+}  // namespace
+
+void note_added_orderings(Context& cx, const FinishedLaunch& finished) {
+  // The search is quadratic, and a note is not worth a long wait.
+  constexpr size_t kMaxStatements = 3000;
+  if (cx.kernel.stmts.size() <= kMaxStatements)
+    Search(cx, finished).visit(finished.launch.body, false);
+  if (!cx.legacy()) note_role_barriers(cx, finished.launch);
+}
+
+}  // namespace croq::frontend
