@@ -87,6 +87,17 @@ void Analysis::prove_concurrency() {
   }
 }
 
+std::vector<std::pair<ir::BufferId, Doubt>> Analysis::uncovered_outputs() const {
+  std::vector<std::pair<ir::BufferId, Doubt>> uncovered;
+  for (const Access& output : trace_->outputs) {
+    Obligation obligation = coverage_of(subject_.kernel, *trace_, output, oracle());
+    const Answer answer = oracle().solve(obligation.violation, name_of(obligation.claim)).answer;
+    if (answer != Answer::Impossible)
+      uncovered.push_back({output.buffer, {std::move(obligation), answer}});
+  }
+  return uncovered;
+}
+
 bool Analysis::doubts_indices() const {
   return std::any_of(doubts().begin(), doubts().end(), undermines_proofs);
 }

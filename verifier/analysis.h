@@ -19,6 +19,9 @@ class Analysis {
   /// Goes on to barriers, deadlock, races and initialisation, once.
   void prove_concurrency();
 
+  /// The output parameters that may be left partly unwritten.
+  std::vector<std::pair<ir::BufferId, Doubt>> uncovered_outputs() const;
+
   /// Absent if it is proved, along with all that its proof leans on.
   std::optional<std::string> why_not_proved(Property property) const;
   const std::vector<Doubt>& doubts() const { return ledger_.doubts(); }

@@ -12,6 +12,7 @@ std::optional<Property> property_of(const Obligation& obligation) {
     case Claim::Progress: return Property::Deadlock;
     case Claim::RaceFree: return Property::Race;
     case Claim::Initialised: return Property::Uninit;
+    case Claim::Coverage: break;
   }
   return std::nullopt;
 }
@@ -26,6 +27,7 @@ std::string_view name_of(Claim claim) {
     case Claim::Progress: return "deadlock";
     case Claim::RaceFree: return "race";
     case Claim::Initialised: return "uninit";
+    case Claim::Coverage: return "coverage";
   }
   return {};
 }

@@ -21,6 +21,8 @@ enum class Claim : uint8_t {
   Progress,
   RaceFree,
   Initialised,
+  /// An output parameter is written whole. That is usual, but not required.
+  Coverage,
 };
 
 /// One thing to be shown, as a formula that holds exactly where it fails or might.

@@ -10,14 +10,15 @@ constexpr int kLargestExponent = 31;
 constexpr size_t kMaxCornerInputs = 4;
 constexpr size_t kMaxRemedyLength = 60;
 
-bool is_concurrent(const Doubt& doubt) {
+bool takes_only_multiples(const Doubt& doubt) {
   const Claim claim = doubt.obligation.claim;
-  return claim == Claim::Pairing || claim == Claim::Progress || claim == Claim::RaceFree;
+  return claim == Claim::Pairing || claim == Claim::Progress || claim == Claim::RaceFree ||
+         claim == Claim::Coverage;
 }
 
 /// Analyses under different requirements have different terms, so doubts are compared by place.
-bool has_doubt(const Analysis& analysis, const Doubt& doubt) {
-  return std::any_of(analysis.doubts().begin(), analysis.doubts().end(), [&](const Doubt& other) {
+bool has_doubt(const std::vector<Doubt>& doubts, const Doubt& doubt) {
+  return std::ranges::any_of(doubts, [&](const Doubt& other) {
     return other.obligation.claim == doubt.obligation.claim &&
            other.obligation.location == doubt.obligation.location &&
            other.obligation.code == doubt.obligation.code;
@@ -35,9 +36,17 @@ Requirements plus(Requirements base, const Requirements& more) {
 std::vector<const Doubt*> cured_by(const Analysis& analysis, const Requirements& more,
                                    std::vector<const Doubt*> doubts) {
   Analysis trial(analysis.subject(), plus(analysis.requirements(), more));
-  const auto is_late = [](const Doubt* doubt) { return doubt->obligation.claim > Claim::Rule; };
-  if (std::any_of(doubts.begin(), doubts.end(), is_late)) trial.prove_concurrency();
-  std::erase_if(doubts, [&](const Doubt* doubt) { return has_doubt(trial, *doubt); });
+  const auto any_claim = [&](Claim first, Claim last) {
+    return std::ranges::any_of(doubts, [&](const Doubt* doubt) {
+      return first <= doubt->obligation.claim && doubt->obligation.claim <= last;
+    });
+  };
+  if (any_claim(Claim::Pairing, Claim::Initialised)) trial.prove_concurrency();
+  std::vector<Doubt> left = trial.doubts();
+  if (any_claim(Claim::Coverage, Claim::Coverage)) {
+    for (const auto& [buffer, doubt] : trial.uncovered_outputs()) left.push_back(doubt);
+  }
+  std::erase_if(doubts, [&](const Doubt* doubt) { return has_doubt(left, *doubt); });
   return doubts;
 }
 
@@ -312,7 +321,7 @@ Requirements remedies_for(const Analysis& analysis, const std::vector<const Doub
     }
     if (found.empty()) take(multiples_for(analysis, doubts));
     for (const Doubt* doubt : doubts) {
-      if (found.empty() && !is_concurrent(*doubt)) take(search_for(analysis, *doubt));
+      if (found.empty() && !takes_only_multiples(*doubt)) take(search_for(analysis, *doubt));
     }
   } catch (const TooComplex&) {
     return found;

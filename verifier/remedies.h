@@ -12,7 +12,7 @@ namespace croq::verifier {
 /// Further requirements under which some of `doubts` are gone, or none. They are the first that
 /// work of: a failed rule itself, dimensions that are multiples of their tiles, a relation between
 /// inputs, a range for an input's data, and a bound. Only multiples are offered against a barrier
-/// fault, a deadlock or a race, and none forces a dimension to be 1.
+/// fault, a deadlock, a race or an uncovered output, and none forces a dimension to be 1.
 Requirements remedies_for(const Analysis& analysis, const std::vector<const Doubt*>& doubts);
 
 /// A generous bound on dimensions under which this doubt is gone, or none. It is for an overflow

@@ -25,6 +25,7 @@ using verifier::Requirements;
 constexpr int kMaxRounds = 8;
 constexpr size_t kMaxWitnessesPerRound = 12;
 constexpr size_t kMaxSearchedShapes = 24;
+constexpr double kMaxStepsWithArithmetic = 1e5;
 /// Further schedules and data for the typical shape, where something is unproved.
 constexpr uint64_t kExtraSeeds = 2;
 
@@ -155,7 +156,27 @@ class Pipeline {
     Requirements more = examine_new_doubts();
     if (!more.empty() || has_certain_error()) return more;
     analysis_->prove_concurrency();
-    return examine_new_doubts();
+    more = examine_new_doubts();
+    return more.empty() && !has_certain_error() ? examine_outputs() : more;
+  }
+
+  /// An output that is whole at regular shapes was surely meant to be whole at all.
+  Requirements examine_outputs() {
+    const auto is_implied = [&](const verifier::Requirement& multiple) {
+      return analysis_->domain().lower(multiple.condition).is_true();
+    };
+    if (std::ranges::all_of(subject_.regularity(), is_implied)) return {};
+    for (const auto& [output, doubt] : analysis_->uncovered_outputs()) {
+      const std::optional<Scenario> witness = verifier::witness_for(*analysis_, doubt, false);
+      if (!witness || verifier::workload_of(*analysis_, *witness).steps > kMaxStepsWithArithmetic)
+        continue;
+      std::optional<Run> run = runner_.look_for_unwritten(*witness, output);
+      Requirements multiples = run ? verifier::remedies_for(*analysis_, {&doubt}) : Requirements();
+      if (multiples.empty()) continue;
+      runner_.add(std::move(*run));
+      return multiples;
+    }
+    return {};
   }
 
   Requirements examine_new_doubts() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 
 #include "driver/options.h"
 #include "interp/run.h"
@@ -40,6 +41,11 @@ class Runner {
   const Run* run(const verifier::Analysis& analysis, Scenario scenario, Purpose purpose);
   /// Runs it as it is.
   const Run* run_exactly(const Scenario& scenario, Purpose purpose);
+
+  /// Runs it with real arithmetic, and reports the elements of an output parameter that keep the
+  /// bits they had. `add` makes that one of the runs.
+  std::optional<Run> look_for_unwritten(const Scenario& scenario, ir::BufferId output) const;
+  void add(Run run) { runs_.push_back(std::move(run)); }
 
   const std::deque<Run>& runs() const { return runs_; }
 

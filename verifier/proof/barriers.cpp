@@ -45,7 +45,8 @@ class BarrierProof {
   bool is_fixed(Term mask) const {
     return !mask->has_calls &&
            std::all_of(mask->symbols.begin(), mask->symbols.end(), [&](Term symbol) {
-             return symbol == trace_.member || symbol->sort <= Sort::Block;
+             return symbol == trace_.member ||
+                    (symbol->sort <= Sort::Block && symbol != launch_.rank);
            });
   }
 
@@ -70,6 +71,7 @@ class BarrierProof {
             : channels_.all.emplace_back(Channel::Kind::Barrier, launch_.strands.size());
     channel.team = team;
     channel.whole_block = whole_block;
+    channel.spans_cluster = team.scope == ir::Scope::Cluster;
     Party& party = channel.parties[meeting.point->strand->index];
     party.releases.push_back({meeting.point, meeting.point->when});
     party.acquires.push_back(party.releases.back());
@@ -90,7 +92,10 @@ class BarrierProof {
 
     Instance seen = own;
     if (meeting.team.scope > ir::Scope::Block) {
-      for (const Term block : launch_.blocks) seen.names.bind(block, terms.twin(block, 1));
+      for (const Term block : launch_.blocks) {
+        if (meeting.team.scope == ir::Scope::Cluster && block != launch_.rank) continue;
+        seen.names.bind(block, terms.twin(block, 1));
+      }
       expected = expected && seen(launch_.domain);
     }
     std::vector<Term> conditions{meeting.point->guard, expected};

@@ -21,8 +21,10 @@ Obligation about(Claim claim, const Instance& at, std::string what, Term violati
                         .location = at.point->location,
                         .what = std::move(what),
                         .violation = violation};
-  if (at.strand().launch != nullptr) obligation.blocks.push_back(at.blocks());
-  if (other != nullptr) obligation.blocks.push_back(other->blocks());
+  for (const Instance* one : {&at, other}) {
+    if (one == nullptr || one->strand().launch == nullptr) continue;
+    obligation.blocks.push_back(one->names(one->strand().launch->indices));
+  }
   return obligation;
 }
 

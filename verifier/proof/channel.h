@@ -47,6 +47,8 @@ class Channel {
   /// A ring's slots are used in turn, so releases this far apart fall on one slot.
   int period = 1;
   std::vector<Use> uses;
+  /// Each release reaches every block of the cluster, so they all go through its phases together.
+  bool spans_cluster = false;
 
   // For a barrier.
   Team team;

@@ -45,7 +45,11 @@ class DeadlockQuery {
   Term has_seen(size_t nth, Term acquired) const {
     std::vector<Term> parts;
     for (const auto& other : launch_.strands) {
-      if (channels_[nth].kind == Channel::Kind::Barrier) break;
+      // The hindmost threads of two strands may be in different blocks of a cluster.
+      if (channels_[nth].kind == Channel::Kind::Barrier ||
+          (!launch_.rank.empty() && !channels_[nth].spans_cluster)) {
+        break;
+      }
       if (channels_[nth].party(*other).releases.empty()) continue;
       parts.push_back(acquired <= released_[other->index][nth]);
     }
@@ -118,7 +122,7 @@ const Point* irregular_barrier(const Channels& channels) {
     if (channel.kind != Channel::Kind::Barrier) continue;
     for (const Party& party : channel.parties) {
       for (const Tally& barrier : party.acquires) {
-        if (channel.team.scope > ir::Scope::Block || !is_uniform(barrier)) return barrier.point;
+        if (channel.team.scope == ir::Scope::Grid || !is_uniform(barrier)) return barrier.point;
       }
     }
   }
@@ -150,7 +154,7 @@ void prove_progress(const Order& order, const Channels& channels, Ledger& ledger
                     .location = launch.point->location,
                     .what = "every wait of this launch is satisfied",
                     .violation = DeadlockQuery(launch, all).formula(),
-                    .blocks = {launch.blocks}});
+                    .blocks = {launch.indices}});
 }
 
 }  // namespace croq::verifier

@@ -41,8 +41,8 @@ class EventProof {
 
   void add_to(Channels& channels) {
     for (const Sync* sync : object_.syncs) {
-      const Term thread = sync->point->strand->thread;
-      if (!is_uniform({sync->point, sync->point->when}) || sync->slot.mentions(thread)) {
+      if (!is_uniform({sync->point, sync->point->when}) ||
+          !is_uniform(*sync->point->strand, sync->slot)) {
         return suspect(*sync, "an event that the threads of one role use differently");
       }
     }
@@ -102,9 +102,17 @@ class EventProof {
     for (const auto& strand : launch_.strands) {
       if (!channel.party(*strand).releases.empty()) arrivals += strand->threads.size();
     }
+    channel.spans_cluster = std::ranges::any_of(channel.uses, [](const Use& use) {
+      return use.sync->op == Op::Arrive && use.sync->cluster;
+    });
+    if (channel.spans_cluster) arrivals *= launch_.op->cluster_size;
     for (const Use& use : channel.uses) {
       const Sync& sync = *use.sync;
       const Party& party = channel.party(*sync.point->strand);
+      if (channel.spans_cluster && sync.op != Op::Wait &&
+          !(sync.op == Op::Arrive && sync.cluster)) {
+        return suspect(sync, "an event that both a cluster and one of its blocks trigger");
+      }
       if (sync.op == Op::Load && party.releases.empty()) {
         return suspect(sync, "a load that another thread's arrival completes");
       }

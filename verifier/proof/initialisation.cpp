@@ -51,7 +51,8 @@ class ReadProof {
   /// The formula that could not be refuted, or empty.
   Term run(const Oracle& oracle, const std::vector<const Access*>& writes) {
     const auto violation = [&](int hops) {
-      const Past past = order_ != nullptr ? order_->past_of(r_, hops) : Past{.given = read_.used};
+      const Past past = order_ != nullptr ? order_->past_of(start_of(read_.issue, r_), hops)
+                                          : Past{.given = read_.used};
       Term unwritten = read_.guard && read_.used && past.given;
       size_t tried = 0;
       for (const Access* write : writes) {
@@ -186,7 +187,27 @@ class ReadProof {
   const Instance r_;
 };
 
+std::vector<std::vector<const Access*>> writes_by_buffer(const ir::Kernel& kernel,
+                                                         const Trace& trace) {
+  std::vector<std::vector<const Access*>> writes(kernel.buffers.size());
+  for (const Strand* strand : trace.strands()) {
+    for (const Access& access : strand->accesses) {
+      if (access.mode == Access::Mode::Write) writes[access.buffer.index()].push_back(&access);
+    }
+  }
+  return writes;
+}
+
 }  // namespace
+
+Obligation coverage_of(const ir::Kernel& kernel, const Trace& trace, const Access& output,
+                       const Oracle& oracle) {
+  const ir::Buffer& buffer = kernel[output.buffer];
+  const Term open = ReadProof(buffer, trace, nullptr, output)
+                        .run(oracle, writes_by_buffer(kernel, trace)[output.buffer.index()]);
+  return about(Claim::Coverage, {output.point}, fmt::format("all of `{}` is written", buffer.name),
+               open);
+}
 
 void prove_initialisation(const ir::Kernel& kernel, const Trace& trace,
                           const std::vector<Order*>& orders, Ledger& ledger) {
@@ -194,12 +215,7 @@ void prove_initialisation(const ir::Kernel& kernel, const Trace& trace,
   for (const ir::Parameter& parameter : kernel.parameters) {
     if (parameter.kind == ir::ParameterKind::Tensor) is_input[parameter.buffer.index()] = true;
   }
-  std::vector<std::vector<const Access*>> writes(kernel.buffers.size());
-  for (const Strand* strand : trace.strands()) {
-    for (const Access& access : strand->accesses) {
-      if (access.mode == Access::Mode::Write) writes[access.buffer.index()].push_back(&access);
-    }
-  }
+  const auto writes = writes_by_buffer(kernel, trace);
   for (const Strand* strand : trace.strands()) {
     const auto found = std::find_if(orders.begin(), orders.end(), [&](const Order* order) {
       return &order->launch() == strand->launch;

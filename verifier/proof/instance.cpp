@@ -56,6 +56,12 @@ std::vector<Term> Instance::blocks() const {
   return strand().launch != nullptr ? names(strand().launch->blocks) : std::vector<Term>();
 }
 
+Instance Instance::in_first_block() const {
+  Instance first = *this;
+  first.names.bind(strand().launch->rank, terms().literal(0));
+  return first;
+}
+
 size_t host_depth(const Point& point) {
   const LaunchTrace* launch = point.strand->launch;
   return (launch != nullptr ? *launch->point : point).loops.size();
@@ -69,7 +75,7 @@ size_t shared_depth(const Point& a, const Point& b) {
          a.loops.begin();
 }
 
-Instance another(const Point& point, bool any_block) {
+Instance another(const Point& point, ir::Scope within) {
   Instance second{&point};
   const auto rename = [&](Term symbol) {
     second.names.bind(symbol, symbol.terms().twin(symbol, 1));
@@ -78,8 +84,10 @@ Instance another(const Point& point, bool any_block) {
   for (size_t nth = host_depth(point); nth < point.loops.size(); ++nth) {
     if (!point.loops[nth].trips.empty()) rename(point.loops[nth].iteration);
   }
-  if (any_block) {
-    for (const Term block : point.strand->launch->blocks) rename(block);
+  const LaunchTrace& launch = *point.strand->launch;
+  for (const Term block : launch.blocks) {
+    if (within == ir::Scope::Grid || (within == ir::Scope::Cluster && block == launch.rank))
+      rename(block);
   }
   return second;
 }
@@ -113,6 +121,11 @@ Term same_block(const Instance& a, const Instance& b) {
   return pairwise_equal(a.terms(), a.blocks(), b.blocks());
 }
 
+Term same_cluster(const Instance& a, const Instance& b) {
+  if (a.strand().launch->rank.empty()) return same_block(a, b);
+  return same_block(a.in_first_block(), b.in_first_block());
+}
+
 Term same_thread(const Instance& a, const Instance& b) {
   if (&a.strand() != &b.strand()) return a.terms().truth(false);
   return equal(a.thread(), b.thread()) && same_block(a, b);
@@ -143,13 +156,16 @@ Term count_all(Terms& terms, const std::vector<Tally>& tallies) {
   return count(terms, tallies, 0, nullptr);
 }
 
+bool is_uniform(const Strand& strand, Term term) {
+  return !term.mentions(strand.thread) && !term.mentions(strand.launch->rank);
+}
+
 bool is_uniform(const Tally& tally) {
-  const Term thread = tally.point->strand->thread;
-  const auto varies = [&](const Level& loop) {
-    return !loop.trips.empty() && loop.trips.mentions(thread);
+  const Strand& strand = *tally.point->strand;
+  const auto is_alike = [&](const Level& loop) {
+    return loop.trips.empty() || is_uniform(strand, loop.trips);
   };
-  return !tally.when.mentions(thread) &&
-         std::none_of(tally.point->loops.begin(), tally.point->loops.end(), varies);
+  return is_uniform(strand, tally.when) && std::ranges::all_of(tally.point->loops, is_alike);
 }
 
 }  // namespace croq::verifier

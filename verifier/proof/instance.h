@@ -17,6 +17,8 @@ struct Instance {
   Terms& terms() const { return point->guard.terms(); }
   Term thread() const;
   std::vector<Term> blocks() const;
+  /// The same execution in the first block of its cluster.
+  Instance in_first_block() const;
   /// That this execution takes place.
   Term happens() const { return names.in_range(terms()) && names(point->guard); }
   Instance then(const Substitution& outer) const { return {point, names.then(outer)}; }
@@ -27,8 +29,8 @@ size_t host_depth(const Point& point);
 /// How many loops, from the outermost, are the very same in both points.
 size_t shared_depth(const Point& a, const Point& b);
 
-/// Any second execution in the same launch, and in the same block unless `any_block`.
-Instance another(const Point& point, bool any_block);
+/// Any second execution in the same block, cluster or grid.
+Instance another(const Point& point, ir::Scope within = ir::Scope::Block);
 
 /// The execution of `other`, a point of the same statement, in the iterations and the block of
 /// `of`, by `thread`. `aligned` receives the condition that unrolled iterations agree.
@@ -37,6 +39,7 @@ Instance counterpart(const Instance& of, const Point& other, Term thread, Term& 
 /// Program order, for two executions by one thread or in different launches.
 Term before(const Instance& a, const Instance& b);
 Term same_block(const Instance& a, const Instance& b);
+Term same_cluster(const Instance& a, const Instance& b);
 Term same_thread(const Instance& a, const Instance& b);
 /// That both are in one iteration of every loop. They are points of one statement.
 Term same_iteration(const Instance& a, const Instance& b);
@@ -55,7 +58,8 @@ struct Tally {
 Term count_before(const std::vector<Tally>& tallies, const Point& at);
 Term count_all(Terms& terms, const std::vector<Tally>& tallies);
 
-/// Whether all the strand's threads execute it alike.
+/// Whether all the strand's threads, in every block of a cluster, execute it alike.
 bool is_uniform(const Tally& tally);
+bool is_uniform(const Strand& strand, Term term);
 
 }  // namespace croq::verifier

@@ -56,13 +56,18 @@ std::vector<Instance> soon_after(const Point& issue, const Point& wait, int dist
 
 }  // namespace
 
+Instance start_of(const Sync* issue, const Instance& at) {
+  const bool is_multicast = issue != nullptr && issue->op == Sync::Op::Load && issue->cluster;
+  return is_multicast ? at.in_first_block() : at;
+}
+
 Term Order::connects(const Channel& channel, const Instance& a, const Instance& b) const {
-  if (channel.kind != Channel::Kind::Barrier) return same_block(a, b);
+  const Term near = channel.spans_cluster ? same_cluster(a, b) : same_block(a, b);
+  if (channel.kind != Channel::Kind::Barrier) return near;
   const Term teammates =
       in_team(trace_, channel.team, b, a.thread()) && in_team(trace_, channel.team, b, b.thread());
-  return channel.team.scope == ir::Scope::Grid && channel.team.mask.is_true()
-             ? teammates
-             : teammates && same_block(a, b);
+  return channel.team.scope == ir::Scope::Grid && channel.team.mask.is_true() ? teammates
+                                                                              : teammates && near;
 }
 
 Term Order::directly(const Instance& a, const Instance& b) const {
@@ -154,7 +159,7 @@ bool Order::relays(const Channel& channel, const Strand& from, const Strand& to)
       channel.party(from).releases.empty()) {
     return false;
   }
-  if (channel.kind == Channel::Kind::Event) return &from != &to;
+  if (channel.kind == Channel::Kind::Event) return &from != &to || channel.spans_cluster;
   // Through a barrier, only what the other strand waited for elsewhere is news.
   const auto waits_elsewhere = [&](const Channel& other) {
     return other.kind != Channel::Kind::Barrier && !other.party(from).acquires.empty();
@@ -163,12 +168,11 @@ bool Order::relays(const Channel& channel, const Strand& from, const Strand& to)
          std::any_of(channels().begin(), channels().end(), waits_elsewhere);
 }
 
-void Order::add_last_release(Past& past, const Channel& channel, const Strand& strand, int thread,
-                             int hops) {
+void Order::add_last_release(Past& past, const Channel& channel, const Strand& strand,
+                             Substitution names, int hops) {
   const Instance self = past.points.front().instance;
   Terms& terms = self.terms();
   const std::vector<Tally>& releases = channel.party(strand).releases;
-  Substitution names(strand.thread, terms.literal(thread));
   const Term seen = channel.acquired(self);
   const Term applies =
       seen > 0 && names(strand.domain) && connects(channel, {releases.front().point, names}, self);
@@ -202,14 +206,18 @@ void Order::add_last_release(Past& past, const Channel& channel, const Strand& s
 
 const Past& Order::general_past(const Point& point, int hops) {
   if (const auto known = pasts_.find({&point, hops}); known != pasts_.end()) return known->second;
-  const Term always = point.guard.terms().truth(true);
+  Terms& terms = point.guard.terms();
+  const Term always = terms.truth(true);
   Past past{.points = {{always, {&point}}}, .given = always};
   for (const Channel& channel : channels()) {
     for (const auto& strand : launch_.strands) {
       if (hops <= 1 || !relays(channel, *strand, *point.strand)) continue;
       const size_t count = strand->threads.size() <= kMaxRelayThreads ? strand->threads.size() : 1;
-      for (size_t nth = 0; nth < count; ++nth) {
-        add_last_release(past, channel, *strand, strand->threads[nth], hops);
+      const size_t ranks = channel.spans_cluster ? launch_.op->cluster_size : 1;
+      for (size_t nth = 0; nth < count * ranks; ++nth) {
+        Substitution names(strand->thread, terms.literal(strand->threads[nth % count]));
+        if (ranks > 1) names.bind(launch_.rank, terms.literal(nth / count));
+        add_last_release(past, channel, *strand, std::move(names), hops);
       }
     }
   }

@@ -26,6 +26,9 @@ struct Past {
   std::vector<Term> symbols;
 };
 
+/// Where an operation begins to take effect: a multicast does when the first block issues it.
+Instance start_of(const Sync* issue, const Instance& at);
+
 /// The number of channels in the longest chain that is followed.
 constexpr int kLongestChain = 3;
 
@@ -55,8 +58,9 @@ class Order {
   Term directly(const Instance& a, const Instance& b) const;
   Term connects(const Channel& channel, const Instance& a, const Instance& b) const;
   const Past& general_past(const Point& point, int hops);
-  void add_last_release(Past& past, const Channel& channel, const Strand& strand, int thread,
-                        int hops);
+  /// `names` picks one thread of `strand`.
+  void add_last_release(Past& past, const Channel& channel, const Strand& strand,
+                        Substitution names, int hops);
   bool relays(const Channel& channel, const Strand& from, const Strand& to) const;
   Term covers(const Sync& issue, const Sync& wait, const Instance& at) const;
 

@@ -21,7 +21,10 @@ class PhaseProof {
         const Op op = use.sync->op;
         if (use.sync->event) check_initialised(*use.sync);
         if (op == Op::Wait) check_not_lapped(channel, use);
-        if (op != Op::Wait) check_in_phase(channel, use);
+        if (op != Op::Wait) check_in_phase(channel, use, {use.sync->point});
+        if (op == Op::Load && use.sync->cluster) {
+          check_in_phase(channel, use, start_of(use.sync, {use.sync->point}));
+        }
         if (op == Op::Load) check_awaited(channel, use);
       }
     }
@@ -54,25 +57,27 @@ class PhaseProof {
                          "an event that is declared in a loop or by part of a block"});
         return;
       }
-      const Instance init = another(*found[0], false);
+      const Instance init =
+          another(*found[0], sync.cluster ? ir::Scope::Cluster : ir::Scope::Block);
       const Term ordered = init.happens() && order_.precedes(init, order_.past_of(use, 1));
       report(use, use.happens() && init(strand->domain) && !ordered,
              fmt::format("`{}` is initialised before this use", kernel_[sync.event].name));
     }
   }
 
-  /// Some thread that is before this one has seen the slot's previous phase finish.
-  void check_in_phase(const Channel& channel, const Use& use) {
+  /// Some thread that is before `start` has seen the previous phase of this block's slot finish.
+  void check_in_phase(const Channel& channel, const Use& use, const Instance& start) {
     const auto is_load = [](const Use& other) { return other.sync->op == Op::Load; };
     const bool alone = use.sync->event && launch_.counts.at(use.sync->event).is_literal(1);
     if (alone && std::none_of(channel.uses.begin(), channel.uses.end(), is_load)) return;
     const Instance at{use.sync->point};
     const Term previous = channel.released(at) - channel.period;
     const Term open = attempt([&](int hops) {
-      const Past past = order_.past_of(at, hops);
+      const Past past = order_.past_of(start, hops);
       std::vector<Term> parts{at.happens(), use.when, previous >= 0, past.given};
       for (const auto& [condition, point] : past.points) {
-        parts.push_back(!(condition && channel.acquired(point) > previous));
+        const Term sees_it = channel.spans_cluster ? condition : condition && same_block(at, point);
+        parts.push_back(!(sees_it && channel.acquired(point) > previous));
       }
       return all_of(at.terms(), parts);
     });
@@ -91,7 +96,7 @@ class PhaseProof {
       const Term overtakes = attempt([&](int hops) {
         std::vector<Term> ways;
         for (const Tally& release : releases) {
-          Instance at = another(*release.point, false);
+          Instance at = another(*release.point);
           const bool own = strand.get() == &wait.strand();
           at.names.bind(strand->thread,
                         own ? wait.thread() : wait.terms().literal(strand->threads.front()));
@@ -128,7 +133,7 @@ class PhaseProof {
     report(at, all_of(at.terms(), pending), "this copy is waited for");
     for (const Sync& other : at.strand().syncs) {
       if (other.op != Op::Dma || other.future != copy.future) continue;
-      Instance again = another(*other.point, false);
+      Instance again = another(*other.point);
       again.names.bind(at.strand().thread, at.strand().thread);
       std::vector<Term> parts{at.happens(), again.happens(), before(at, again),
                               equal(again(other.slot), copy.slot)};

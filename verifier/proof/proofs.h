@@ -18,6 +18,10 @@ void prove_race_freedom(const ir::Kernel& kernel, const Trace& trace, Order& ord
 void prove_initialisation(const ir::Kernel& kernel, const Trace& trace,
                           const std::vector<Order*>& orders, Ledger& ledger);
 
+/// That all of one of `Trace::outputs` is written.
+Obligation coverage_of(const ir::Kernel& kernel, const Trace& trace, const Access& output,
+                       const Oracle& oracle);
+
 /// That two accesses to one buffer name the same element.
 Term same_element(const Access& first, const Instance& a, const Access& second, const Instance& b);
 

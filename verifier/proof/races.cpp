@@ -42,7 +42,7 @@ class RaceProof {
     const Instance a{first.point};
     for (const bool across_blocks : {false, true}) {
       if (across_blocks && buffer.storage != ir::Storage::Global) break;
-      Instance b = another(*second.point, across_blocks);
+      Instance b = another(*second.point, across_blocks ? ir::Scope::Grid : ir::Scope::Block);
       for (const Term element : second.elements) b.names.bind(element, a.terms().twin(element, 1));
       if (one_thread) b.names.bind(a.strand().thread, a.strand().thread);
       Term collide = same_element(first, a, second, b);
@@ -62,10 +62,10 @@ class RaceProof {
 
   Term unordered(const Access& first, const Instance& a, const Access& second, const Instance& b,
                  int hops) {
-    const Past before_b = order_.past_of(b, hops, 1);
+    const Past before_b = order_.past_of(start_of(second.issue, b), hops, 1);
     const Term forward = order_.precedes(first, a, before_b);
     if (forward.is_true()) return !forward;
-    const Past before_a = order_.past_of(a, hops);
+    const Past before_a = order_.past_of(start_of(first.issue, a), hops);
     return all_of(a.terms(),
                   {first.guard, b(second.guard), before_a.given, before_b.given, !forward,
                    !order_.precedes(second, b, before_a), !harmless(first, a, second, b),

@@ -24,6 +24,11 @@ Term all_below(Terms& terms, const std::vector<Term>& at, const std::vector<Term
   return all_of(terms, bounds);
 }
 
+Term element_below(Term extent) {
+  const Range range{0, std::max<Wide>(extent->range.high - 1, 0)};
+  return extent.terms().symbol("element", Sort::Other, range, extent);
+}
+
 const ir::Parameter* parameter_of(const ir::Kernel& kernel, ir::BufferId buffer) {
   for (const ir::Parameter& parameter : kernel.parameters) {
     if (parameter.kind == ir::ParameterKind::Tensor && parameter.buffer == buffer)
@@ -160,12 +165,11 @@ Place Tracer::touch_element(const Tile& tile, const std::vector<Term>& at, Acces
 Access& Tracer::touch_tile(const Point& point, const Tile& tile, ir::Edge edge, Access access) {
   const std::string& name = kernel_[tile.view->buffer].name;
   const std::vector<Term> shape = tile.shape();
-  if (!std::holds_alternative<ir::Return>(kernel_[stmt_].op)) check_host_access();
+  check_host_access();
   for (const Term extent : shape) {
     require(Claim::Bounds, here(), extent >= 0,
             fmt::format("this tile of `{}` has no negative extent", name));
-    const Range range{0, std::max<Wide>(extent->range.high - 1, 0)};
-    access.elements.push_back(terms_.symbol("element", Sort::Other, range, extent));
+    access.elements.push_back(element_below(extent));
   }
   access.point = &point;
   access.buffer = tile.view->buffer;
@@ -260,7 +264,6 @@ void Tracer::trace(const ir::Fill& op) {
 
 void Tracer::trace(const ir::Copy& op) {
   if (at_.probing) return;
-  if (op.multicast) add_gap(Property::Barrier, "a multicast load");
   const Tile source = tile_of(op.source);
   const Tile destination = tile_of(op.destination);
   const std::vector<Term> padding = indices(op.padding);
@@ -274,6 +277,18 @@ void Tracer::trace(const ir::Copy& op) {
   if (op.event) sync = sync_on(Sync::Op::Load, *op.event);
   if (sync && (is_tma_store || (op.future && op.event) || (op.event && !is_tma))) {
     add_gap(Property::Barrier, "this kind of asynchronous copy");
+  }
+  if (op.multicast && is_clustered()) {
+    const Term rank = at_.strand->launch->rank;
+    const auto varies = [&](const Tile::Axis& axis) {
+      return axis.origin.mentions(rank) || axis.extent.mentions(rank);
+    };
+    if (!op.event || flow_.is_written(source.view->buffer) || destination.offset.mentions(rank) ||
+        std::ranges::any_of(destination.axes, varies)) {
+      add_gap(Property::Barrier, "this form of multicast");
+    } else {
+      sync->cluster = true;
+    }
   }
   if (sync && is_tma) {
     require(Claim::Progress, here(),
@@ -356,18 +371,41 @@ void Tracer::trace(const ir::Allocate& op) {
 
 void Tracer::trace(const ir::Return& op) {
   discard(op.value);
-  if (op.buffer && !at_.probing) {
-    const ir::View view{.buffer = op.buffer};
-    Tile whole{.view = &view, .offset = terms_.literal(0)};
-    const std::vector<Term> shape = shape_of(op.buffer);
-    for (auto extent = shape.begin(); extent != shape.end(); ++extent) {
-      const Term stride = product(terms_, {extent + 1, shape.end()});
-      whole.axes.push_back({whole.offset, *extent, whole.offset, *extent, *extent, stride});
-    }
-    touch_tile(add_point(here()), whole, ir::Edge::Clip,
-               {.mode = Mode::Read, .team = {.mask = terms_.truth(true)}});
-  }
+  if (op.buffer && !at_.probing) at_.strand->accesses.push_back(read_by_caller(op.buffer, here()));
   state_.alive = terms_.truth(false);
+}
+
+Access Tracer::read_by_caller(ir::BufferId buffer, Location location) {
+  const Term zero = terms_.literal(0);
+  const Term always = terms_.truth(true);
+  Access read{.point = &add_point(location),
+              .buffer = buffer,
+              .place = {.offset = zero, .sizes = shape_of(buffer), .flat = zero},
+              .used = always,
+              .team = {.mask = always}};
+  for (const Term extent : read.place.sizes) {
+    read.elements.push_back(element_below(extent));
+    read.place.flat = read.place.flat * extent + read.elements.back();
+  }
+  read.place.coordinates = read.elements;
+  read.guard = read.point->guard && all_below(terms_, read.elements, read.place.sizes);
+  return read;
+}
+
+void Tracer::list_outputs() {
+  std::vector<bool> only_written(kernel_.buffers.size(), true);
+  for (const Strand* strand : trace_.strands()) {
+    for (const Access& access : strand->accesses) {
+      if (access.mode != Mode::Write) only_written[access.buffer.index()] = false;
+    }
+  }
+  state_.alive = terms_.truth(true);
+  for (const ir::Parameter& parameter : kernel_.parameters) {
+    if (parameter.kind == ir::ParameterKind::Tensor && parameter.passing != ir::Passing::Value &&
+        flow_.is_written(parameter.buffer) && only_written[parameter.buffer.index()]) {
+      trace_.outputs.push_back(read_by_caller(parameter.buffer, parameter.location));
+    }
+  }
 }
 
 }  // namespace croq::verifier

@@ -58,6 +58,7 @@ void Tracer::run() {
     if (parameter.kind == ir::ParameterKind::Tensor) trace(ir::Allocate{parameter.buffer});
   }
   trace(kernel_.body);
+  if (!setting_.host_only) list_outputs();
 }
 
 Term Tracer::when() const {
@@ -91,7 +92,7 @@ void Tracer::require(Claim claim, Location location, Term goal, std::string what
                         .violation = guard() && !goal,
                         .goal = goal,
                         .code = code};
-  if (at_.strand->launch != nullptr) obligation.blocks = {at_.strand->launch->blocks};
+  if (at_.strand->launch != nullptr) obligation.blocks = {at_.strand->launch->indices};
   at_.strand->obligations.push_back(std::move(obligation));
 }
 

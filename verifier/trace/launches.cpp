@@ -72,15 +72,7 @@ void Tracer::trace(const ir::Launch& op) {
           fmt::format("a block has at most {} threads", kMaxThreads));
   launch.domain = guard();
   const ThreadState host_state = state_;
-  for (const ir::GridAxis& axis : op.grid) {
-    const Term extent = index(axis.extent);
-    const Range range{0, std::max<Wide>(extent->range.high - 1, 0)};
-    const Term block = terms_.symbol(kernel_[axis.index].name, Sort::Block, range, extent);
-    launch.extents.push_back(extent);
-    launch.blocks.push_back(block);
-    launch.domain = launch.domain && block < extent;
-    assign(axis.index, exact(range.is_point() ? terms_.literal(0) : block));
-  }
+  make_grid(launch);
   for (const ir::EventId event : op.events) launch.counts[event] = index(kernel_[event].count);
   launch.point = &add_point(here());
 
@@ -90,6 +82,29 @@ void Tracer::trace(const ir::Launch& op) {
   has_signals_ = has_signals(kernel_, op);
   trace_strand(launch, std::move(threads));
   state_ = host_state;
+}
+
+void Tracer::make_grid(LaunchTrace& launch) {
+  int size = launch.op->cluster_size;
+  if (size > 1) {
+    launch.rank = terms_.symbol("rank", Sort::Block, {0, size - 1}, terms_.literal(size));
+    launch.blocks.push_back(launch.rank);
+  }
+  for (const ir::GridAxis& axis : launch.op->grid) {
+    const Term extent = index(axis.extent);
+    const Term count = (extent + (size - 1)) / size;
+    const Range range{0, std::max<Wide>(count->range.high - 1, 0)};
+    launch.blocks.push_back(terms_.symbol(kernel_[axis.index].name, Sort::Block, range, count));
+    Term value = range.is_point() ? terms_.literal(0) : launch.blocks.back();
+    if (size > 1) value = value * std::exchange(size, 1) + launch.rank;
+    launch.indices.push_back(value);
+    launch.extents.push_back(extent);
+    launch.domain = launch.domain && value < extent;
+    assign(axis.index, exact(value));
+  }
+  if (launch.rank.empty()) return;
+  require(Claim::Pairing, here(), equal(launch.extents.at(0) % launch.op->cluster_size, 0),
+          "the grid is made of whole clusters");
 }
 
 void Tracer::trace_strand(LaunchTrace& launch, std::vector<int> threads) {
@@ -136,6 +151,10 @@ void Tracer::trace_strand(LaunchTrace& launch, std::vector<int> threads) {
 
 void Tracer::trace(const ir::DeviceSync&) {
   if (when().is_true()) running_launches_.clear();
+}
+
+bool Tracer::is_clustered() const {
+  return at_.strand->launch != nullptr && !at_.strand->launch->rank.empty();
 }
 
 void Tracer::check_host_access() {
@@ -192,8 +211,9 @@ void Tracer::trace(const ir::NamedBarrier& op) {
 void Tracer::trace(const ir::InitEvent& op) { add_sync({.op = Sync::Op::Init, .event = op.event}); }
 
 void Tracer::trace(const ir::Arrive& op) {
-  if (op.cluster) add_gap(Property::Barrier, "events that span a cluster");
-  add_sync(sync_on(Sync::Op::Arrive, op.target));
+  Sync sync = sync_on(Sync::Op::Arrive, op.target);
+  sync.cluster = op.cluster && is_clustered();
+  add_sync(sync);
 }
 
 void Tracer::trace(const ir::WaitEvent& op) {

@@ -80,6 +80,8 @@ struct Sync {
   Term slot;
   /// For a `Wait` on an event.
   Term phases;
+  /// An `Arrive` or a `Load` that reaches every block of the cluster.
+  bool cluster = false;
   /// For a `WaitMma`.
   int pending = 0;
 };
@@ -155,7 +157,12 @@ struct LaunchTrace {
   const ir::Launch* op = nullptr;
   /// On the host.
   const Point* point = nullptr;
+  /// The symbols that pick a block: `rank`, if there is one, and then one for each axis.
   std::vector<Term> blocks;
+  /// Its place in its cluster. Empty without clusters.
+  Term rank;
+  /// Its index along each axis of the grid, and their extents.
+  std::vector<Term> indices;
   std::vector<Term> extents;
   Term threads;
   /// That the launch happens and has this block.
@@ -174,6 +181,9 @@ struct InputSource {
 struct Trace {
   Strand host;
   std::deque<LaunchTrace> launches;
+  /// A read, at the end, of each parameter that is written for the caller and never read. The
+  /// kernel need not write all of one, so no property rests on these.
+  std::vector<Access> outputs;
   /// Stands for a thread id in masks.
   Term member;
   std::map<const Function*, InputSource> inputs;

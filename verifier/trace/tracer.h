@@ -148,6 +148,8 @@ class Tracer {
   void trace(const ir::CombineRows& op);
   void trace(const ir::Allocate& op);
   void trace(const ir::Return& op);
+  Access read_by_caller(ir::BufferId buffer, Location location);
+  void list_outputs();
 
   // statements.cpp
   void trace(const ir::Region& region);
@@ -169,6 +171,8 @@ class Tracer {
 
   // launches.cpp
   void trace(const ir::Launch& op);
+  void make_grid(LaunchTrace& launch);
+  bool is_clustered() const;
   void trace_strand(LaunchTrace& launch, std::vector<int> threads);
   void check_host_access();
   Sync sync_on(Sync::Op op, const ir::EventSlot& target);
