@@ -16,7 +16,8 @@ using ir::Op;
 
 class Evaluator {
  public:
-  Evaluator(const Step& step, bool needed) : step_(step), scratch_(step.gang.scratch), needed_(needed) {}
+  Evaluator(const Step& step, bool needed)
+      : step_(step), scratch_(step.gang.scratch), needed_(needed) {}
 
   Lanes operator()(ir::ExprId id) const {
     const ir::Expr& expr = step_.kernel()[id];
@@ -32,8 +33,9 @@ class Evaluator {
       case Op::Or:
       case Op::Select: return choose(expr);
       case Op::Fma: return fma(expr);
-      case Op::Math: return math(expr);
-      // clang-format off
+      case Op::Math:
+        return math(expr);
+        // clang-format off
       case Op::Add: case Op::Sub: case Op::Mul: case Op::Div: case Op::Rem: case Op::CeilDiv:
       case Op::Min: case Op::Max: case Op::BitAnd: case Op::BitOr: case Op::BitXor:
       case Op::ShiftLeft: case Op::ShiftRight: case Op::Equal: case Op::NotEqual: case Op::Less:
@@ -91,7 +93,7 @@ class Evaluator {
     Result result = result_of({lanes});
     for (int lane = 0; lane < result.count; ++lane) {
       if (result.taints[lane] != kNeverWritten) continue;
-      const Location at = expr.location.line > 0 ? expr.location : step_.location();
+      const Location at = step_.location();
       result.taints[lane] = step_.context.reporter.taint_for(codes::kUninitialisedRead, at, [&] {
         const ir::Variable& variable = step_.kernel()[expr.variable];
         Finding finding(codes::kUninitialisedRead, at,
@@ -130,7 +132,8 @@ class Evaluator {
     const Result result = result_of({operand});
     for (int lane = 0; lane < result.count; ++lane) {
       const int64_t value = operand.integer(lane);
-      result.values[lane].integer = expr.type == ir::Type::Bool ? value ^ 1 : ir::wrap(expr.type, ~value);
+      result.values[lane].integer =
+          expr.type == ir::Type::Bool ? value ^ 1 : ir::wrap(expr.type, ~value);
     }
     return result;
   }
@@ -144,7 +147,8 @@ class Evaluator {
       float_binary(expr.op, type, left, right, result.values, result.count);
       return result;
     }
-    const IntegerFaults faults = integer_binary(expr.op, type, left, right, result.values, result.count);
+    const IntegerFaults faults =
+        integer_binary(expr.op, type, left, right, result.values, result.count);
     if (ir::is_comparison(expr.op)) drop_overflows(result);
     if (faults.overflowed || faults.divided_by_zero) note_faults(id, left, right, result);
     return result;
@@ -163,7 +167,8 @@ class Evaluator {
     add_taints(result);
     for (int lane = 0; lane < result.count; ++lane) {
       if (result.taints[lane] != kClean) continue;
-      const auto outcome = ir::apply_integer(expr.op, expr.type, left.integer(lane), right.integer(lane));
+      const auto outcome =
+          ir::apply_integer(expr.op, expr.type, left.integer(lane), right.integer(lane));
       if (outcome.divided_by_zero && reporter.wants(codes::kDivisionByZero, at)) {
         reporter.add(describe(codes::kDivisionByZero, "divides by zero", lane));
       }
@@ -227,8 +232,9 @@ class Evaluator {
     const Lanes second = expr.operands.size() > 1 ? (*this)(expr.operands[1]) : first;
     const Result result = result_of({first, second});
     for (int lane = 0; lane < result.count; ++lane) {
-      result.values[lane].real =
-          needed_ ? numerics::evaluate(expr.function, expr.type, first.real(lane), second.real(lane)) : 0;
+      result.values[lane].real = needed_ ? numerics::evaluate(expr.function, expr.type,
+                                                              first.real(lane), second.real(lane))
+                                         : 0;
     }
     return result;
   }
