@@ -10,6 +10,7 @@ namespace croq::codegen {
 namespace {
 
 constexpr int kSlabRows = 16;
+constexpr int kMaxUnrolledSteps = 8;
 constexpr int kRowsPerAccess = ir::kWarpSize / ir::kLanesPerRow;
 
 FragmentLayout standard_layout(Planner& planner, ir::BufferId id) {
@@ -117,7 +118,12 @@ void unroll_register_loops(Planner& planner) {
   }
   planner.each<ir::For>([&](ir::StmtId id, const ir::For& loop) {
     const Term length = planner.algebra.term(loop.end) - planner.algebra.term(loop.begin);
-    if (picking.contains(loop.index) && length.constant()) planner.plan.unrolled.insert(id);
+    if (!length.constant()) return;
+    // The steps of one tile also run best as straight code, with constant addresses.
+    const bool steps = loop.unroll == 0 && *length.constant() <= kMaxUnrolledSteps * loop.step &&
+                       contains<ir::Mma>(planner.kernel, loop.body) &&
+                       !contains<ir::For, ir::While, ir::Copy, ir::WaitEvent>(planner.kernel, loop.body);
+    if (steps || picking.contains(loop.index)) planner.plan.unrolled.insert(id);
   });
 }
 

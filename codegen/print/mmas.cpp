@@ -62,6 +62,10 @@ class Metadata {
     switch (mma_.metadata_layout) {
       case ir::MetadataLayout::Rows: {
         if (tile_.element_bytes() == 1) {
+          if (alignment_test(function_, tile_.buffer, 2).empty() &&
+              tile_.splits_into_runs(function_.algebra, 2, false).always()) {
+            return fmt::format("cq::aligned_bytes(&{})", at(row, half * 2));
+          }
           return fmt::format("cq::two_bytes({}, {})", at(row, half * 2), at(row, half * 2 + 1));
         }
         const int halves = tile_.element_bytes() / 2;

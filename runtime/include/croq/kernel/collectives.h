@@ -112,6 +112,11 @@ CROQ_DEVICE T keep_if(bool condition, T value, T otherwise = T{}) {
 // Sixteen bits of sparse metadata.
 CROQ_DEVICE unsigned half_word(u64 word, int shift) { return word >> shift & 0xFFFF; }
 CROQ_DEVICE unsigned two_bytes(u8 low, u8 high) { return low | high << 8; }
+CROQ_DEVICE unsigned aligned_bytes(const void* first) {
+  u16 both;
+  move<2>(reinterpret_cast<u8*>(&both), static_cast<const u8*>(first));
+  return both;
+}
 
 /// Transposes a 4 by 4 matrix of words, of which each of four neighbouring lanes holds a row.
 CROQ_DEVICE void transpose_words(unsigned (&word)[4], int lane) {

@@ -1,8 +1,8 @@
 """Times generated kernels against NVIDIA's libraries, as PyTorch calls them.
 
-    python3 bench/gpu.py LIBRARY...
+    python3 bench/gpu/compare.py LIBRARY...
 
-Each library comes from `croq build corpus/.../KERNEL.co -o LIBRARY`, and the name of its kernel
+Each library comes from `croq build KERNEL.co -o LIBRARY`, and the name of its kernel
 picks the work. Inputs are random, results are checked at the timed shape, and the two sides are
 timed in turns so that they see the same clocks.
 """
@@ -17,7 +17,7 @@ import torch
 import torch.nn.functional as functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "examples" / "pytorch"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "examples" / "pytorch"))
 import croq_torch  # noqa: E402
 
 GEMM_SHAPES = [(4096,) * 3, (8192,) * 3, (16384,) * 3, (16416,) * 3, (16384, 16384, 512)]
