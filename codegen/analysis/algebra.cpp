@@ -243,6 +243,18 @@ Condition Algebra::multiple_of(const Term& value, int64_t divisor) {
   return equal(value % divisor, 0);
 }
 
+Condition Algebra::refold(const Condition& condition) {
+  Condition rest{.refuted = condition.refuted};
+  for (const ExprId part : condition.parts) {
+    const ir::Expr test = kernel_[part];
+    const Term left = term(test.operands.at(0));
+    const Term right = term(test.operands.at(1));
+    rest &= test.op == Op::Equal ? equal(left, right)
+                                 : less_equal(left + (test.op == Op::Less ? 1 : 0), right);
+  }
+  return rest;
+}
+
 ExprId Algebra::on_host(ExprId id) {
   ir::Expr expr = kernel_[id];
   if (const auto value = facts_.range(id).point()) return builder_.integer(*value, expr.type);

@@ -89,6 +89,9 @@ class Algebra {
   /// `divisor` is a power of two.
   Condition multiple_of(const Term& value, int64_t divisor);
 
+  /// Without the parts that have been settled since it was made.
+  Condition refold(const Condition& condition);
+
   /// The same value in terms of what the host knows before the launch that was entered, or none.
   ir::ExprId on_host(ir::ExprId id);
 

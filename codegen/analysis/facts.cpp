@@ -212,6 +212,14 @@ void Facts::enter(ir::StmtId launch) {
   known_.clear();
 }
 
+void Facts::supposing(ExprId condition, const std::function<void()>& body) {
+  auto outside = assumed_;
+  assume(condition);
+  body();
+  assumed_ = std::move(outside);
+  known_.clear();
+}
+
 void Facts::assume(ExprId condition) {
   const ir::Expr& expr = kernel_[condition];
   if (expr.op == Op::And) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <unordered_map>
 #include <vector>
@@ -28,6 +29,9 @@ class Facts {
 
   /// What follows is about the body of this `Launch`, or about host code if there is none.
   void enter(ir::StmtId launch);
+
+  /// Runs `body` with `condition` taken to hold.
+  void supposing(ir::ExprId condition, const std::function<void()>& body);
 
   Range range(ir::ExprId id);
   Range range(ir::VariableId id);

@@ -32,9 +32,11 @@ std::optional<std::vector<int64_t>> values_by_thread(Algebra& algebra, ExprId id
   const ir::LeafValue leaf = [&](const ir::Expr& expr) -> std::optional<int64_t> {
     if (expr.op == Op::ThreadId) return thread;
     if (expr.op != Op::Variable) return std::nullopt;
-    if (const auto value = algebra.facts().range(expr.variable).point()) return value;
+    // The definition comes first: what is known of this thread's value says nothing of the others'.
     const ExprId value = algebra.facts().definition(expr.variable);
-    return value ? ir::evaluate_integer(algebra.kernel(), value, leaf) : std::nullopt;
+    if (value && algebra.facts().set_in_launch(expr.variable))
+      return ir::evaluate_integer(algebra.kernel(), value, leaf);
+    return algebra.facts().range(expr.variable).point();
   };
   std::vector<int64_t> values;
   for (; thread < threads; ++thread) {

@@ -120,9 +120,10 @@ void unroll_register_loops(Planner& planner) {
     const Term length = planner.algebra.term(loop.end) - planner.algebra.term(loop.begin);
     if (!length.constant()) return;
     // The steps of one tile also run best as straight code, with constant addresses.
-    const bool steps = loop.unroll == 0 && *length.constant() <= kMaxUnrolledSteps * loop.step &&
-                       contains<ir::Mma>(planner.kernel, loop.body) &&
-                       !contains<ir::For, ir::While, ir::Copy, ir::WaitEvent>(planner.kernel, loop.body);
+    const bool steps =
+        loop.unroll == 0 && *length.constant() <= kMaxUnrolledSteps * loop.step &&
+        contains<ir::Mma>(planner.kernel, loop.body) &&
+        !contains<ir::For, ir::While, ir::Copy, ir::WaitEvent>(planner.kernel, loop.body);
     if (steps || picking.contains(loop.index)) planner.plan.unrolled.insert(id);
   });
 }

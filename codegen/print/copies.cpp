@@ -265,8 +265,9 @@ void print_tma(Function& function, ir::StmtId id, const ir::Copy& copy, const st
                const std::string& event, int cluster_size) {
   Writer& out = function.out;
   const auto planned = function.plan->tmas.find(id);
-  const Condition usable =
-      planned != function.plan->tmas.end() ? planned->second.usable : Condition{.refuted = true};
+  const Condition usable = planned != function.plan->tmas.end()
+                               ? function.algebra.refold(planned->second.usable)
+                               : Condition{.refuted = true};
   const Tile to = function.tile(copy.destination);
   const bool loads = function.kernel[to.buffer].storage == ir::Storage::Shared;
   const auto bytes = [&] { return function.index(to.element_count() * to.element_bytes()); };

@@ -108,7 +108,7 @@ class DevicePrinter : public StatementPrinter {
       const auto team = fix_team(function_.algebra, role.team, plan_.threads);
       names_.barriers.in_role = true;
       names_.barriers.splits_warps = !team || !team->run.whole_warps();
-      print(role.body);
+      function_.algebra.facts().supposing(role.condition, [&] { print(role.body); });
       if (index + 1 == region.size() || !excludes(region[index + 1], taken)) break;
       ++index;
     }
@@ -211,10 +211,7 @@ class DevicePrinter : public StatementPrinter {
       require_inside(function_, op.destination, kernel_[id].location);
       return in_block([&] { print_fill(function_, op); });
     }
-    const FragmentRef to = fragment_of(function_, op.destination);
-    if (plan_.implied_fills.contains(id) && to.is_whole())
-      return out_.line("cq::forget({});", to.name);
-    print_fragment_fill(function_, op);
+    print_fragment_fill(function_, op, plan_.implied_fills.contains(id));
   }
 
   void emit(StmtId id, const ir::Copy& op) {

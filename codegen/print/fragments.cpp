@@ -42,8 +42,10 @@ std::string FragmentRef::words(Function& function, const Term& nth_row,
   return fmt::format("&{}.word[{}]", name, function.index(slot * ir::byte_size(layout.type) / 4));
 }
 
-FragmentRef fragment_of(Function& function, ir::ViewId view) {
-  const Tile tile = function.tile(view);
+namespace {
+
+/// `tile` is the view's, or one fragment of the array that it spans.
+FragmentRef part_of(Function& function, ir::ViewId view, const Tile& tile) {
   const FragmentPlan& plan = function.plan->fragments.at(tile.buffer);
   const FragmentLayout& layout = plan.layout;
   const ir::Buffer& buffer = function.kernel[tile.buffer];
@@ -70,6 +72,12 @@ FragmentRef fragment_of(Function& function, ir::ViewId view) {
   return part;
 }
 
+}  // namespace
+
+FragmentRef fragment_of(Function& function, ir::ViewId view) {
+  return part_of(function, view, function.tile(view));
+}
+
 FragmentRef declare_fragment(Function& function, std::string_view name,
                              const FragmentLayout& layout) {
   FragmentRef part{function.out.claim(name), layout, layout.rows, layout.columns, 0, 0, true};
@@ -80,7 +88,7 @@ FragmentRef declare_fragment(Function& function, std::string_view name,
 void each_position(Function& function, int rows, int columns,
                    const std::function<void(const Term&, const Term&)>& body) {
   function.loop("r", rows, Unroll::Whole, [&](const Term& row) {
-    function.loop("c", columns, Unroll::Whole, [&](const Term& column) { body(row, column); });
+    function.loop("col", columns, Unroll::Whole, [&](const Term& column) { body(row, column); });
   });
 }
 
@@ -214,14 +222,30 @@ void Matrix::print_load(const FragmentRef& to, ir::Type via) const {
       });
 }
 
-void print_fragment_fill(Function& function, const ir::Fill& fill) {
-  const FragmentRef to = fragment_of(function, fill.destination);
+namespace {
+
+void fill_each(Function& function, const ir::Fill& fill, const Tile& tile, bool implied) {
+  if (tile.rank() > 0 && tile.visible.front() < function.kernel[tile.buffer].array_rank) {
+    return function.loop("nth", tile.axis(0).extent, Unroll::Whole, [&](const Term& nth) {
+      Tile one = tile.slice(0, nth, 1);
+      one.visible.erase(one.visible.begin());
+      fill_each(function, fill, one, implied);
+    });
+  }
+  const FragmentRef to = part_of(function, fill.destination, tile);
+  if (implied && to.is_whole()) return function.out.line("cq::forget({});", to.name);
   const std::string value = function.value(fill.value);
   each_position(
       function, to.rows_per_thread(), to.columns_per_thread(), [&](const Term& r, const Term& c) {
         function.when(to.is_whole() ? Condition{} : holds(function, to, r, c),
                       [&] { function.out.line("{} = {};", to.element(function, r, c), value); });
       });
+}
+
+}  // namespace
+
+void print_fragment_fill(Function& function, const ir::Fill& fill, bool implied) {
+  fill_each(function, fill, function.tile(fill.destination), implied);
 }
 
 void print_fragment_move(Function& function, const ir::MoveFragment& move) {
@@ -283,7 +307,7 @@ void print_apply(Function& function, const ir::Apply& apply,
                     function.apply = {r, 0};
                     print_region(apply.row_body);
                     if (apply.columns == 0) return print_region(apply.element_body);
-                    function.loop("c", ir::columns_per_thread(apply.columns), Unroll::Whole,
+                    function.loop("col", ir::columns_per_thread(apply.columns), Unroll::Whole,
                                   [&](const Term& c) {
                                     function.apply = {r, c};
                                     visit(apply.column, layout.column(algebra.thread(), c),

@@ -70,7 +70,8 @@ class Matrix {
 void each_position(Function& function, int rows, int columns,
                    const std::function<void(const Term&, const Term&)>& body);
 
-void print_fragment_fill(Function& function, const ir::Fill& fill);
+/// With `implied`, the next MMA does not read what it writes.
+void print_fragment_fill(Function& function, const ir::Fill& fill, bool implied);
 void print_fragment_move(Function& function, const ir::MoveFragment& move);
 void print_fragment_store(Function& function, const ir::MoveFragment& move);
 void print_combine_rows(Function& function, const ir::CombineRows& combine);

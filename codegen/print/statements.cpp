@@ -1,6 +1,7 @@
 #include "codegen/print/statements.h"
 
 #include "ir/cpp_signature.h"
+#include "ir/query.h"
 #include "ir/walk.h"
 #include "support/text.h"
 
@@ -85,6 +86,9 @@ void StatementPrinter::emit(StmtId, const ir::Assign& op) {
 }
 
 void StatementPrinter::emit(StmtId, const ir::If& op) {
+  if (const auto known = ir::literal_value(function_.kernel, op.condition)) {
+    return print(*known != 0 ? op.then_body : op.else_body);
+  }
   out_.open(fmt::format("if ({})", function_.value(op.condition)));
   print(op.then_body);
   if (!op.else_body.empty()) {
