@@ -216,11 +216,14 @@ std::optional<int> narrow_to_slot(const Step& step, Strand& strand, const ir::Ev
   return std::nullopt;
 }
 
-void arrive_all(const Step& step, Block& receiver, int slot) {
+/// An arrival in several blocks is one act, at the time `began`.
+void arrive_all(const Step& step, Block& receiver, int slot, std::optional<Time> began = {}) {
   SlotHandle handle(step.gang, receiver, slot);
   for (ThreadSet left = step.crew.set(); !left.empty();) {
     const ThreadSet some = handle.fitting(left);
-    handle.arrive(step.gang.moment(step.block, some, step.stmt));
+    Moment moment = step.gang.moment(step.block, some, step.stmt);
+    moment.time = began.value_or(moment.time);
+    handle.arrive(moment);
     left = left - some;
   }
 }
@@ -266,8 +269,9 @@ void execute(const Step& step, Strand& strand, const ir::Arrive& op) {
   if (!slot) return;
   const size_t receivers = op.cluster ? step.gang.op->cluster_size : 1;
   const size_t first = step.block.rank / receivers * receivers;
+  const auto began = op.cluster ? std::optional(step.gang.clocks.now()) : std::nullopt;
   for (size_t rank = first; rank < std::min(first + receivers, step.gang.blocks.size()); ++rank) {
-    arrive_all(step, step.gang.blocks[rank], *slot);
+    arrive_all(step, step.gang.blocks[rank], *slot, began);
   }
   resume(strand);
 }
