@@ -71,10 +71,13 @@ void Analysis::prove_concurrency() {
       add_barriers(*trace_, launch, ledger_, channels.emplace_back());
       add_events(kernel, launch, ledger_, channels.back());
       all_orders.push_back(&orders.emplace_back(*trace_, launch, channels.back()));
-      if (ledger_.is_clear(Property::Barrier)) prove_phases(kernel, orders.back(), ledger_);
     }
-    // With the pairing in doubt, a deadlock is still worth looking for as a witness.
-    for (size_t nth = 0; nth < orders.size(); ++nth) {
+    const bool is_numbered = ledger_.is_clear(Property::Barrier);
+    for (size_t nth = 0; nth < orders.size() && is_numbered; ++nth) {
+      prove_phases(kernel, orders[nth], ledger_);
+    }
+    // With only the phases in doubt, a deadlock is still worth looking for as a witness.
+    for (size_t nth = 0; nth < orders.size() && is_numbered; ++nth) {
       prove_progress(orders[nth], channels[nth], ledger_);
     }
     if (!ledger_.is_clear(Property::Barrier)) return;

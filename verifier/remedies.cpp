@@ -235,7 +235,8 @@ class Search {
       claim = Substitution(symbol, symbol->limit.empty() ? terms_.literal(symbol->range.high)
                                                          : symbol->limit - 1)(claim);
     }
-    return claim.depends_only_on_shape() ? claim : terms_.truth(false);
+    // On a single input, a search for the bound is exact and reads better.
+    return claim.depends_only_on_shape() && claim->symbols.size() > 1 ? claim : terms_.truth(false);
   }
 
   /// Whether each input that could be more than 1 still can.

@@ -16,6 +16,7 @@ constexpr int kMaxRingSlots = 8;
 /// Stands in for a trip count or an extent that depends on data.
 constexpr Wide kGuessedCount = 8;
 constexpr double kElementsPerStep = 256;
+constexpr double kStepsToStart = 40;
 
 /// Keeps the generations of wishes apart from those of the proofs.
 constexpr int kFirstWishGeneration = 1'000'000;
@@ -234,7 +235,7 @@ double steps_of(const Strand& strand, const Valuation& values) {
     return product;
   };
   const double warps = static_cast<double>(strand.threads.size() - 1) / ir::kWarpSize + 1;
-  double steps = 0;
+  double steps = kStepsToStart;
   for (const Point& point : strand.points) steps += executions(point) * warps;
   for (const Access& access : strand.accesses) {
     double elements = 1;

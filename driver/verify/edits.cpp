@@ -31,6 +31,12 @@ class Editor {
 
   std::vector<Edit> edits;
 
+  /// The first line of the statement that holds this one, if that has a body without braces.
+  uint32_t statement_start(uint32_t line) const {
+    while (line > 1 && !can_insert_before(line)) --line;
+    return line;
+  }
+
   /// Between two lines, or after the earlier one if the loop goes round in between.
   void add_barrier(uint32_t earlier, uint32_t later) {
     const uint32_t last = earlier < later ? later : earlier + kReach;
@@ -162,8 +168,8 @@ std::vector<Edit> edits_for(const SourceFile& source, const Finding& finding) {
   } else if (in_flight && !others.empty()) {
     // The second related place, if any, is where the memory was released.
     const uint32_t anchor = others.size() > 1 ? others[1] : line;
-    editor.hoist(anchor, {"wait ", "mma.commit"});
-    editor.add_wait(others[0], anchor);
+    editor.hoist(editor.statement_start(anchor), {"wait ", "mma.commit"});
+    editor.add_wait(others[0], editor.statement_start(anchor));
     editor.add_barrier(others[0], line);
   } else if (finding.code == &codes::kRaceThreads && !others.empty() && others[0] != line) {
     editor.add_barrier(others[0], line);

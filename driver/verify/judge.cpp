@@ -180,6 +180,14 @@ class Judge {
   }
 
   Finding shrink(Finding finding) {
+    if (is_concurrency_fault(finding) && !finding.scenario.data.empty()) {
+      // The solver's data is shown only if the fault needs it.
+      Scenario plain = finding.scenario;
+      plain.data = runner_.given().data;
+      const Run* without = runner_.run_exactly(plain, Purpose::Witness);
+      if (const Finding* again = without != nullptr ? sighting_in(*without, finding) : nullptr)
+        finding = *again;
+    }
     if (shape_is_given() || finding.scenario.shape.empty()) return finding;
     finding.smallest = true;
     const Run& run = *std::ranges::find(runner_.runs(), finding.scenario, &Run::scenario);

@@ -7,6 +7,7 @@ namespace croq::verifier {
 namespace {
 
 constexpr Wide kSmallFactor = 9;
+constexpr size_t kMaxProductsToExtend = 5;
 constexpr size_t kMaxCofactors = 24;
 constexpr size_t kMaxLemmasPerRound = 64;
 
@@ -108,6 +109,17 @@ std::vector<Term> envelope_of(Term product) {
   return bounds;
 }
 
+Term product_order(Term first, Term second) {
+  for (const Term factor : first->operands) {
+    const Term a = cofactor(first, factor);
+    const Term b = cofactor(second, factor);
+    if (b.empty() || a.is(Kind::Product) || b.is(Kind::Product) || factor->range.low < 0) continue;
+    return (a >= b || first + factor <= second) && (b >= a || second + factor <= first) &&
+           (a > b || first <= second) && (b > a || second <= first);
+  }
+  return first.terms().truth(true);
+}
+
 Term sum_basics(Term call) {
   const Term count = call->operands.back();
   const Range each = call->function->summand_range;
@@ -160,6 +172,15 @@ std::vector<Term> order_lemmas(const Relaxation& model) {
         consider(scales[first] - scales[second]);
         if (scales[first].is(Kind::Linear)) consider(scales[first] + scales[second]);
       }
+    }
+    // `i < M` bounds `i * N` only by way of a product that the problem does not have yet.
+    for (const Term sum : model.sums) {
+      const auto is_part = [&](Term scale) {
+        return Polynomial(sum - scale).monomials.size() == 1 ||
+               Polynomial(sum + scale).monomials.size() == 1;
+      };
+      if (model.products.size() < kMaxProductsToExtend && std::ranges::any_of(scales, is_part))
+        consider(sum);
     }
   }
   return lemmas;

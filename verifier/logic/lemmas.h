@@ -11,6 +11,9 @@ namespace croq::verifier {
 /// The bounds on a product that follow from those of its factors.
 std::vector<Term> envelope_of(Term product);
 
+/// How two products of two atoms lie to each other, if they share one that is not negative.
+Term product_order(Term first, Term second);
+
 /// What a call of a prefix sum is at its start, and how it lies to another call of that sum.
 Term sum_basics(Term call);
 Term sum_order(Term lesser, Term greater);
@@ -20,8 +23,9 @@ struct Relaxation {
   /// Every atom and product of the problem.
   Valuation values;
   std::vector<Term> products;
-  /// The polynomials that the problem compares or divides.
+  /// The polynomials that the problem compares or divides: with products, and without.
   std::vector<Term> polynomials;
+  std::vector<Term> sums;
 };
 
 std::vector<Term> wrong_products(const Relaxation& model);

@@ -123,6 +123,15 @@ Term closed_form(Term index, Term count, Term condition, Term summand) {
   return times.empty() ? Term() : total + steady * times;
 }
 
+/// `each * count`, as a choice and not a product if `each` is one of two literals.
+Term repeated(Term each, Term count) {
+  const Polynomial sum(each);
+  if (sum.monomials.size() != 1) return each * count;
+  const auto [atom, coefficient] = *sum.monomials.begin();
+  if (!atom.is(Kind::Choice) || atom != indicator(atom[0])) return each * count;
+  return choose(atom[0], count * (sum.constant + coefficient), count * sum.constant);
+}
+
 Term opaque_sum(Term index, Term count, Term summand) {
   Terms& terms = index.terms();
   std::vector<Term> arguments;
@@ -153,7 +162,7 @@ std::optional<Line> line_in(Term index, Term value) {
 }
 
 Term sum_over(Term index, Term count, Term summand) {
-  if (!summand.mentions(index)) return summand * count;
+  if (!summand.mentions(index)) return repeated(summand, count);
   const Term closed = closed_form(index, count, index.terms().truth(true), summand);
   if (!closed.empty() || summand->range.low < 0) return closed;
   return opaque_sum(index, count, summand);

@@ -10,8 +10,17 @@ namespace {
 
 /// Axioms and the steps of sums can mention further calls; this bounds how far they are followed.
 constexpr int kMaxUnfolding = 3;
+/// Up to this many products are related to each other before any model asks for it.
+constexpr size_t kMaxEagerProducts = 10;
 /// Charged for each check on top of Z3's own count, so that many tiny queries also end.
 constexpr int64_t kCheckOverhead = 500;
+
+// Z3's two engines for arithmetic. The first is quicker on small problems and is asked first; the
+// second is far better at remainders.
+constexpr unsigned kSimplex = 2;
+constexpr unsigned kCuts = 6;
+/// The second does not count all its work. This is well beyond what its budget normally takes.
+constexpr unsigned kWatchdogMilliseconds = 10'000;
 
 Wide parse(const char* digits) {
   const bool negative = *digits == '-';
@@ -26,13 +35,8 @@ Wide parse(const char* digits) {
 
 class Z3Problem::Encoder {
  public:
-  explicit Encoder(unsigned check_budget) : solver_(context_, z3::solver::simple()) {
-    z3::params parameters(context_);
-    parameters.set("rlimit", check_budget);
-    parameters.set("ctrl_c", false);
-    parameters.set("relevancy", 0U);
-    parameters.set("arith.solver", 2U);
-    solver_.set(parameters);
+  explicit Encoder(unsigned check_budget)
+      : check_budget_(check_budget), solver_(make_solver(kSimplex, check_budget / 4 + 1)) {
     solver_.push();
   }
 
@@ -42,6 +46,7 @@ class Z3Problem::Encoder {
     defined_.clear();
     leaves_.clear();
     sums_.clear();
+    is_hard_ = false;
     model = {};
   }
 
@@ -63,9 +68,19 @@ class Z3Problem::Encoder {
 
   Answer check() {
     ++checks_;
-    const z3::check_result result = solver_.check();
+    if (!is_hard_) {
+      if (const Answer answer = ask(solver_); answer != Answer::Undecided) return answer;
+    }
+    is_hard_ = true;
+    z3::solver second = make_solver(kCuts, check_budget_);
+    for (const z3::expr& assertion : solver_.assertions()) second.add(assertion);
+    return ask(second);
+  }
+
+  Answer ask(z3::solver& solver) {
+    const z3::check_result result = solver.check();
     if (result != z3::sat) return result == z3::unsat ? Answer::Impossible : Answer::Undecided;
-    const z3::model found = solver_.get_model();
+    const z3::model found = solver.get_model();
     for (const Term leaf : leaves_) {
       const z3::expr value = found.eval(encode(leaf), true);
       if (!value.is_numeral()) return Answer::Undecided;
@@ -90,6 +105,18 @@ class Z3Problem::Encoder {
   Relaxation model;
 
  private:
+  z3::solver make_solver(unsigned engine, unsigned budget) {
+    z3::solver solver(context_, z3::solver::simple());
+    z3::params parameters(context_);
+    parameters.set("rlimit", budget);
+    parameters.set("ctrl_c", false);
+    parameters.set("relevancy", 0U);
+    parameters.set("arith.solver", engine);
+    if (engine == kCuts) parameters.set("timeout", kWatchdogMilliseconds);
+    solver.set(parameters);
+    return solver;
+  }
+
   z3::expr number(Wide value) { return context_.int_val(to_string(value).c_str()); }
 
   z3::expr encode(Term term) {
@@ -147,6 +174,8 @@ class Z3Problem::Encoder {
       const auto is_product = [](Term monomial) { return monomial.is(Kind::Product); };
       if (std::any_of(term->operands.begin(), term->operands.end(), is_product)) {
         model.polynomials.push_back(term);
+      } else if (term->operands.size() > 1) {
+        model.sums.push_back(term);
       }
       return;
     }
@@ -161,7 +190,11 @@ class Z3Problem::Encoder {
   void define_atom(Term term, const z3::expr& self, int unfolding) {
     const auto is = [&](const z3::expr& value) { return self <= value && self >= value; };
     if (term.is(Kind::Product)) {
+      const std::vector<Term> earlier = model.products;
       model.products.push_back(term);
+      for (size_t nth = 0; nth < earlier.size() && earlier.size() < kMaxEagerProducts; ++nth) {
+        add(product_order(earlier[nth], term), unfolding);
+      }
       for (const Term bound : envelope_of(term)) add(bound, unfolding);
     } else if (term.is(Kind::Div)) {
       const z3::expr rest = use(term[0] - term * term[1], unfolding);
@@ -196,6 +229,7 @@ class Z3Problem::Encoder {
     }
   }
 
+  const unsigned check_budget_;
   z3::context context_;
   z3::solver solver_;
   std::unordered_map<uint32_t, z3::expr> encoded_;
@@ -203,6 +237,7 @@ class Z3Problem::Encoder {
   std::vector<Term> leaves_;
   std::vector<Term> sums_;
   int64_t checks_ = 0;
+  bool is_hard_ = false;
 };
 
 Z3Problem::Z3Problem(unsigned check_budget) : encoder_(std::make_unique<Encoder>(check_budget)) {}

@@ -42,9 +42,9 @@ ClosedForm alone(const Recurrence& variable, Term iteration) {
     period = next[1]->constant;
     step = next[0] - start;
   }
-  if (period == 0 || (initial.is_literal() && !initial->range.within({0, period - 1}))) {
-    return nullptr;
-  }
+  // In the trial of an outer loop, the initial value is a symbol of which little is known.
+  const bool is_on_trial = initial.is(Kind::Symbol) && initial->sort == Sort::Other;
+  if (period < 2 || !(is_on_trial || initial->range.within({0, period - 1}))) return nullptr;
   const ClosedForm sum = as_sum(initial, step, iteration);
   return sum ? [=](Term count) { return sum(count) % period; } : ClosedForm();
 }
