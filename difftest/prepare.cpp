@@ -176,37 +176,17 @@ Reference interpret(const ir::Kernel& kernel, const Stimulus& stimulus, interp::
   return reference;
 }
 
-const codegen::Backend& require_backend(std::string_view name, bool compiling) {
+const codegen::Backend& require_compiler(std::string_view name) {
   const codegen::Backend* backend = codegen::find_backend(name);
   if (backend == nullptr) throw UsageError(fmt::format("this build has no '{}' backend", name));
-  const std::string missing = compiling ? backend->missing_tools(codegen::Artifact::Shared) : "";
+  const std::string missing = backend->missing_tools(codegen::Artifact::Shared);
   if (!missing.empty()) throw UsageError(missing);
   return *backend;
 }
 
-codegen::Options codegen_options(const Unit& unit) {
-  return {.target = unit.language.target,
-          .fast_math = unit.fast_math,
-          .defines = unit.language.defines,
-          .include_directories = unit.language.include_directories};
-}
-
-std::string generate_source(const Unit& unit, const std::vector<const ir::Kernel*>& kernels,
-                            const ir::Module& module, const Sources& sources,
-                            std::vector<codegen::LaunchSurvey>* survey) {
-  codegen::Options options = codegen_options(unit);
-  options.survey = survey;
-  codegen::Program program;
-  for (const ir::Kernel* kernel : kernels) {
-    program.entries.push_back({kernel, &sources});
-    if (codegen::calls_cpp(*kernel)) program.module = &module;
-  }
-  return require_backend(unit.backend, false).generate(program, options);
-}
-
 std::string compile_library(const Unit& unit, std::string_view source) {
-  return require_backend(unit.backend, true)
-      .compile(source, codegen::Artifact::Shared, codegen_options(unit))
+  return require_compiler(unit.backend)
+      .compile(source, codegen::Artifact::Shared, {.target = unit.language.target, .fast_math = unit.fast_math})
       .bytes;
 }
 

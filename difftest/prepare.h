@@ -40,15 +40,10 @@ struct Reference {
 Reference interpret(const ir::Kernel& kernel, const Stimulus& stimulus, interp::RunOptions options,
                     bool keep_values);
 
-/// Throws `UsageError` if there is no such backend or, for `compiling`, if its tools are missing.
-const codegen::Backend& require_backend(std::string_view name, bool compiling);
-codegen::Options codegen_options(const Unit& unit);
+/// Throws `UsageError` if there is no such backend, or its tools are missing.
+const codegen::Backend& require_compiler(std::string_view name);
 
-/// One file that holds these kernels. Throws `UsageError`.
-std::string generate_source(const Unit& unit, const std::vector<const ir::Kernel*>& kernels,
-                            const ir::Module& module, const Sources& sources,
-                            std::vector<codegen::LaunchSurvey>* survey = nullptr);
-/// Throws `UsageError` with the compiler's messages.
+/// For source that a pack holds. Throws `UsageError` with the compiler's messages.
 std::string compile_library(const Unit& unit, std::string_view source);
 
 }  // namespace croq::difftest

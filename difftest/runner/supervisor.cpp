@@ -83,7 +83,7 @@ class Supervisor {
     std::vector<std::pair<size_t, size_t>> libraries;
     for (size_t unit = 0; unit < units_.size(); ++unit) {
       for (size_t nth = 0; nth < units_[unit].libraries.size(); ++nth) {
-        if (!units_[unit].libraries[nth].compiled) require_backend(units_[unit].backend, true);
+        if (!units_[unit].libraries[nth].compiled) require_compiler(units_[unit].backend);
         libraries.emplace_back(unit, nth);
       }
     }

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "difftest/sample.h"
+#include "driver/build/program.h"
 #include "driver/device_code.h"
 #include "driver/run/inputs.h"
 #include "driver/verify/verify.h"
@@ -22,10 +22,6 @@ constexpr int64_t kMaxWholeElements = int64_t{1} << 20;
 
 bool includes_own_headers(std::string_view source) {
   return source.find("#include \"") != std::string_view::npos;
-}
-
-std::string folder_of(const std::string& path) {
-  return std::filesystem::absolute(path).parent_path();
 }
 
 }  // namespace
@@ -139,8 +135,14 @@ std::optional<difftest::Case> UnitMaker::large_case(const ir::Kernel& kernel,
 
 std::string UnitMaker::source_of(const std::vector<const ir::Kernel*>& kernels,
                                  std::vector<codegen::LaunchSurvey>* survey) const {
-  return difftest::generate_source(empty_unit(), kernels, file_.module, file_.report.sources,
-                                   survey);
+  codegen::Program program;
+  for (const ir::Kernel* kernel : kernels) {
+    program.entries.push_back({kernel, &file_.report.sources});
+    if (codegen::calls_cpp(*kernel)) program.module = &file_.module;
+  }
+  codegen::Options settings = codegen_options(options_, file_.report.path);
+  settings.survey = survey;
+  return chosen_backend(options_).generate(program, settings);
 }
 
 difftest::Library UnitMaker::library_of(std::string source, bool later) const {
@@ -149,9 +151,7 @@ difftest::Library UnitMaker::library_of(std::string source, bool later) const {
 }
 
 codegen::Compiled UnitMaker::compile(std::string_view source, codegen::Artifact artifact) const {
-  codegen::Options options = difftest::codegen_options(empty_unit());
-  options.include_directories.push_back(folder_of(file_.report.path));
-  return difftest::require_backend(options_.backend, true).compile(source, artifact, options);
+  return chosen_backend(options_).compile(source, artifact, codegen_options(options_, file_.report.path));
 }
 
 difftest::Library UnitMaker::native_library(const ir::Kernel& kernel, const std::string& path,

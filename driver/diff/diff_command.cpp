@@ -8,6 +8,7 @@
 #include "difftest/pack.h"
 #include "difftest/runner/supervisor.h"
 #include "driver/batch.h"
+#include "driver/build/program.h"
 #include "driver/command.h"
 #include "driver/diff/cases.h"
 #include "support/codes/fault.h"
@@ -82,8 +83,9 @@ class DiffCommand : public Command {
       throw UsageError("--native goes with exactly one .co file");
     }
     if (!options.scenario.blocks.empty()) throw UsageError("use --sample in place of --block");
+    chosen_backend(options);
     try {
-      difftest::require_backend(options.backend, !later_);
+      if (!later_) difftest::require_compiler(options.backend);
       if (pack_.empty()) difftest::probe_device(options.backend, options.frontend.target->name);
     } catch (const UsageError& error) {
       throw UsageError(fmt::format(

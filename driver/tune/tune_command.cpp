@@ -4,6 +4,7 @@
 #include <array>
 #include <ostream>
 
+#include "driver/build/program.h"
 #include "driver/command.h"
 #include "driver/diff/cases.h"
 #include "driver/output.h"
@@ -177,10 +178,10 @@ class TuneCommand : public Command {
                         kernel->name, (*kernel)[id].name));
       }
     }
-    difftest::require_backend(options.backend, false);
+    chosen_backend(options);
     if (!pack_.empty()) return difftest::check_pack_folder(pack_);
     try {
-      difftest::require_backend(options.backend, true);
+      difftest::require_compiler(options.backend);
       difftest::probe_device(options.backend, options.frontend.target->name);
     } catch (const UsageError& error) {
       throw UsageError(
