@@ -34,14 +34,15 @@ int choose_tile(Draft& draft, ir::Type type, bool tma) {
 }
 
 /// Loads a tile of `x` into `tile`, perhaps shifted, swizzled or asynchronously.
-void write_load(Draft& draft, bool tma, int row_bytes) {
+void write_load(Draft& draft, bool tma, int row_bytes, bool by_element) {
   draft.set("SHIFT", tma ? 0 : draft.between(0, 3));
   draft.set("SOURCE",
             draft.pick({"x.subspan($ROWS, $COLUMNS).at(bm, bn)",
                         "x.subspan($ROWS, $COLUMNS).at(#bm - 1 - bm, bn)",
                         "x.view($ROWS, $COLUMNS).from(bm * $ROWS + 1, bn * $COLUMNS + $SHIFT)"}));
   draft.set("COPY", tma ? "tma.load" : "dma.copy");
-  const bool swizzles = tma && row_bytes >= 32 && row_bytes <= 128 && draft.one_in(2);
+  const bool swizzles =
+      tma && !by_element && row_bytes >= 32 && row_bytes <= 128 && draft.one_in(2);
   draft.set("SWIZZLE", swizzles ? fmt::format(".swiz<{}>", row_bytes) : "");
   if (draft.one_in(2)) {
     draft.line("$COPY$SWIZZLE $SOURCE => tile;");
@@ -149,9 +150,10 @@ void write_copy_kernel(Draft& draft) {
   draft.line("parallel {bm, bn} by [cdiv(M, $ROWS), cdiv(N, $COLUMNS)] : block {");
   draft.line("shared $T [$ROWS, $COLUMNS] tile;");
   draft.line("shared $T [$ROWS, $COLUMNS] other;");
-  write_load(draft, tma && !draft.one_in(4), row_bytes);
+  const bool by_element = !draft.one_in(3);
+  write_load(draft, tma && !draft.one_in(4), row_bytes, by_element);
   draft.line("parallel t by $THREADS : thread {");
-  if (draft.one_in(4)) {
+  if (!by_element) {
     draft.line("dma.copy tile => other;");
   } else {
     open_element_loop(draft);

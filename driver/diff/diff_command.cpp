@@ -24,6 +24,12 @@ void add_unsupported(LoadedFile& file, const ir::Kernel& kernel, std::string mes
       .kernel = kernel.name;
 }
 
+/// If so, they are what to blame when no case can be made.
+bool gives_inputs(const Options& options) {
+  return options.scenario != Scenario{.seed = options.scenario.seed} ||
+         !options.tensor_files.empty();
+}
+
 class DiffCommand : public Command {
  public:
   Usage usage() override {
@@ -102,7 +108,13 @@ class DiffCommand : public Command {
     std::vector<const ir::Kernel*> kernels;
     for (const ir::Kernel* kernel : file.valid_kernels()) {
       progress.set("interpreting " + kernel->name);
-      difftest::Subject subject = make_subject(maker, *kernel, options);
+      difftest::Subject subject;
+      try {
+        subject = make_subject(maker, *kernel, options);
+      } catch (const UsageError& error) {
+        if (gives_inputs(options)) throw;
+        add_unsupported(file, *kernel, error.what());
+      }
       if (subject.cases.empty()) continue;
       unit.subjects.push_back(std::move(subject));
       kernels.push_back(kernel);
