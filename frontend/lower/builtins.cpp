@@ -105,6 +105,7 @@ Value evaluate_builtin(Context& cx, const ast::Expr& call) {
   }
   if (name == "__alignup" || name == "__aligndown") {
     return over_scalars(cx, call, 2, [&](ExprIds x) {
+      x[1] = cx.repeatable(x[1]);
       const ExprId steps =
           arithmetic(cx, name == "__alignup" ? Op::CeilDiv : Op::Div, x[0], x[1], location);
       return arithmetic(cx, Op::Mul, steps, x[1], location);

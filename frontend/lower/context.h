@@ -66,9 +66,10 @@ struct TransferSite {
   ir::StmtId copy;
 };
 
-/// A `chunkat` extent `D / (D / T)` or `D / cdiv(D, T)`, which is `T` when `T` divides `D`.
+/// Where an extent that depends on the shape was made by `chunkat`.
 struct ChunkSite {
-  Node argument = nullptr;
+  ChunkKey key;
+  /// `T` if the extent is `D / (D / T)` or `D / cdiv(D, T)`, otherwise 0.
   int64_t intended = 0;
 };
 
@@ -98,6 +99,8 @@ class Context : public Reporter {
   ExprId hold(ExprId value, std::string name, ir::VariableKind kind = ir::VariableKind::Constant);
   /// The present value of an expression, in a form that may be evaluated later and often.
   ExprId settle(ExprId value);
+  /// The value in a form that may be repeated in one expression, without its size multiplying.
+  ExprId repeatable(ExprId value) { return know.is_small(value) ? value : hold(value, "held"); }
 
   // Statements.
   ir::StmtId emit(decltype(ir::Stmt::op) op);

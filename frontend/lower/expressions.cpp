@@ -187,7 +187,7 @@ Value component(Context& cx, const ast::Expr& expr) {
     fail_kind(cx, expr.operands[0].location, "a shape, a tuple or a bounded variable", base);
   }
   const List list = as_list(cx, base, expr.location);
-  const ExprId index = integer_of(cx, expr.operands[1]);
+  const ExprId index = cx.repeatable(integer_of(cx, expr.operands[1]));
   const ExprId bound = list.items[0].bound;
   if (list.items.size() > 1 || !bound) return item_of(cx, list, index, expr.location);
   const ExprId from_end = arithmetic(cx, Op::Less, index, 0);

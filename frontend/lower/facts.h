@@ -41,6 +41,15 @@ struct Agreement {
   bool operator==(const Agreement&) const = default;
 };
 
+/// A `chunkat`, and one of its dimensions.
+using ChunkKey = std::pair<Node, size_t>;
+
+/// The size that an operation needs a chunk to have, and the code for shapes that give another.
+struct RegularChunk {
+  int64_t extent = 0;
+  const Code* code = nullptr;
+};
+
 struct Facts {
   /// Mutable scalars that are assigned after their declaration; the others become constants.
   std::set<Node> reassigned;
@@ -49,9 +58,7 @@ struct Facts {
   std::map<Node, ir::Scope> fragment_owners;
   /// Each `mma.load` that only names memory which its MMA reads.
   std::set<Node> named_operands;
-  /// Each `chunkat` argument whose chunks must have the size that its bound was divided by, with
-  /// the code under which other shapes are reported.
-  std::map<Node, const Code*> regular_chunks;
+  std::map<ChunkKey, RegularChunk> regular_chunks;
   /// Futures that are swapped, rotated or selected together, in order of discovery.
   std::vector<std::vector<Node>> future_groups;
   /// Futures whose group is copied into declared buffers rather than `=> shared`.
@@ -67,9 +74,9 @@ struct Facts {
   void learn(std::set<Node>& set, Node node) { changed = set.insert(node).second || changed; }
 
   /// Keeps the first value learned for a node.
-  template <typename T>
-  void learn(std::map<Node, T>& map, Node node, const T& value) {
-    changed = map.emplace(node, value).second || changed;
+  template <typename Key, typename T>
+  void learn(std::map<Key, T>& map, const std::type_identity_t<Key>& key, const T& value) {
+    changed = map.emplace(key, value).second || changed;
   }
 
   template <typename T>

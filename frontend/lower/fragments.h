@@ -40,6 +40,9 @@ void update_fragment(Context& cx, const FragmentRef& ref, const std::string& op,
 /// Reports an MMA statement with too few or too many operands.
 void need_operands(Context& cx, const ast::Mma& mma, size_t least, size_t most,
                    std::string_view form);
+/// Widens each extent that is decided on the GPU to that of `shape`, with the rest not inside.
+/// Returns whether there was one.
+bool clip_varying_extents(Context& cx, Tile& tile, const ExprIds& shape);
 /// Loads a tile into a new fragment, which gets no name in scope.
 FragmentRef load_fragment(Context& cx, Fragment fragment, const Tile& source);
 

@@ -56,10 +56,7 @@ void check_move(Context& cx, const Tile& memory, ExprIds wanted) {
   for (size_t d = 0; d < shape.size(); ++d) {
     const ExprId same = cx.know.expand(cx.build.wide(Op::Equal, shape[d], wanted[d]));
     if (cx.literal(same) == 0) refuse();
-    const auto chunk = cx.chunks.find(shape[d]);
-    if (chunk != cx.chunks.end() && chunk->second.intended == cx.literal(wanted[d])) {
-      want_regular(cx, shape[d], codes::kMmaShape);
-    }
+    want_extent(cx, shape[d], wanted[d], codes::kMmaShape);
     cx.require(same, codes::kMmaShape, "the tile has the extent {}, but the fragment has {}",
                {shape[d], wanted[d]});
   }
@@ -116,7 +113,13 @@ void lower_load(Context& cx, const ast::Mma& mma) {
                     .node = &mma,
                     .kind = FragmentKind::Loaded,
                     .wants_registers = mma.into_registers};
-  if (!cx.facts.named_operands.contains(&mma)) {
+  bool constant = true;
+  for (const ExprId extent : shape_of(source)) {
+    want_regular(cx, extent, codes::kMmaShape);
+    constant = constant && cx.literal(cx.know.expand(extent));
+  }
+  // Only sparse metadata can do without a constant shape; the MMA judges that.
+  if (constant && !cx.facts.named_operands.contains(&mma)) {
     cx.redeclare(*mma.result, load_fragment(cx, std::move(fragment), source));
     return;
   }
@@ -169,11 +172,13 @@ void lower_store(Context& cx, const ast::Mma& mma) {
   const ir::Team team = owner_team(cx, source);
   ExprIds shape = ir::shape_of(cx.kernel[source]);
   if (mma.transposed) std::swap(shape.front(), shape.back());
+  const bool cut_short = clip_varying_extents(cx, destination, shape);
   destination = fitted(cx, std::move(destination), shape);
   if (buffer_of(cx, destination).storage == Storage::Local)
     throw NotModelled{"`mma.store` to a local buffer"};
   apply_mask(cx, mma, destination);
-  const ir::Edge edge = clips(cx, mma, source, destination) ? ir::Edge::Clip : ir::Edge::Fault;
+  const ir::Edge edge =
+      cut_short || clips(cx, mma, source, destination) ? ir::Edge::Clip : ir::Edge::Fault;
   settle_mmas(cx);
   cx.order(team.scope, Origin::Added);
   for_each_case(cx, destination, [&](ir::ViewId view) {
@@ -228,6 +233,22 @@ void need_operands(Context& cx, const ast::Mma& mma, size_t least, size_t most,
           fmt::format("this operation has {} operands{}", mma.operands.size(),
                       mma.result ? " and a result" : ""),
           fmt::format("write {}", form));
+}
+
+bool clip_varying_extents(Context& cx, Tile& tile, const ExprIds& shape) {
+  bool found = false;
+  for (ir::View& view : tile.cases) {
+    const std::vector<ir::Axis*> axes = visible_axes(view);
+    for (size_t d = 0; d < axes.size() && axes.size() == shape.size(); ++d) {
+      ir::Axis& axis = *axes[d];
+      if (cx.know.on_host(axis.extent)) continue;
+      axis.high =
+          cx.build.wide(Op::Min, axis.high, cx.build.wide(Op::Add, axis.origin, axis.extent));
+      axis.extent = shape[d];
+      found = true;
+    }
+  }
+  return found;
 }
 
 FragmentRef load_fragment(Context& cx, Fragment fragment, const Tile& source) {

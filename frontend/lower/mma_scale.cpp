@@ -27,6 +27,30 @@ Fragment* scaled_by(Context& cx, const ast::Stmt& stmt, Id<Fragment>& id) {
   return ref != nullptr ? &cx.fragments[id = ref->fragment] : nullptr;
 }
 
+/// The tile of row scales, [rows, 1] or [1, rows], as one dimension.
+Tile scale_column(Context& cx, const ast::Expr& expr, ExprId rows) {
+  Tile scales = tile_of(cx, expr);
+  const ExprIds given = shape_of(scales);
+  if (given.size() == 2) {
+    const size_t along = cx.literal(given[0]) == 1 ? 1 : 0;
+    want_extent(cx, given[along], rows, codes::kMmaShape);
+    // Where `chunkat` leaves the other extent to the shape, its first element is the one read.
+    for (ir::View& view : scales.cases) {
+      ir::Axis& across = *visible_axes(view)[1 - along];
+      if (!cx.literal(across.extent)) across.extent = cx.build.integer(1);
+    }
+  }
+  squeeze(cx, scales, given.size() - 1);
+  clip_varying_extents(cx, scales, {rows});
+  if (!same_shape(cx, shape_of(scales), {rows})) {
+    cx.fail(codes::kShapeMismatch, expr.location,
+            fmt::format("the scales have the shape {}, but the accumulator has {} rows",
+                        cx.text(given), cx.text(rows)),
+            "give one scale for each row, as [rows, 1] or [1, rows]");
+  }
+  return scales;
+}
+
 }  // namespace
 
 void prepare_scaling(Context& cx, std::span<const ast::Stmt> rest) {
@@ -63,16 +87,7 @@ void add_scaled(Context& cx, const FragmentRef& accumulator, ir::BufferId produc
   const ir::ViewId sum = fragment_view(cx, accumulator);
   const ir::ViewId part = fragment_view(cx, accumulator, product);
   const ExprId rows = shape_of({{cx.kernel[sum]}})[0];
-  Tile scales = tile_of(cx, row_scales);
-  const ExprIds given = shape_of(scales);
-  for (const ExprId extent : given) want_regular(cx, extent, codes::kMmaShape);
-  squeeze(cx, scales, given.size() - 1);
-  if (!same_shape(cx, shape_of(scales), {rows})) {
-    cx.fail(codes::kShapeMismatch, row_scales.location,
-            fmt::format("the scales have the shape {}, but the accumulator has {} rows",
-                        cx.text(given), cx.text(rows)),
-            "give one scale for each row, as [rows, 1] or [1, rows]");
-  }
+  Tile scales = scale_column(cx, row_scales, rows);
   if (scales.selector) throw NotModelled{"scales in a selected buffer"};
   const ExprId factor = cx.hold(convert(cx, scalar_of(cx, scale).value, ir::Type::F32), "scale");
   if (cx.kernel[product].owner == ir::Scope::Warpgroup)

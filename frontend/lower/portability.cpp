@@ -17,9 +17,10 @@ Description describe(Hazard hazard) {
   const Code& refusal = codes::kChoreoRejects;
   switch (hazard) {
     case Hazard::AddedBarrier:
-      return {
-          ordering, "Choreo puts no barrier here, between uses of one buffer by different threads",
-          "add `sync.barrier : block`, or an event in a role; `croq ir` shows where Croq adds one"};
+      return {ordering,
+              "Choreo puts no barrier here, between uses of one buffer by different threads",
+              "add `sync.barrier : block` before a transfer, or after a `wait`, an `mma.store` or "
+              "an inner `parallel`; in a role, use an event"};
     case Hazard::AddedMmaWait:
       return {ordering,
               "Choreo leaves this MMA in flight while its operands are released or refilled",

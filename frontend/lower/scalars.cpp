@@ -175,6 +175,12 @@ Scalar combine(Context& cx, std::string_view op, const Scalar& left, const Scala
     return result;
   }
   result.value = arithmetic(cx, code, left.value, right.value, location);
+  // Two operands of one 4-bit or 6-bit float type give that type again, unlike those of 8 bits.
+  const Type type = cx.type_of(left.value);
+  if (code <= Op::Div && ir::is_float(type) && ir::bit_width(type) < 8 &&
+      type == cx.type_of(right.value)) {
+    result.value = convert(cx, result.value, type);
+  }
   cx.hazard(Hazard::UnsignedIndex, (code == Op::Less || code == Op::GreaterEqual) &&
                                        cx.literal(right.value) == 0 &&
                                        is_unsigned_difference(cx, left.value));

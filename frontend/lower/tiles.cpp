@@ -197,8 +197,18 @@ Element element_of(Context& cx, const Value& object, const ast::Expr& at) {
   Element element{.indices = values_of(integers_of(cx, std::span(at.operands).subspan(1))),
                   .location = at.location};
   const auto* fragment = std::get_if<FragmentRef>(&object);
-  element.tile = fragment != nullptr ? fragment_tile(cx, *fragment, at.location)
-                                     : as_tile(cx, object, at.location);
+  const auto* array = std::get_if<Tile>(&object);
+  if (fragment != nullptr) {
+    element.tile = as_tile(cx, fragment_tile(cx, *fragment, at.location), at.location);
+  } else if (array != nullptr && ir::shape_of(array->view()).size() == element.indices.size()) {
+    // An array's subscripts may lead the indices.
+    element.tile = as_tile(cx, Tile{array->cases, array->selector}, at.location);
+  } else {
+    element.tile = as_tile(cx, object, at.location);
+  }
+  for (ExprId& index : element.indices) {
+    if (element.tile.selector) index = cx.repeatable(index);
+  }
   if (fragment != nullptr) check_fragment_access(cx, *fragment, element.indices);
   const ExprIds shape = shape_of(element.tile);
   const ir::View& view = element.tile.view();

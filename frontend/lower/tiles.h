@@ -57,6 +57,8 @@ void squeeze(Context& cx, Tile& tile, size_t count);
 /// Asks the next round to give the chunks behind this extent their intended size, with `code` for
 /// the shapes at which they have another.
 void want_regular(Context& cx, ExprId extent, const Code& code);
+/// The same for an extent that is itself a chunk's, and must be the constant `wanted`.
+void want_extent(Context& cx, ExprId extent, ExprId wanted, const Code& code);
 
 // reshape.cpp
 /// The number in its buffer of a view's first element.

@@ -98,10 +98,7 @@ void check_bytes(Context& cx, const Move& move) {
   const ExprIds expected = shape_of(move.destination);
   for (size_t d = 0; d < given.size(); ++d) {
     if (cx.know.equal(given[d], expected[d])) continue;
-    const auto chunk = cx.chunks.find(given[d]);
-    if (chunk != cx.chunks.end() && cx.literal(expected[d]) == chunk->second.intended) {
-      want_regular(cx, given[d], codes::kShortTmaLoad);
-    }
+    want_extent(cx, given[d], expected[d], codes::kShortTmaLoad);
     cx.require(cx.build.wide(Op::Equal, given[d], expected[d]), codes::kShortTmaLoad,
                "this load delivers {} elements along a dimension, but its destination waits for {}",
                {given[d], expected[d]},

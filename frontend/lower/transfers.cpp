@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "frontend/lower/events.h"
 #include "frontend/lower/expressions.h"
 #include "frontend/lower/futures.h"
 #include "frontend/lower/scalars.h"
@@ -27,9 +28,8 @@ void check_options(Context& cx, const ast::Transfer& transfer) {
   const bool tma = transfer.engine == ir::Engine::Tma;
   if (!tma && transfer.kind == TransferKind::Load)
     refuse("`.load` belongs to `tma`", "write `dma.copy`");
-  if (!tma && (transfer.multicast || transfer.promotion || transfer.event)) {
-    refuse("`.multicast`, `.promote` and `.async<event>` belong to `tma`",
-           "use `tma`, or drop the modifier");
+  if (!tma && (transfer.multicast || transfer.promotion)) {
+    refuse("`.multicast` and `.promote` belong to `tma`", "use `tma`, or drop the modifier");
   }
   if (transfer.eviction != ir::Eviction::Normal && transfer.kind != TransferKind::Load) {
     refuse("an eviction hint belongs to `tma.load`", "write `tma.load`");
@@ -136,6 +136,8 @@ void match_destination(Context& cx, Move& move, ExprIds shape) {
   for (ir::View& view : move.destination.cases) {
     const std::vector<ir::Axis*> axes = visible_axes(view);
     for (size_t d = 0; d < axes.size(); ++d) {
+      if (move.syntax.engine == ir::Engine::Tma)
+        want_extent(cx, room[d], shape[d], codes::kUnevenChunks);
       if (cx.know.equal(shape[d], room[d]) || cx.range(shape[d]).low >= cx.range(room[d]).high)
         continue;
       axes[d]->extent = arithmetic(cx, Op::Min, room[d], shape[d], cx.place.location);
@@ -198,7 +200,10 @@ void lower_dma(Context& cx, Move& move) {
   move.copy.team = cx.team(is_private ? Scope::Thread : sharing);
   note_dma_hazards(cx, move, is_private);
   const Scope meeting = meeting_scope(cx, move);
-  if (move.syntax.async) {
+  if (move.syntax.event) {
+    // Each thread finishes its share before it can arrive on the event.
+    completion_slot(cx, *move.syntax.event);
+  } else if (move.syntax.async) {
     move.copy.future = slot_of(cx, *move.handle);
     HandleGroup& group = cx.groups[cx.handles[*move.handle].group];
     const bool at_block_level = cx.place.level == ast::Level::Block && !cx.legacy();

@@ -148,13 +148,19 @@ std::optional<Tiling> tiling_of(Context& cx, ExprId size, ExprId count) {
   return tiling;
 }
 
-ExprId chunk_extent(Context& cx, Node node, ExprId size, ExprId count) {
+ExprId chunk_extent(Context& cx, const ChunkKey& key, ExprId size, ExprId count) {
   if (const ExprId exact = exact_quotient(cx, size, count)) return exact;
   const auto tiling = cx.literal(size) ? std::nullopt : tiling_of(cx, size, count);
-  const Code* code = known_or<const Code*>(cx.facts.regular_chunks, node, nullptr);
-  if (tiling && code != nullptr) {
-    const ExprId extent = cx.build.integer(tiling->tile / tiling->parts);
-    cx.require(divides(cx, cx.build.integer(tiling->tile), size), *code,
+  const int64_t intended = tiling ? tiling->tile / tiling->parts : 0;
+  if (const auto regular = cx.facts.regular_chunks.find(key);
+      regular != cx.facts.regular_chunks.end()) {
+    const Code* code = regular->second.code;
+    const ExprId extent = cx.build.integer(regular->second.extent);
+    const ExprId holds =
+        regular->second.extent == intended
+            ? divides(cx, cx.build.integer(tiling->tile), size)
+            : cx.build.wide(Op::Equal, size, cx.build.wide(Op::Mul, count, extent));
+    cx.require(holds, *code,
                code == &codes::kShortTmaLoad
                    ? "`chunkat` cuts {} elements into {} chunks, so this load is not the {} wide "
                      "that its destination waits for"
@@ -172,7 +178,7 @@ ExprId chunk_extent(Context& cx, Node node, ExprId size, ExprId count) {
              "`chunkat` cuts {} elements into {} equal chunks and leaves out the rest",
              {size, count}, "`.subspan(n).at(i)` keeps its size and clips at the edge");
   const ExprId extent = arithmetic(cx, Op::Div, size, count, cx.place.location);
-  if (tiling) cx.chunks[extent] = {node, tiling->tile / tiling->parts};
+  if (!cx.literal(extent)) cx.chunks[extent] = {key, intended};
   return extent;
 }
 
@@ -189,7 +195,7 @@ Tile chunk_at(Context& cx, const ast::Expr& method) {
   const ExprIds shape = shape_of(tile);
   const auto indices =
       per_dimension(cx, method, std::span(method.operands).subspan(1), shape.size());
-  const bool one_each = method.operands.size() == shape.size() + 1;
+
   std::vector<Window> windows;
   for (size_t d = 0; d < shape.size(); ++d) {
     const Scalar& index = indices[d];
@@ -203,8 +209,7 @@ Tile chunk_at(Context& cx, const ast::Expr& method) {
                           cx.text(index.value)),
               "`.subspan(n).at(i)` takes any index");
     }
-    const Node node = one_each ? &method.operands[d + 1] : &method;
-    const ExprId extent = chunk_extent(cx, node, shape[d], index.bound);
+    const ExprId extent = chunk_extent(cx, {&method, d}, shape[d], index.bound);
     windows.push_back(
         {cx.build.wide(Op::Mul, index.value, extent), extent, within_bound(cx, index)});
   }
@@ -221,20 +226,25 @@ Tile chunk(Context& cx, const ast::Expr& method, const ast::Expr* at) {
   std::vector<Window> windows;
   for (size_t d = 0; d < shape.size(); ++d) {
     check_extent(cx, counts[d], method.location);
-    const ExprId extent = chunk_extent(cx, &method, shape[d], counts[d]);
+    const ExprId extent = chunk_extent(cx, {&method, d}, shape[d], counts[d]);
     windows.push_back({cx.build.wide(Op::Mul, indices[d], extent), extent});
   }
   place_windows(cx, tile, windows, method);
   return tile;
 }
 
-void check_start(Context& cx, const ast::Expr& method, ExprId offset, ExprId size) {
+void check_start(Context& cx, const ast::Expr& method, const Tile& parent, ExprId offset,
+                 ExprId size) {
   const auto start = cx.literal(offset);
   const auto limit = cx.literal(size);
   if (!start || !limit || *start < *limit || !method.extra.empty() || cx.place.unreachable) return;
-  cx.report(codes::kTileOutside, method.location,
-            fmt::format("this tile starts at {} in a dimension of {} elements", *start, *limit),
-            "`.at` takes the number of a tile, and `.from` an element's offset");
+  std::string message =
+      fmt::format("this tile starts at {} in a dimension of {} elements", *start, *limit);
+  const char* hint = "`.at` takes the number of a tile, and `.from` an element's offset";
+  // Only global memory may be overhung.
+  if (buffer_of(cx, parent).storage != ir::Storage::Global)
+    cx.fail(codes::kTileOutOfBounds, method.location, message, hint);
+  cx.report(codes::kTileOutside, method.location, std::move(message), hint);
 }
 
 Tile subspan(Context& cx, const ast::Expr& method, const ast::Expr* step, const ast::Expr* at) {
@@ -247,7 +257,7 @@ Tile subspan(Context& cx, const ast::Expr& method, const ast::Expr* step, const 
   std::vector<Window> windows;
   for (size_t d = 0; d < shape.size(); ++d) {
     Window window{cx.build.wide(Op::Mul, indices[d], steps[d]), extents[d]};
-    check_start(cx, method, window.offset, shape[d]);
+    check_start(cx, method, tile, window.offset, shape[d]);
     if (method.text == "modspan") {
       check_extent(cx, extents[d], method.location);
       const ExprId rest = arithmetic(cx, Op::Rem, shape[d], extents[d], method.location);
@@ -267,7 +277,7 @@ Tile view(Context& cx, const ast::Expr& method, const ast::Expr* from) {
   const ExprIds offsets = arguments_or(cx, from, repeated(cx, shape.size(), 0));
   std::vector<Window> windows;
   for (size_t d = 0; d < shape.size(); ++d) {
-    check_start(cx, method, offsets[d], shape[d]);
+    check_start(cx, method, tile, offsets[d], shape[d]);
     windows.push_back({offsets[d], extents[d]});
   }
   place_windows(cx, tile, windows, method);
@@ -333,9 +343,19 @@ void squeeze(Context& cx, Tile& tile, size_t count) {
 void want_regular(Context& cx, ExprId extent, const Code& code) {
   ir::walk(cx.kernel, extent, [&](ExprId id, const ir::Expr&) {
     const auto site = cx.chunks.find(id);
-    if (site != cx.chunks.end())
-      cx.facts.learn(cx.facts.regular_chunks, site->second.argument, &code);
+    if (site == cx.chunks.end() || site->second.intended == 0) return;
+    cx.facts.learn(cx.facts.regular_chunks, site->second.key, {site->second.intended, &code});
   });
+}
+
+void want_extent(Context& cx, ExprId extent, ExprId wanted, const Code& code) {
+  const auto site = cx.chunks.find(extent);
+  const auto value = cx.literal(wanted);
+  if (site == cx.chunks.end() || !value) return;
+  // Chunks of another intended size are left as they are, so that the mismatch shows at every
+  // shape.
+  if (site->second.intended != 0 && site->second.intended != *value) return;
+  cx.facts.learn(cx.facts.regular_chunks, site->second.key, {*value, &code});
 }
 
 }  // namespace croq::frontend

@@ -201,6 +201,10 @@ void parse_statement(Cursor& cursor, ast::Block& into) {
 
 /// Moves from the start of a statement that failed at `failure` to the start of the next one.
 void skip_statement(Cursor& cursor, size_t failure) {
+  // The semicolons in the header of a C `for` end no statement.
+  for (int header = cursor.at("for") ? 2 : 0; header > 0 && !cursor.at_end() && !cursor.at("}");) {
+    if (cursor.take().is(";")) --header;
+  }
   int braces = 0;
   while (!cursor.at_end() && !(braces == 0 && cursor.at("}"))) {
     const Token& token = cursor.take();

@@ -1,0 +1,1 @@
+croq_test(frontend croq_frontend)
