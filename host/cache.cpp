@@ -83,9 +83,9 @@ std::string stamp_of(const std::string& path) {
 
 Cache::Cache() : Cache(default_directory()) {}
 
-Cache::Cache(std::string directory, uint64_t max_bytes)
-    : directory_(std::move(directory)), max_bytes_(max_bytes) {
+Cache::Cache(const std::string& directory, uint64_t max_bytes) : max_bytes_(max_bytes) {
   std::error_code error;
+  directory_ = fs::absolute(directory, error);
   if (fs::create_directories(directory_, error)) {
     fs::permissions(directory_, fs::perms::owner_all, error);
   }

@@ -29,7 +29,7 @@ class Cache {
   /// In `$CROQ_CACHE_DIR`, `$XDG_CACHE_HOME/croq` or `~/.cache/croq`. If that cannot be written,
   /// it lasts only as long as this object.
   Cache();
-  explicit Cache(std::string directory, uint64_t max_bytes = kMaxCacheBytes);
+  explicit Cache(const std::string& directory, uint64_t max_bytes = kMaxCacheBytes);
 
   std::optional<std::string> find(std::string_view key) const;
   /// Does nothing if there is no room.

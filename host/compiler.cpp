@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 
@@ -73,6 +74,20 @@ std::string surroundings(const std::string& clang) {
   return text;
 }
 
+/// If so, what Clang read may not be what is there now.
+bool any_changed_since(const Words& paths, const std::string& marker) {
+  std::error_code ignored;
+  const auto start = std::filesystem::last_write_time(marker, ignored);
+  return std::ranges::any_of(paths, [&](const std::string& path) {
+    return std::filesystem::last_write_time(path, ignored) > start;
+  });
+}
+
+/// A failure that names no line of the source is taken to be the precompiled header's.
+bool blames_header(const Finding& failure) {
+  return failure.code == &codes::kCppError && failure.location.line == 0;
+}
+
 class Compilation {
  public:
   Compilation(Side side, Sources& sources, const CompileOptions& options)
@@ -86,13 +101,33 @@ class Compilation {
 
   /// None if there are findings.
   std::optional<std::string> object(const std::string& text, const Jit& jit) {
-    const std::optional<std::string> header = precompiled_header();
-    if (!header) return std::nullopt;
+    // A precompiled header may be damaged, or have had a file change while it was being made.
+    for (int attempt = 0; attempt < 2; ++attempt) {
+      findings.clear();
+      const std::optional<std::string> header = precompiled_header();
+      if (!header) break;
+      if (std::optional<std::string> made = object_with(*header, text, jit)) return made;
+      if (!blames_header(findings.front())) break;
+      std::remove(header->c_str());
+    }
+    return std::nullopt;
+  }
+
+  Findings findings;
+
+ private:
+  std::optional<std::string> object_with(const std::string& header, const std::string& text,
+                                         const Jit& jit) {
     const std::string folder = std::filesystem::path(sources_[FileId(0)].path()).parent_path();
-    Words flags = {"-Xclang", "-include-pch", "-Xclang",
-                   *header,   "-iquote",      folder.empty() ? "." : folder};
-    for (const std::string& define : options_.defines) append(flags, {"-D", define});
-    for (const std::string& path : options_.include_directories) append(flags, {"-I", path});
+    // Values are joined to their options, or Clang would read one that starts with `@` as a file.
+    Words flags = {"-Xclang", "-include-pch", "-Xclang", header,
+                   "-iquote" + (folder.empty() ? "." : folder)};
+    for (const std::string& define : options_.defines) {
+      if (!define.empty()) flags.push_back("-D" + define);
+    }
+    for (const std::string& path : options_.include_directories) {
+      if (!path.empty()) flags.push_back("-I" + path);
+    }
     // Inputs are recorded by the paths that Clang used, so the key needs no working directory.
     const std::string key = joined(
         {joined(flags, std::string(1, '\0')), stamp_of(installed_path(kPluginName)), text}, "\n");
@@ -106,13 +141,12 @@ class Compilation {
     const std::string bitcode = read_file(scratch / "output", kMaxOutputBytes);
     std::string made =
         side_ == Side::Host ? jit.lower_program(bitcode) : jit.lower_device_code(bitcode, runtime_);
-    cache_.store(key, made, *inputs, Cache::Check::Content);
+    if (!any_changed_since(*inputs, scratch / "program.cu")) {
+      cache_.store(key, made, *inputs, Cache::Check::Content);
+    }
     return made;
   }
 
-  Findings findings;
-
- private:
   /// Its name changes whenever anything in it does.
   std::optional<std::string> precompiled_header() {
     const std::string key = joined(command_, "\n") + "\n" + surroundings(command_[0]);

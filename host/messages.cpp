@@ -3,7 +3,6 @@
 
 #include "host/messages.h"
 
-#include <cstring>
 #include <stdexcept>
 #include <type_traits>
 
@@ -58,7 +57,7 @@ struct Reader {
 
   template <typename Plain>
   void field(Plain& value) {
-    std::memcpy(&value, take(sizeof value).data(), sizeof value);
+    take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
   }
   void field(std::string& text) { text = take(next<size_t>()); }
   void field(const Code*& code) {

@@ -159,7 +159,8 @@ void Program::become_program(const ProgramRun& run, int messages) {
   const rlimit no_core{0, 0};
   ::setrlimit(RLIMIT_CORE, &no_core);
   // So that a crash does not take the last lines with it.
-  std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  std::array<char, BUFSIZ> line;
+  std::setvbuf(stdout, line.data(), _IOLBF, line.size());
   ::setenv("CROQ_SEED", std::to_string(run.options.seed).c_str(), 1);
 
   calls_.options = run.options;

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
+#include <utility>
 
 #include "interp/run.h"
 #include "support/error.h"
@@ -100,7 +100,7 @@ Header parse_header(std::string_view text, const std::string& name) {
 }
 
 /// The file's first index varies fastest.
-void copy_from_fortran_order(const char* elements, const Tensor& tensor) {
+void copy_from_fortran_order(std::string_view elements, const Tensor& tensor) {
   const size_t bytes = ir::byte_size(tensor.type);
   const size_t rank = tensor.shape.size();
   std::vector<int64_t> strides(rank, 1);
@@ -109,7 +109,7 @@ void copy_from_fortran_order(const char* elements, const Tensor& tensor) {
   }
   std::vector<int64_t> index(rank);
   for (int64_t from = 0, to = 0, size = tensor.size(); from < size; ++from) {
-    std::memcpy(tensor.data + to * bytes, elements + from * bytes, bytes);
+    elements.copy(reinterpret_cast<char*>(tensor.data + to * bytes), bytes, from * bytes);
     for (size_t axis = 0; axis < rank; ++axis) {
       to += strides[axis];
       if (++index[axis] < tensor.shape[axis]) break;
@@ -139,7 +139,7 @@ Tensor parse_npy(std::string_view bytes, const std::string& name) {
   }
   const size_t length_bytes = version == 1 ? 2 : 4;
   uint32_t length = 0;
-  std::memcpy(&length, bytes.data() + kLengthAt, length_bytes);
+  bytes.copy(reinterpret_cast<char*>(&length), length_bytes, kLengthAt);
   bytes.remove_prefix(kLengthAt + length_bytes);
   if (length > bytes.size()) throw UsageError(fmt::format("'{}' ends within its header", name));
   const Header header = parse_header(bytes.substr(0, length), name);
@@ -154,9 +154,9 @@ Tensor parse_npy(std::string_view bytes, const std::string& name) {
   Tensor tensor = Tensor::zeros(header.type, header.shape);
   if (needed == 0) return tensor;
   if (header.fortran_order) {
-    copy_from_fortran_order(bytes.data(), tensor);
+    copy_from_fortran_order(bytes, tensor);
   } else {
-    std::memcpy(tensor.data, bytes.data(), needed);
+    bytes.copy(reinterpret_cast<char*>(tensor.data), needed);
   }
   const size_t size = ir::byte_size(header.type);
   for (size_t at = 0; header.big_endian && at < needed; at += size) {

@@ -108,6 +108,18 @@ TEST_F(Run, NoticesAnEditedHeader) {
   }
 }
 
+TEST_F(Run, RebuildsADamagedPrecompiledHeader) {
+  ::setenv("CROQ_CACHE_DIR", (folder_ / "cache").c_str(), 1);
+  for (const std::string word : {"one", "two"}) {
+    write_file(folder_ / "a header.h", "__device__ void helper() { printf(\"" + word + "\"); }");
+    EXPECT_EQ(run(kCaller, {"--kernel", "caller"}).out, word);
+    for (const auto& file : std::filesystem::directory_iterator(folder_ / "cache")) {
+      if (file.path().extension() == ".pch") write_file(file.path(), "damaged");
+    }
+  }
+  ::unsetenv("CROQ_CACHE_DIR");
+}
+
 TEST_F(Run, PlacesAFaultInItsHeader) {
   write_file(folder_ / "a header.h", "\n__device__ void helper() { __trap(); }");
   EXPECT_THAT(run(kCaller, {}).err, HasSubstr("a header.h:2:28: error"));

@@ -33,18 +33,23 @@ struct NarrowFloat {
   CROQ_ANYWHERE operator float() const { return Format::decode(__x); }
 };
 
-// Two 16-bit floats of one type give that type, rounded at each step. All else is done in `float`.
+/// As in CUDA and Choreo, two 8-bit floats give a `float`, and two of another narrow type that
+/// type.
+template <typename Format, typename Code>
+using NarrowResult = std::conditional_t<Format::kSignBit == 7, float, NarrowFloat<Format, Code>>;
+
+// Operands of different types are converted to `float`.
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define CROQ_NARROW_OPERATOR(op)                                                             \
-  template <typename Format>                                                                 \
-  CROQ_ANYWHERE NarrowFloat<Format, uint16_t> operator op(NarrowFloat<Format, uint16_t> a,   \
-                                                          NarrowFloat<Format, uint16_t> b) { \
-    return static_cast<float>(a) op static_cast<float>(b);                                   \
-  }                                                                                          \
-  template <typename Format, typename Code, typename Number>                                 \
-  CROQ_ANYWHERE NarrowFloat<Format, Code>& operator op##=(NarrowFloat<Format, Code>& a,      \
-                                                          Number b) {                        \
-    return a = a op NarrowFloat<Format, Code>(b);                                            \
+#define CROQ_NARROW_OPERATOR(op)                                                        \
+  template <typename Format, typename Code>                                             \
+  CROQ_ANYWHERE NarrowResult<Format, Code> operator op(NarrowFloat<Format, Code> a,     \
+                                                       NarrowFloat<Format, Code> b) {   \
+    return static_cast<float>(a) op static_cast<float>(b);                              \
+  }                                                                                     \
+  template <typename Format, typename Code, typename Number>                            \
+  CROQ_ANYWHERE NarrowFloat<Format, Code>& operator op##=(NarrowFloat<Format, Code>& a, \
+                                                          Number b) {                   \
+    return a = a op NarrowFloat<Format, Code>(b);                                       \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 CROQ_NARROW_OPERATOR(+)

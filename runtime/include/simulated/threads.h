@@ -26,9 +26,6 @@ __device__ void __croq_fail(const char* message);
 // These depend on the schedule or on the hardware, so reaching one makes a result incomplete.
 __device__ unsigned __activemask();
 __device__ long long clock64();
-__device__ int __syncthreads_count(int predicate);
-__device__ int __syncthreads_and(int predicate);
-__device__ int __syncthreads_or(int predicate);
 __device__ size_t __cvta_generic_to_shared(const void* pointer);
 }
 #endif
@@ -190,4 +187,22 @@ __device__ T atomicCAS(T* address, croq::simulated::Same<T> expected,
                        croq::simulated::Same<T> value) {
   __atomic_compare_exchange(address, &expected, &value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
   return expected;
+}
+
+__device__ inline int __syncthreads_count(int predicate) {
+  __shared__ int count;
+  __syncthreads();
+  if (threadIdx.x == 0) count = 0;
+  __syncthreads();
+  if (predicate != 0) atomicAdd(&count, 1);
+  __syncthreads();
+  return count;
+}
+
+__device__ inline int __syncthreads_or(int predicate) {
+  return __syncthreads_count(predicate) != 0;
+}
+
+__device__ inline int __syncthreads_and(int predicate) {
+  return __syncthreads_count(predicate == 0) == 0;
 }
