@@ -66,6 +66,9 @@ struct Name {
   Location location;
 };
 
+/// Outermost first.
+enum class Level : uint8_t { Host, Device, Cluster, Block, Warpgroup, Warp, Thread };
+
 struct Stmt;
 using Block = std::vector<Stmt>;
 
@@ -122,9 +125,6 @@ struct Binding {
   std::vector<Name> parts;
   Expr bounds;
 };
-
-/// Outermost first.
-enum class Level : uint8_t { Host, Device, Cluster, Block, Warpgroup, Warp, Thread };
 
 /// One level. `parallel a by 2, b by 4` is two of these, one the body of the other.
 struct Parallel {
