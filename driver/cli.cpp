@@ -49,6 +49,29 @@ void print_overview(std::ostream& out) {
          "3 incomplete.\n";
 }
 
+int dispatch(const std::vector<std::string>& words, Console& console) {
+  if (words.empty()) {
+    print_overview(console.err);
+    return kUsage;
+  }
+  if (words[0] == "--help" || words[0] == "-h" || words[0] == "help") {
+    if (words.size() > 1) return dispatch({words[1], "--help"}, console);
+    print_overview(console.out);
+    return kSuccess;
+  }
+  if (words[0] == "--version") {
+    console.out << kVersionLine << "\n";
+    return kSuccess;
+  }
+  for (const auto& command : all_commands()) {
+    if (command->usage().name != words[0]) continue;
+    return run_command(*command, {words.begin() + 1, words.end()}, console);
+  }
+  throw UsageError("there is no command '" + words[0] + "' (see `croq --help`)");
+}
+
+}  // namespace
+
 int run_command(Command& command, const std::vector<std::string>& words, Console& console) {
   const Usage usage = command.usage();
   CLI::App app(usage.summary, "croq " + usage.name);
@@ -81,29 +104,6 @@ int run_command(Command& command, const std::vector<std::string>& words, Console
   if (options.preprocess_only) return print_preprocessed(options, console);
   return command.run(options, console);
 }
-
-int dispatch(const std::vector<std::string>& words, Console& console) {
-  if (words.empty()) {
-    print_overview(console.err);
-    return kUsage;
-  }
-  if (words[0] == "--help" || words[0] == "-h" || words[0] == "help") {
-    if (words.size() > 1) return dispatch({words[1], "--help"}, console);
-    print_overview(console.out);
-    return kSuccess;
-  }
-  if (words[0] == "--version") {
-    console.out << kVersionLine << "\n";
-    return kSuccess;
-  }
-  for (const auto& command : all_commands()) {
-    if (command->usage().name != words[0]) continue;
-    return run_command(*command, {words.begin() + 1, words.end()}, console);
-  }
-  throw UsageError("there is no command '" + words[0] + "' (see `croq --help`)");
-}
-
-}  // namespace
 
 int run_cli(const std::vector<std::string>& words, Console& console) {
   try {

@@ -23,6 +23,7 @@ struct Options {
   frontend::Options frontend;
   /// `--shape`, `--arg`, `--block` and `--seed`, as far as they were given.
   Scenario scenario;
+  bool seed_given = false;
   /// `--arg NAME=FILE.npy`.
   std::map<std::string, std::string> tensor_files;
 
@@ -50,6 +51,9 @@ struct Options {
   Format format = Format::Text;
   Colour colour = Colour::Auto;
   bool brief = false;
+  /// `--report` and `--trace`.
+  std::string report_file;
+  std::string trace_file;
 };
 
 }  // namespace croq::driver

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <ostream>
 
+#include "driver/debug/pictures.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/text.h"
@@ -92,12 +93,19 @@ TextStyle text_style(const Options& options, bool is_terminal) {
           .brief = options.brief};
 }
 
-void finish_report(FileReport& report, const Options& options) {
+void finish_report(FileReport& report, const Options& options, const Findings& earlier) {
   std::erase_if(report.findings,
                 [&](const Finding& finding) { return is_silenced(finding, report.sources); });
   for (Finding& finding : report.findings) {
     if (!finding.confirmed || !finding.replay.empty() || finding.kernel.empty()) continue;
     finding.replay = replay_command(report.path, finding.kernel, finding.scenario, options);
+    const auto may_come_first = [&](const Finding& other) {
+      return &other != &finding && other.confirmed && other.kernel == finding.kernel;
+    };
+    if (std::ranges::any_of(report.findings, may_come_first) ||
+        std::ranges::any_of(earlier, may_come_first)) {
+      finding.replay += fmt::format(" --finding {}:{}", finding.code->name, finding.location.line);
+    }
   }
 }
 
@@ -160,6 +168,7 @@ void print_result(std::string_view text, const Options& options, Console& consol
 
 int print_reports(std::span<const FileReport> reports, const Options& options, Console& console) {
   console.out << render(reports, options, console.out_is_terminal);
+  write_pictures(reports, options);
   return exit_status(reports, options);
 }
 

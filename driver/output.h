@@ -13,8 +13,9 @@ namespace croq::driver {
 TextStyle text_style(const Options& options, bool is_terminal);
 
 /// Readies a report for printing: drops the findings that a comment silences, and gives each
-/// confirmed one that lacks it a replay command.
-void finish_report(FileReport& report, const Options& options);
+/// confirmed one that lacks it a replay command. `earlier` are findings of the same file that are
+/// printed already.
+void finish_report(FileReport& report, const Options& options, const Findings& earlier = {});
 
 /// The `croq debug` command that repeats a run.
 std::string replay_command(const std::string& path, const std::string& kernel,

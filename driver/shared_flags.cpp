@@ -128,6 +128,9 @@ std::vector<Flag> SharedFlags::flags() {
        "The report's format (default text)",
        &format_,
        {"text", "json", "sarif", "junit"}},
+      {"--report", "FILE.html", "Also write the findings and timelines as a page",
+       &plain_.report_file},
+      {"--trace", "FILE.json", "Also write the timelines for Perfetto", &plain_.trace_file},
       {"--brief", "", "One line a finding", &plain_.brief},
       {"--color,--colour",
        "WHEN",
@@ -157,7 +160,8 @@ Options SharedFlags::resolve() const {
   for (const std::string& block : blocks_) {
     options.scenario.blocks.push_back(index_option("--block", block));
   }
-  if (!seed_.empty()) options.scenario.seed = integer_option("--seed", seed_, 0, INT64_MAX);
+  options.seed_given = !seed_.empty();
+  if (options.seed_given) options.scenario.seed = integer_option("--seed", seed_, 0, INT64_MAX);
 
   if (backend_ == "hip") options.backend = "hip";
   if (backend_ == "cpu" || backend_ == "cc") options.backend = "cpu";

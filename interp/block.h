@@ -43,6 +43,7 @@ struct Strand {
 struct Phase {
   std::vector<Moment> arrivals;
   bool carried_bytes = false;
+  int64_t announced_bytes = 0;
 };
 
 /// One slot of an event, or a named barrier.

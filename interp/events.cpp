@@ -312,6 +312,7 @@ void execute(const Step& step, Strand& strand, const ir::NamedBarrier& op) {
 void add_missing_bytes(Gang& gang, Block& block, int slot, int64_t bytes) {
   block.events[slot].missing_bytes += bytes;
   block.events[slot].phases[0].carried_bytes = true;
+  block.events[slot].phases[0].announced_bytes += std::max<int64_t>(bytes, 0);
   SlotHandle(gang, block, slot).finish_phase_if_due();
 }
 

@@ -3,6 +3,7 @@
 #include <ostream>
 #include <utility>
 
+#include "driver/debug/pictures.h"
 #include "driver/output.h"
 
 namespace croq::driver {
@@ -19,7 +20,7 @@ void RunFindings::add(Finding finding) {
     finding.severity = Severity::Error;
   }
   Findings earlier = std::exchange(report_.findings, {std::move(finding)});
-  finish_report(report_, options_);
+  finish_report(report_, options_, earlier);
   for (Finding& kept : std::exchange(report_.findings, std::move(earlier))) {
     if (options_.format == Format::Text) {
       console_.out.flush();
@@ -35,8 +36,9 @@ std::ostream& RunFindings::output() const {
 }
 
 int RunFindings::finish() {
-  if (options_.format == Format::Text) return exit_status({&report_, 1}, options_);
-  return print_reports({&report_, 1}, options_, console_);
+  if (options_.format != Format::Text) return print_reports({&report_, 1}, options_, console_);
+  write_pictures({&report_, 1}, options_);
+  return exit_status({&report_, 1}, options_);
 }
 
 }  // namespace croq::driver

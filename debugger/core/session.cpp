@@ -1,0 +1,240 @@
+// The selection, the points, and the requests that jump. Running and stepping are in stepping.cpp.
+#include "debugger/core/session.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "support/error.h"
+#include "support/text.h"
+
+namespace croq::debugger {
+
+using interp::ThreadSet;
+using Reason = Stop::Reason;
+
+Session::Session(const Subject& subject)
+    : execution_(subject),
+      names_(subject.kernel, execution_.lines()),
+      triggers_(names_),
+      selection_{{}, 0, ThreadSet::only(0)} {}
+
+void Session::select(int rank, const ThreadSet& threads) {
+  const ThreadSet existing = threads & ThreadSet::range(0, execution_.gang().threads);
+  if (existing.empty()) {
+    throw UsageError(
+        execution_.gang().op == nullptr
+            ? "the host has one thread; step into a launch first"
+            : fmt::format("a block has only {}", counted(execution_.gang().threads, "thread")));
+  }
+  selection_ = {execution_.gang_id(), rank, existing};
+  thread_ = existing.first();
+  if (Steering steering = execution_.steering(); steering.alone) {
+    steering.alone = selection_;
+    steer(steering);
+  }
+}
+
+Expression Session::parse(const std::string& text) const {
+  if (trim(text).empty()) throw UsageError("an expression is needed");
+  // Only what is well formed goes to the preprocessor.
+  Expression typed = parse_expression(text);
+  return subject().expand_macros ? parse_expression(subject().expand_macros(text)) : typed;
+}
+
+const Point& Session::add_breakpoint(FileId file, uint32_t line, const std::string& condition,
+                                     bool temporary) {
+  const Lines& lines = execution_.lines();
+  const Location start = subject().kernel.location;
+  Point point{.temporary = temporary,
+              .condition_text = condition,
+              .stop_points = lines.stop_points_from(file, line)};
+  if (point.stop_points.empty() || (file == start.file && line < start.line)) {
+    throw UsageError(fmt::format("`{}` has no code on line {}", subject().kernel.name, line));
+  }
+  if (!condition.empty()) {
+    point.condition = parse(condition);
+    const auto lacks_a_name = [&](uint32_t pc) {
+      return unknown_name(*point.condition, names_, pc).has_value();
+    };
+    const uint32_t last = point.stop_points.back();
+    std::erase_if(point.stop_points, lacks_a_name);
+    // On the head of a loop, a condition on its index means each round.
+    if (point.stop_points.empty()) point.stop_points = lines.stop_points_inside(last);
+    if (std::ranges::all_of(point.stop_points, lacks_a_name)) {
+      throw UsageError(fmt::format("there is no `{}` on line {}",
+                                   *unknown_name(*point.condition, names_, last),
+                                   lines.location(last).line));
+    }
+  }
+  point.location = lines.location(point.stop_points.front());
+  point.subject = fmt::format("line {}", point.location.line);
+  return triggers_.add(std::move(point));
+}
+
+const Point& Session::add_watchpoint(Watcher watcher, const std::string& what,
+                                     const std::string& condition) {
+  Point point{.subject = what, .condition_text = condition, .watcher = std::move(watcher)};
+  if (!condition.empty()) point.condition = parse(condition);
+  return triggers_.add(std::move(point));
+}
+
+Stop Session::restart() {
+  const Steering steering{execution_.steering().hold_copies, execution_.steering().hold_mmas};
+  execution_.restart();
+  race_.reset();
+  if (steering.hold_copies || steering.hold_mmas) execution_.choose(steering);
+  return first_line({Reason::Entry});
+}
+
+Stop Session::first_line(Stop stop) {
+  execution_.seek(0);
+  // The checks that come before the first line may fail; `run` then stops at that.
+  while (!execution_.ended() && execution_.due().entering.empty()) execution_.step();
+  if (!execution_.incidents().empty())
+    execution_.seek(std::min(execution_.now(), execution_.incidents().front().tick));
+  return arrive(std::move(stop));
+}
+
+Stop Session::run() {
+  restart();
+  if (auto stop = triggers_.at_breakpoint(execution_)) return arrive(std::move(*stop));
+  return resume(Direction::Forward);
+}
+
+Stop Session::go_to_time(Tick tick) {
+  if (tick > execution_.now())
+    return forward([&](const Party&) { return execution_.now() >= tick; }, false);
+  execution_.seek(tick);
+  return arrive({Reason::Step, execution_.due()});
+}
+
+void Session::enter_launch() {
+  while (execution_.gang_id().launch == 0 && !execution_.ended() && go_on()) execution_.step();
+  if (execution_.gang_id().launch != 0) return;
+  if (const auto launched = execution_.launched_at()) execution_.seek(*launched + 1);
+}
+
+Stop Session::go_to_block(const std::vector<int64_t>& index) {
+  const Tick origin = execution_.now();
+  const auto refuse = [&](const std::string& message) {
+    execution_.seek(origin);
+    was_interrupted_ = false;
+    throw UsageError(message);
+  };
+  enter_launch();
+  if (execution_.gang_id().launch == 0) refuse("the kernel launches no block");
+  const std::vector<int64_t> grid = execution_.context().launches[execution_.gang_id().launch].grid;
+  std::vector<int64_t> wanted = index;
+  wanted.resize(std::max(grid.size(), index.size()));
+  for (size_t axis = 0; axis < wanted.size(); ++axis) {
+    if (wanted[axis] < 0 || wanted[axis] >= (axis < grid.size() ? grid[axis] : 1)) {
+      refuse(fmt::format("the grid is [{}], so it has no block ({})", joined(grid), joined(index)));
+    }
+  }
+  wanted.resize(grid.size());
+  const auto resident = [&] {
+    return std::ranges::find(execution_.gang().blocks, wanted, &interp::Block::index);
+  };
+  Stop stop;
+  if (resident() == execution_.gang().blocks.end()) {
+    const Steering steering{execution_.steering().hold_copies, execution_.steering().hold_mmas};
+    execution_.seek(*execution_.launched_at());
+    execution_.choose(steering);
+    execution_.choose(OnlyBlock{wanted});
+    execution_.step();
+    race_.reset();
+    stop.notes.emplace_back("This launch now leaves the other blocks out; `run` brings them back.");
+  }
+  arrive({});
+  select(resident()->rank, ThreadSet::range(0, execution_.gang().threads));
+  return stop;
+}
+
+Stop Session::go_to_finding(const FindingKey& key) {
+  if (auto incident = survey(execution_, key, [this] { return go_on(); }))
+    return go_to_incident(std::move(*incident));
+  return first_line(
+      {Reason::Entry,
+       {},
+       {was_interrupted_ ? "Interrupted before any finding." : "This run has no finding."}});
+}
+
+Stop Session::go_to_incident(Incident incident) {
+  execution_.seek(incident.tick);
+  Stop stop{Reason::Finding, culprits(execution_, incident), {}, {}, {incident.finding}};
+  race_ = std::move(incident);
+  on_earlier_side_ = false;
+  return arrive(std::move(stop));
+}
+
+Stop Session::go_to_other_side() {
+  if (!race_ || !race_->race) throw UsageError("the last finding stopped at is not a race");
+  const Incident incident = *race_;
+  if (on_earlier_side_) return go_to_incident(incident);
+  const Tick origin = execution_.now();
+  const auto tick = time_of_earlier_access(execution_, incident, [this] { return go_on(); });
+  execution_.seek(tick.value_or(origin));
+  if (!tick) return arrive({Reason::Interrupted, {}, {"The earlier access was not reached."}});
+  on_earlier_side_ = true;
+  Stop stop = arrive({Reason::Step,
+                      party_of(incident.race->earlier),
+                      {"This is the earlier access of the race; `other` goes back to the later."}});
+  if (*tick == incident.tick) fault_shown_ = tick;
+  return stop;
+}
+
+void Session::steer(const Steering& steering) {
+  execution_.choose(steering);
+  if (race_ && race_->tick > execution_.now()) race_.reset();
+}
+
+void Session::complete(int flight) {
+  if (execution_.flights().held(flight) == nullptr) {
+    throw UsageError(
+        fmt::format("operation {} is not held; see `hold` and `info futures`", flight));
+  }
+  execution_.choose(CompleteFlight{flight});
+  if (race_ && race_->tick > execution_.now()) race_.reset();
+}
+
+std::optional<Watcher::Touch> Session::last_write(const std::string& text) {
+  Watcher watcher(evaluate(text), viewpoint(), Watch::Writes);
+  const Tick origin = execution_.now();
+  const auto tick = execution_.find_last(
+      watcher, watcher.outlives_gang() ? 0 : execution_.gang_began(), [this] { return go_on(); });
+  execution_.seek(origin);
+  if (std::exchange(was_interrupted_, false)) throw UsageError("interrupted");
+  return tick ? std::optional(watcher.touch()) : std::nullopt;
+}
+
+Stop Session::arrive(Stop stop) {
+  const Due& due = execution_.due();
+  const GangId gang = execution_.gang_id();
+  std::optional<Party> who = stop.who;
+  if (who && (who->gang != gang || who->threads.empty())) who.reset();
+  if (!who && selection_.gang != gang)
+    who = Party{gang, due.rank, due.strand != nullptr ? due.threads : ThreadSet::only(0)};
+  if (who && !who->has(selection_, thread_)) {
+    selection_ = *who;
+    thread_ = who->threads.first();
+  }
+  const bool fault = stop.reason == Reason::Finding || stop.reason == Reason::NonFinite;
+  fault_shown_ = fault ? std::optional(execution_.now()) : std::nullopt;
+  for (const int number : stop.points) {
+    if (triggers_.find(number).temporary) triggers_.remove(number);
+  }
+  was_interrupted_ = false;
+  return stop;
+}
+
+bool Session::go_on() {
+  constexpr std::chrono::milliseconds kPollInterval(20);
+  if (const auto now = std::chrono::steady_clock::now(); !was_interrupted_ && now >= next_poll_) {
+    next_poll_ = now + kPollInterval;
+    was_interrupted_ = interrupted();
+  }
+  return !was_interrupted_;
+}
+
+}  // namespace croq::debugger

@@ -1,0 +1,112 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "debugger/core/incidents.h"
+#include "debugger/core/triggers.h"
+
+namespace croq::debugger {
+
+enum class Direction : uint8_t { Forward, Backward };
+
+/// How far one step of the selected thread goes.
+enum class Stride : uint8_t {
+  /// One instruction, of whichever threads are due.
+  Instruction,
+  Line,
+  /// A line, taking a whole launch as one.
+  LineOverLaunches,
+  /// Out of the innermost loop, role or launch.
+  Out,
+};
+
+/// One debugging session, apart from how it is talked to. A request that cannot be served throws
+/// `UsageError` and leaves the run as it was.
+///
+/// Stepping follows the selected thread while the others run as the schedule has them, so it never
+/// changes the run. Only `steer`, `complete` and `go_to_block` do.
+class Session {
+ public:
+  explicit Session(const Subject& subject);
+
+  /// Asked many times a second during a long request; true ends it.
+  std::function<bool()> interrupted = [] { return false; };
+  /// Receives what the kernel prints while running forwards.
+  std::function<void(std::string_view)> print = [](std::string_view) {};
+
+  const Subject& subject() const { return execution_.subject(); }
+  Execution& execution() { return execution_; }
+  Triggers& triggers() { return triggers_; }
+  const Names& names() const { return names_; }
+  Viewpoint viewpoint() { return {execution_, names_, selection_.rank, thread_}; }
+  const Party& selection() const { return selection_; }
+
+  /// Threads that run alone follow the selection.
+  void select(int rank, const interp::ThreadSet& threads);
+  Expression parse(const std::string& text) const;
+  Value evaluate(const std::string& text) { return debugger::evaluate(parse(text), viewpoint()); }
+
+  /// The condition may be empty. The point moves down to the first line that has code.
+  const Point& add_breakpoint(FileId file, uint32_t line, const std::string& condition,
+                              bool temporary = false);
+  const Point& add_watchpoint(Watcher watcher, const std::string& what,
+                              const std::string& condition);
+
+  /// Goes to the first line, forgetting all choices but what is held.
+  Stop restart();
+  /// `restart`, and on to the first reason to stop.
+  Stop run();
+  Stop resume(Direction direction);
+  Stop step(Stride stride, Direction direction);
+  Stop go_to_time(Tick tick);
+  /// Selects the block if it is resident; otherwise makes the launch run just that one, from its
+  /// start.
+  Stop go_to_block(const std::vector<int64_t>& index);
+  /// Runs as far as it takes to find it, and stops there. With no finding, stops at the first line.
+  Stop go_to_finding(const FindingKey& key);
+  Stop go_to_incident(Incident incident);
+  /// Between the two accesses of the race last stopped at.
+  Stop go_to_other_side();
+
+  void steer(const Steering& steering);
+  void complete(int flight);
+
+  /// The last write of a variable, an element or any of a tile's.
+  std::optional<Watcher::Touch> last_write(const std::string& text);
+
+ private:
+  /// Asked after each step, with the threads that took it.
+  using Goal = std::function<bool(const Party& moved)>;
+  using Place = std::function<bool(const Due& due)>;
+
+  Stop forward(const Goal& goal, bool heed_triggers = true);
+  std::optional<Stop> take_step(bool heed_triggers, bool fault_shown);
+  Stop backward(const Place& place);
+  /// Where a stride of the selected thread may end.
+  Place end_of(Stride stride);
+  Stop first_line(Stop stop);
+  Stop finding_stop(Tick tick);
+  /// Moves the selection to whom the stop is about, and hands the stop back.
+  Stop arrive(Stop stop);
+  bool is_finished(const Party& thread);
+  bool go_on();
+  void enter_launch();
+
+  Execution execution_;
+  Names names_;
+  Triggers triggers_;
+  Party selection_;
+  int thread_ = 0;
+  /// When the next step's fault has been stopped for already.
+  std::optional<Tick> fault_shown_;
+  std::optional<Incident> race_;
+  bool on_earlier_side_ = false;
+  std::chrono::steady_clock::time_point next_poll_;
+  bool was_interrupted_ = false;
+};
+
+}  // namespace croq::debugger

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "debugger/report/timeline.h"
+
+namespace croq::debugger {
+
+/// A timeline in the making.
+struct Recording {
+  Timeline timeline;
+  std::optional<Incident> incident;
+  /// The two accesses of the incident's race, once seen.
+  std::optional<Timeline::Point> earlier;
+  std::optional<Timeline::Point> later;
+  bool shortened = false;
+};
+
+/// Runs the gang that has just begun and adds its lanes. Of a long run it keeps what lies around
+/// `highlight`.
+void record_gang(Execution& execution, Tick highlight, Recording& recording,
+                 const std::function<bool()>& go_on);
+
+}  // namespace croq::debugger

@@ -1,0 +1,156 @@
+#include "debugger/report/timeline.h"
+
+#include <algorithm>
+
+#include "debugger/report/recorder.h"
+
+namespace croq::debugger {
+namespace {
+
+constexpr int kMaxLaunchesShown = 4;
+
+/// A gang to be pictured: when it begins, and the moment that must be in the picture.
+struct Scene {
+  Tick begin = 0;
+  Tick highlight = 0;
+};
+
+std::vector<Scene> scenes_of(Execution& execution, const Incident& incident,
+                             const std::function<bool()>& go_on) {
+  std::vector<Scene> scenes;
+  const auto add = [&](Tick tick) {
+    execution.seek(tick);
+    if (execution.gang_id().launch == 0) return;
+    if (!scenes.empty() && scenes.back().begin == execution.gang_began()) scenes.pop_back();
+    scenes.push_back({execution.gang_began(), tick});
+  };
+  if (incident.race &&
+      party_of(incident.race->earlier).gang != party_of(incident.race->later).gang) {
+    if (const auto earlier = time_of_earlier_access(execution, incident, go_on)) add(*earlier);
+  }
+  add(incident.tick);
+  return scenes;
+}
+
+void record_first_blocks(Execution& execution, Recording& recording,
+                         const std::function<bool()>& go_on) {
+  const auto& stmts = execution.subject().kernel.stmts;
+  const auto launches = std::count_if(stmts.begin(), stmts.end(), [](const ir::Stmt& stmt) {
+    return std::holds_alternative<ir::Launch>(stmt.op);
+  });
+  execution.seek(0);
+  uint32_t shown = 0;
+  for (int count = 0; count < std::min<int64_t>(launches, kMaxLaunchesShown); ++count) {
+    while (execution.gang_id().launch <= shown && !execution.ended() && go_on()) execution.step();
+    if (execution.gang_id().launch <= shown) return;
+    shown = execution.gang_id().launch;
+    record_gang(execution, execution.now(), recording, go_on);
+  }
+}
+
+int row_at(const Timeline::Lane& lane, int64_t time) {
+  const auto span = std::ranges::find_if(lane.spans, [&](const Timeline::Span& candidate) {
+    return candidate.faulty && candidate.begin <= time && time <= candidate.end;
+  });
+  return span != lane.spans.end() ? span->row : 0;
+}
+
+void assign_rows(Timeline::Lane& lane) {
+  std::ranges::stable_sort(lane.spans, {}, &Timeline::Span::begin);
+  std::vector<int64_t> free_from;
+  for (Timeline::Span& span : lane.spans) {
+    const auto row =
+        std::ranges::find_if(free_from, [&](int64_t time) { return time <= span.begin; });
+    span.row = static_cast<int>(row - free_from.begin());
+    (row != free_from.end() ? *row : free_from.emplace_back()) = span.end;
+  }
+  lane.rows = static_cast<int>(free_from.size());
+}
+
+}  // namespace
+
+Timeline record_timeline(const Subject& subject, const std::optional<FindingKey>& finding) {
+  const auto deadline = subject.options.deadline;
+  const auto go_on = [&] { return !deadline || std::chrono::steady_clock::now() < *deadline; };
+  Execution execution(subject);
+  Recording recording{{subject.kernel.name, subject.scenario}};
+  if (finding) recording.incident = survey(execution, *finding, go_on);
+  const std::vector<Scene> scenes =
+      recording.incident ? scenes_of(execution, *recording.incident, go_on) : std::vector<Scene>();
+  for (const Scene& scene : scenes) {
+    execution.seek(scene.begin);
+    record_gang(execution, scene.highlight, recording, go_on);
+  }
+  if (scenes.empty()) record_first_blocks(execution, recording, go_on);
+
+  Timeline& timeline = recording.timeline;
+  if (recording.earlier && recording.later)
+    timeline.arrows.push_back({Timeline::ArrowKind::Race, *recording.earlier, *recording.later});
+  if (!go_on()) {
+    timeline.caveat = "The time limit cut this run short.";
+  } else if (finding && !recording.incident) {
+    timeline.caveat =
+        "The finding does not show in this run, whose inputs are drawn from the seed.";
+  } else if (recording.shortened) {
+    timeline.caveat = "The run is long, so only a part of it is shown.";
+  }
+  arrange(timeline);
+  return std::move(timeline);
+}
+
+void arrange(Timeline& timeline) {
+  std::vector<std::optional<size_t>> places;
+  std::vector<Timeline::Lane> kept;
+  for (Timeline::Lane& lane : timeline.lanes) {
+    places.emplace_back();
+    if (lane.spans.empty()) continue;
+    places.back() = kept.size();
+    assign_rows(kept.emplace_back(std::move(lane)));
+  }
+  timeline.lanes = std::move(kept);
+  std::erase_if(timeline.arrows, [&](const Timeline::Arrow& arrow) {
+    return !places[arrow.from.lane] || !places[arrow.to.lane];
+  });
+  for (Timeline::Arrow& arrow : timeline.arrows) {
+    for (Timeline::Point* point : {&arrow.from, &arrow.to}) {
+      point->lane = *places[point->lane];
+      if (arrow.kind != Timeline::ArrowKind::Release)
+        point->row = row_at(timeline.lanes[point->lane], point->time);
+    }
+  }
+}
+
+std::string_view name_of(Timeline::Activity activity) {
+  switch (activity) {
+    case Timeline::Activity::Compute: return "compute";
+    case Timeline::Activity::Copy: return "copy";
+    case Timeline::Activity::Mma: return "mma";
+    case Timeline::Activity::Trigger: return "trigger";
+    case Timeline::Activity::Wait: return "wait";
+    case Timeline::Activity::Write: return "write";
+    case Timeline::Activity::Read: return "read";
+    case Timeline::Activity::Phase: return "phase";
+    case Timeline::Activity::Fault: return "fault";
+  }
+  return {};
+}
+
+std::string_view name_of(Timeline::LaneKind kind) {
+  switch (kind) {
+    case Timeline::LaneKind::Threads: return "threads";
+    case Timeline::LaneKind::Buffer: return "buffer";
+    case Timeline::LaneKind::Signal: return "signal";
+  }
+  return {};
+}
+
+std::string_view name_of(Timeline::ArrowKind kind) {
+  switch (kind) {
+    case Timeline::ArrowKind::Release: return "release";
+    case Timeline::ArrowKind::Race: return "race";
+    case Timeline::ArrowKind::WaitsFor: return "waits-for";
+  }
+  return {};
+}
+
+}  // namespace croq::debugger

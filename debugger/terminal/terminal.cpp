@@ -1,0 +1,94 @@
+#include "debugger/terminal/terminal.h"
+
+#include <fmt/core.h>
+
+#include <istream>
+#include <ostream>
+
+#include "debugger/terminal/interrupts.h"
+#include "debugger/terminal/line_editor.h"
+#include "support/error.h"
+#include "support/text.h"
+
+namespace croq::debugger {
+namespace {
+
+constexpr const char* kPrompt = "(croq) ";
+
+class Terminal {
+ public:
+  Terminal(Session& session, const TerminalOptions& options, std::ostream& out)
+      : session_(session), options_(options), out_(out), commands_(session, options.style) {
+    session.print = [&out](std::string_view text) { out << text << std::flush; };
+    session.interrupted = [this] { return interrupts_.take(); };
+  }
+
+  void open() {
+    const Subject& subject = session_.subject();
+    const std::string shape = describe_shape(subject.scenario);
+    out_ << printable(fmt::format("Debugging {}{}, seed {}.{}\n", subject.kernel.name,
+                                  shape.empty() ? "" : " at " + shape, subject.scenario.seed,
+                                  options_.interactive ? " `help` lists the commands." : ""))
+         << std::flush;
+    out_ << commands_
+                .report(options_.finding ? session_.go_to_finding(*options_.finding)
+                                         : session_.restart())
+                .text
+         << std::flush;
+  }
+
+  /// False once the user has quit.
+  bool execute(const std::string& line) {
+    try {
+      const Reply reply = commands_.execute(line);
+      out_ << reply.text << std::flush;
+      return !reply.quits;
+    } catch (const UsageError& error) {
+      out_ << "error: " << printable(error.what()) << "\n" << std::flush;
+      return true;
+    }
+  }
+
+  /// Shows the line as if it had been typed.
+  bool echo_and_execute(const std::string& line) {
+    if (trim(line).empty() || trim(line).starts_with('#')) return true;
+    out_ << kPrompt << printable(trim(line)) << "\n";
+    return execute(line);
+  }
+
+  void converse() {
+    LineEditor editor(kPrompt, options_.history_path,
+                      [this](std::string_view text) { return commands_.completions(text); });
+    std::string repeated;
+    while (const auto line = interrupts_.while_allowed([&] { return editor.read(); })) {
+      if (line->cancelled) continue;
+      const std::string command = trim(line->text).empty() ? repeated : line->text;
+      repeated = Commands::repetition_of(command);
+      if (!execute(command)) return;
+    }
+  }
+
+ private:
+  Session& session_;
+  const TerminalOptions& options_;
+  std::ostream& out_;
+  Commands commands_;
+  Interrupts interrupts_;
+};
+
+}  // namespace
+
+void run_terminal(Session& session, const TerminalOptions& options, std::istream& in,
+                  std::ostream& out) {
+  Terminal terminal(session, options, out);
+  terminal.open();
+  for (const std::string& line : options.script) {
+    if (!terminal.echo_and_execute(line)) return;
+  }
+  if (options.interactive) return terminal.converse();
+  for (std::string line; !options.scripted && std::getline(in, line);) {
+    if (!terminal.echo_and_execute(line)) return;
+  }
+}
+
+}  // namespace croq::debugger

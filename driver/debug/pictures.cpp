@@ -1,0 +1,72 @@
+#include "driver/debug/pictures.h"
+
+#include <algorithm>
+
+#include "debugger/report/report.h"
+#include "driver/debug/subject.h"
+#include "support/error.h"
+#include "support/files.h"
+
+namespace croq::driver {
+namespace {
+
+using debugger::IllustratedReport;
+
+constexpr size_t kMaxFindingsPictured = 4;
+
+debugger::Timeline picture(const std::shared_ptr<LoadedFile>& file, const ir::Kernel& kernel,
+                           const Scenario& scenario,
+                           const std::optional<debugger::FindingKey>& finding, Options options) {
+  options.scenario = scenario;
+  try {
+    return debugger::record_timeline(
+        *make_subject(file, kernel, std::move(options), interp::Arithmetic::CheckOnly), finding);
+  } catch (const UsageError& error) {
+    return {kernel.name, scenario, std::string("There is no timeline: ") + error.what()};
+  }
+}
+
+/// A scenario that the kernel has been run on, if there is one.
+std::optional<Scenario> known_run(const KernelReport& kernel) {
+  const auto differing = std::ranges::find(kernel.comparisons, false, &Comparison::agrees);
+  if (differing != kernel.comparisons.end()) return differing->scenario;
+  return kernel.runs.empty() ? std::nullopt : std::optional(kernel.runs.front());
+}
+
+IllustratedReport illustrate(const FileReport& report, const Options& options) {
+  IllustratedReport illustrated{&report};
+  // The text is the report's own, so its locations hold even if the file has changed since.
+  const auto file = std::make_shared<LoadedFile>(
+      load_text(report.path, report.sources[FileId(0)].text(), options));
+  for (const ir::Kernel* kernel : file->valid_kernels()) {
+    size_t pictured = 0;
+    for (size_t nth = 0; nth < report.findings.size() && pictured < kMaxFindingsPictured; ++nth) {
+      const Finding& finding = report.findings[nth];
+      if (finding.kernel != kernel->name || !finding.confirmed ||
+          !property_of(finding.code->finding_class))
+        continue;
+      const debugger::FindingKey key{std::string(finding.code->name), finding.location.line};
+      illustrated.pictures.push_back({picture(file, *kernel, finding.scenario, key, options), nth});
+      ++pictured;
+    }
+    const auto entry = std::ranges::find(report.kernels, kernel->name, &KernelReport::name);
+    if (pictured > 0 || entry == report.kernels.end()) continue;
+    illustrated.pictures.push_back({picture(
+        file, *kernel, known_run(*entry).value_or(options.scenario), std::nullopt, options)});
+  }
+  return illustrated;
+}
+
+}  // namespace
+
+void write_pictures(std::span<const FileReport> reports, const Options& options) {
+  if (options.report_file.empty() && options.trace_file.empty()) return;
+  std::vector<IllustratedReport> illustrated;
+  for (const FileReport& report : reports) illustrated.push_back(illustrate(report, options));
+  if (!options.report_file.empty())
+    write_file(options.report_file, debugger::render_page(illustrated));
+  if (!options.trace_file.empty())
+    write_file(options.trace_file, debugger::render_trace(illustrated));
+}
+
+}  // namespace croq::driver

@@ -1,0 +1,30 @@
+-- CroqTile files, `:make`, and debugging with nvim-dap.
+vim.filetype.add({ extension = { co = "croqtile" } })
+
+vim.api.nvim_create_autocmd("FileType", {
+  pattern = "croqtile",
+  callback = function()
+    vim.bo.commentstring = "// %s"
+    vim.bo.makeprg = "croq-verify --brief %:S"
+    vim.bo.errorformat = "%f:%l:%c: %t%*[a-z]: %m,%-G%.%#"
+    vim.schedule_wrap(function(buffer)
+      vim.bo[buffer].syntax = "cpp"
+    end)(vim.api.nvim_get_current_buf())
+  end,
+})
+
+local has_dap, dap = pcall(require, "dap")
+if has_dap then
+  dap.adapters.croq = { type = "executable", command = "croq", args = { "dap" } }
+  dap.configurations.croqtile = {
+    {
+      type = "croq",
+      request = "launch",
+      name = "Debug this kernel",
+      program = "${file}",
+      shape = function()
+        return vim.fn.input("Shape, or nothing to have one chosen: ")
+      end,
+    },
+  }
+end

@@ -1,0 +1,336 @@
+// Debugs kernels with scripts, as a user would.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "debugger/core/checkpoints.h"
+#include "driver/run/npy.h"
+#include "tests/debugger/kernels.h"
+
+namespace croq::debugger::testing {
+namespace {
+
+using driver::testing::invoke;
+using ::testing::HasSubstr;
+using ::testing::Not;
+using Words = std::vector<std::string>;
+
+/// What was printed on opening, and then by each command.
+Words debug(Words words, const Words& commands) {
+  constexpr std::string_view kPrompt = "(croq) ";
+  words.insert(words.begin(), "debug");
+  words.emplace_back("--batch");
+  for (const std::string& command : commands) words.insert(words.end(), {"--ex", command});
+  const std::string out = invoke(words).out;
+  Words replies;
+  for (size_t begin = 0; replies.size() <= commands.size();) {
+    const size_t end = out.find(kPrompt, begin);
+    replies.push_back(begin < out.size() ? out.substr(begin, end - begin) : "");
+    begin = end == std::string::npos ? end : out.find('\n', end) + 1;
+  }
+  return replies;
+}
+
+Words ring(int fault, const std::string& shape = "M=64,K=192") {
+  return {kRing, "-D", "FAULT=" + std::to_string(fault), "--shape", shape};
+}
+Words rotate(const std::string& shape = "M=2") {
+  return {kScalar, "--kernel", "rotate_rows", "--shape", shape};
+}
+std::string after_equals(const std::string& reply) { return reply.substr(reply.find(" = ")); }
+
+/// The words of the n-th replay command in a report, after `croq debug`.
+Words replay(const std::string& report, int nth = 0) {
+  constexpr std::string_view kLead = "replay: croq debug ";
+  size_t at = report.find(kLead);
+  while (nth-- > 0) at = report.find(kLead, at + 1);
+  at += kLead.size();
+  Words words;
+  for (const std::string_view word :
+       split(std::string_view(report).substr(at, report.find('\n', at) - at), ' '))
+    words.emplace_back(word);
+  return words;
+}
+
+TEST(Debug, FollowsARaceFromTheReportToTheEarlyRelease) {
+  const Words said = debug(replay(invoke({"verify", kRing, "-D", "FAULT=1"}).out),
+                           {"p k", "other", "p k", "next", "p acc[0, 0]", "info futures", "other"});
+  EXPECT_THAT(said[0], HasSubstr("[race-async-read]"));
+  EXPECT_EQ(said[1], "k = 2\n");
+  EXPECT_THAT(said[2], HasSubstr("| product = mma"));
+  EXPECT_EQ(said[3], "k = 0\n");
+  EXPECT_THAT(said[4], HasSubstr("| trigger empty.at(k);"));
+  EXPECT_THAT(said[5], HasSubstr("(in flight)"));
+  EXPECT_THAT(said[6], HasSubstr("MMA"));
+  EXPECT_THAT(said[7], HasSubstr("| a_load = tma"));
+}
+
+TEST(Debug, ShowsTheWrongSumOfARaceWhenTheMmaIsHeld) {
+  const auto sum = [](int fault, const std::string& hold) {
+    return debug(ring(fault), {"hold " + hold, "c", "c", "c", "p sum(c)"})[5];
+  };
+  const std::string right = sum(0, "off");
+  EXPECT_EQ(sum(0, "all"), right);
+  EXPECT_EQ(sum(1, "off"), right);
+  EXPECT_NE(sum(1, "mma"), right);
+}
+
+TEST(Debug, FollowsADeadlockToTheShortLoop) {
+  const Words said = debug(ring(2), {"c", "why", "info threads", "info events", "p K / 64"});
+  EXPECT_THAT(said[1], HasSubstr("[wait-never-satisfied]"));
+  EXPECT_THAT(said[2],
+              HasSubstr("no thread is left to reach line " + line_of(kRing, "trigger full")));
+  EXPECT_THAT(said[3], HasSubstr("* warpgroup 1 at k = 2"));
+  EXPECT_THAT(said[3], HasSubstr("has finished"));
+  EXPECT_THAT(said[4], HasSubstr("waiting: warpgroup 1 on line " + line_of(kRing, "wait full")));
+  EXPECT_EQ(said[5], "K / 64 = 3\n");
+  const Words back =
+      debug(ring(2), {"c", "break " + line_of(kRing, "trigger full"), "rc", "p k", "p #k"});
+  EXPECT_EQ(back[4], "k = 1\n");
+  EXPECT_EQ(back[5], "#k = 2\n");
+}
+
+TEST(Debug, ExplainsACycle) {
+  const Words said =
+      debug({driver::testing::source_path("corpus/faults/wait_cycle_bad.co"), "--seed", "0"},
+            {"why", "c", "c"});
+  EXPECT_THAT(said[1], HasSubstr("owed by warpgroup 2"));
+  EXPECT_THAT(said[1], HasSubstr("They all wait for each other"));
+  EXPECT_THAT(said[2], HasSubstr("The run has halted"));
+  EXPECT_EQ(said[3], said[2]);
+}
+
+TEST(Debug, FollowsAWrongValueBackToItsLoad) {
+  const Words said =
+      debug(ring(3), {"c", "who c[5, 7]", "watch c[5, 7]", "rc", "who acc[5, 7]", "watch acc[5, 7]",
+                      "rc", "p k", "p b_s[slot][7, 0]", "p b[7, k * 64]", "p b[7, 0]",
+                      "watch b_s[slot][7, 0]", "rc", "p column"});
+  EXPECT_THAT(said[2],
+              HasSubstr("warpgroup 1 wrote c[5, 7] on line " + line_of(kRing, "mma.store")));
+  EXPECT_THAT(said[5], HasSubstr("at k = 2 wrote acc[5, 7]"));
+  EXPECT_EQ(said[8], "k = 2\n");
+  EXPECT_NE(after_equals(said[9]), after_equals(said[10]));
+  EXPECT_EQ(after_equals(said[9]), after_equals(said[11]));
+  EXPECT_THAT(said[13], HasSubstr("| b_load = tma"));
+  EXPECT_EQ(said[14], "column = 0\n");
+}
+
+TEST(Debug, GivesTheSameStateOnComingBack) {
+  const Words looks = {"info threads", "info events", "info futures", "info memory",
+                       "p acc",        "p a_s",       "p sum(c)",     "thread"};
+  for (const char* seed : {"0", "7"}) {
+    Words commands = {"start",
+                      "hold all",
+                      "break " + line_of(kRing, "wait product") + " if band == 1 && k == 1",
+                      "c",
+                      "complete all",
+                      "stepi 3"};
+    Words words = ring(0, "M=192,K=192");
+    words.insert(words.end(), {"--seed", seed});
+    const std::string place = debug(words, commands).back();
+    const std::string time = place.substr(6, place.find(']') - 6);
+    commands.emplace_back("warpgroup 1");
+    commands.insert(commands.end(), looks.begin(), looks.end());
+    const size_t first = commands.size() + 1 - looks.size();
+    commands.insert(commands.end(),
+                    {"delete", "c", "reverse-step 9", "goto 3", "goto " + time, "warpgroup 1"});
+    commands.insert(commands.end(), looks.begin(), looks.end());
+    const Words said = debug(words, commands);
+    for (size_t nth = 0; nth < looks.size(); ++nth) {
+      EXPECT_THAT(said[first + nth], Not(HasSubstr("error")));
+      EXPECT_EQ(said[first + nth], said[said.size() - looks.size() + nth]) << looks[nth];
+    }
+  }
+}
+
+TEST(Debug, RetracesEveryStep) {
+  constexpr size_t kSteps = 24;
+  Words commands(kSteps, "step");
+  commands.insert(commands.end(), kSteps - 1, "reverse-step");
+  const Words said = debug(rotate(), commands);
+  const auto place = [](const std::string& reply) { return reply.substr(reply.find("[time")); };
+  for (size_t nth = 1; nth < kSteps; ++nth)
+    EXPECT_EQ(place(said[kSteps + nth]), place(said[kSteps - nth]));
+}
+
+TEST(Debug, StopsWhereAConditionHolds) {
+  const Words said =
+      debug(rotate(),
+            {"break " + line_of(kScalar, "line.at(t) = value") + " if t == 3 && k == 2", "c", "bt",
+             "p value", "c", "p value", "finish", "next", "p table", "p table[1:3, 2:]", "c"});
+  EXPECT_THAT(said[2], HasSubstr("thread 3 of block (row = 0) at k = 2"));
+  EXPECT_THAT(said[3], HasSubstr("foreach k = 2"));
+  EXPECT_THAT(said[3], HasSubstr("parallel row = 0, t = 3"));
+  EXPECT_EQ(said[4], "value = 5\n");
+  EXPECT_EQ(said[6], "value = 105\n");
+  EXPECT_THAT(said[7], HasSubstr("| table.at("));
+  EXPECT_THAT(said[9], HasSubstr("8 never written (?)"));
+  EXPECT_EQ(said[10],
+            "table[1:3, 2:] = shared s32 [2, 2]\n"
+            "       [2]   [3]\n"
+            "  [1]  101   102\n"
+            "  [2]    ?     ?\n"
+            "  2 never written (?)\n");
+  EXPECT_THAT(said[11], HasSubstr("finished, with no finding"));
+}
+
+TEST(Debug, StepsOneThreadAlone) {
+  const Words said =
+      debug(rotate(), {"advance " + line_of(kScalar, "line.at(t) = value"), "thread 5", "alone",
+                       "step", "p line", "step", "why", "alone off", "reverse-stepi 2", "p line[5]",
+                       "c", "c", "p y[1, 0]"});
+  EXPECT_THAT(said[5], HasSubstr("7 never written"));
+  EXPECT_THAT(said[6], HasSubstr("cannot go on alone"));
+  EXPECT_THAT(said[7], HasSubstr("waits at a barrier for threads 0-4, 6-7"));
+  EXPECT_EQ(said[10], "line[5] = ? (never written)\n");
+  EXPECT_EQ(said[13], "y[1, 0] = 103\n");
+}
+
+TEST(Debug, LandsAHeldLoadWhenTold) {
+  const Words said = debug(
+      ring(0), {"hold copies", "advance " + line_of(kRing, "slot = k % STAGES") + " if k == 1",
+                "info events", "p a_s[0][0, 0]", "complete 1", "p full[0]",
+                "p a_s[0][0, 0] == a[0, 0]", "complete", "p full[0]", "complete"});
+  EXPECT_THAT(said[3], HasSubstr("generation 0, 1 of 1 arrivals, 0 of 16384 bytes"));
+  EXPECT_THAT(said[4], HasSubstr("(in flight)"));
+  EXPECT_THAT(said[6], HasSubstr("8192 of 16384 bytes"));
+  EXPECT_THAT(said[7], HasSubstr("= true"));
+  EXPECT_THAT(said[9], HasSubstr("generation 1, 0 of 1 arrivals"));
+  EXPECT_THAT(said[10], HasSubstr("error: nothing is held"));
+}
+
+TEST(Debug, GoesStraightToABlock) {
+  const Words said = debug(rotate("M=1000000"),
+                           {"block 1000000", "block 999999", "finish", "p y[999999, 0]", "c"});
+  EXPECT_THAT(said[1], HasSubstr("error: the grid is [1000000]"));
+  EXPECT_THAT(said[2], HasSubstr("block (row = 999999)"));
+  EXPECT_EQ(said[4], "y[999999, 0] = 99999903\n");
+  EXPECT_THAT(said[5], HasSubstr("with no finding"));
+}
+
+TEST(Debug, StopsWhereANanIsBornButNotAtAnIntendedInfinity) {
+  const Words said = debug({kScalar, "--kernel", "normalise"},
+                           {"catch nan", "c", "p t", "p weight == 0", "c", "rc"});
+  EXPECT_THAT(said[2], HasSubstr("makes y[5] NaN"));
+  EXPECT_EQ(said[3], "t = 5\n");
+  EXPECT_EQ(said[4], "weight == 0 = true\n");
+  EXPECT_THAT(said[5], HasSubstr("finished"));
+  EXPECT_EQ(said[6], said[2]);
+}
+
+TEST(Debug, OpensEachOfSeveralFindings) {
+  const std::string report = invoke({"verify", kScalar, "--kernel", "two_faults"}).out;
+  for (const int nth : {0, 1}) {
+    const Words words = replay(report, nth);
+    ASSERT_EQ(words[words.size() - 2], "--finding");
+    EXPECT_THAT(debug(words, {})[0],
+                HasSubstr("[" + words.back().substr(0, words.back().find(':')) + "]"));
+  }
+  const Words said =
+      debug({kScalar, "--kernel", "two_faults"}, {"c", "p t", "c", "other", "info findings"});
+  EXPECT_THAT(said[1], HasSubstr("hello\nhello\n"));
+  EXPECT_EQ(said[2], "t = 7\n");
+  EXPECT_THAT(said[3], HasSubstr("[race-threads]"));
+  EXPECT_THAT(said[4], HasSubstr("the earlier access"));
+  EXPECT_THAT(said[5], HasSubstr("[index-out-of-bounds]"));
+}
+
+TEST(Debug, EvaluatesAsTheLanguageDoes) {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"1 + 6 & 3", "3"},
+      {"wg # t", "130"},
+      {"#t", "128"},
+      {"STAGES * 2", "4"},
+      {"cdiv(K, 100)", "2"},
+      {"|a|", "12288"},
+      {"a.span", "[64, 192]"},
+      {"a.span(1)", "192"},
+      {"-7 / 2", "-3"},
+      {"0.1f + 0.2f", "0.3"},
+      {"__exp(0.0f)", "1"},
+      {"k > 0 ? 1 / 0 : $warpgroup", "1"},
+      {"a.subspan(8, 16).at(1, 2)[3, 4] == a.at(11, 36)", "true"},
+      {"a.chunkat(_, k).span", "[64, 64]"},
+      {"max(acc)", "0"},
+      {"isnan(a)", "false"}};
+  Words commands = {"advance " + line_of(kRing, "wait full") + " if t == 2"};
+  for (const auto& [expression, value] : cases) commands.push_back("print " + expression);
+  const Words said = debug(ring(0), commands);
+  for (size_t nth = 0; nth < cases.size(); ++nth)
+    EXPECT_EQ(said[nth + 2], cases[nth].first + " = " + cases[nth].second + "\n");
+}
+
+TEST(Debug, GoesOnAfterABadCommand) {
+  Words commands = {"frobnicate",
+                    "re",
+                    "print",
+                    "print 1 +",
+                    "print nothing",
+                    "print x[2, 0]",
+                    "print x[0, 0, 0]",
+                    "print x[1:1]",
+                    "print x[0.5]",
+                    "print x + 1",
+                    "print 1 / 0",
+                    "print t",
+                    "print line",
+                    "print x.at",
+                    "print \"text\"",
+                    "print " + std::string(5000, '(') + "1",
+                    "print x[99999999999999999999]",
+                    "break 9999",
+                    "break 1",
+                    "break x",
+                    "break 11 if",
+                    "break 11 if nothing",
+                    "watch 1 + 1",
+                    "delete 4",
+                    "thread 9",
+                    "step -1",
+                    "goto x",
+                    "finish",
+                    "other",
+                    "complete 3",
+                    "info nothing",
+                    "list 9999",
+                    "save x",
+                    "save x /no/such/folder/x.npy",
+                    "grid 0 0",
+                    "finding 1",
+                    "alone"};
+  const size_t bad = commands.size();
+  commands.insert(commands.end(), {"thread", "c"});
+  const Words said = debug(rotate(), commands);
+  for (size_t nth = 0; nth < bad; ++nth)
+    EXPECT_TRUE(said[nth + 1].starts_with("error: ")) << commands[nth] << ": " << said[nth + 1];
+  EXPECT_THAT(said[0], HasSubstr(said[bad + 1]));
+  EXPECT_THAT(said[bad + 2], HasSubstr("finished, with no finding"));
+}
+
+TEST(Debug, RunsAScriptThatSavesATile) {
+  const TemporaryDirectory folder;
+  write_file(folder / "script", "# A comment.\n\ncontinue\nsave y[1:, 2:5] \"" +
+                                    (folder / "a tile.npy") + "\"\nquit\nfrobnicate\n");
+  const auto outcome = invoke(
+      {"debug", kScalar, "--kernel", "rotate_rows", "--shape", "M=2", "-x", folder / "script"});
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.out, Not(HasSubstr("error")));
+  const interp::Tensor saved = driver::read_npy(folder / "a tile.npy");
+  EXPECT_EQ(saved.shape, (std::vector<int64_t>{1, 3}));
+  EXPECT_EQ(saved.at(2).integer, 107);
+  EXPECT_EQ(invoke({"debug", kRing, "-D", "FAULT=2", "--ex", "c"}).status, 1);
+  EXPECT_EQ(invoke({"debug", kRing, "-x", folder / "missing"}).status, 2);
+}
+
+TEST(Checkpoints, ThinOutButKeepTheFirstAndTheRecent) {
+  Checkpoints<int> checkpoints;
+  for (Tick tick = 0; tick <= 1000; ++tick)
+    checkpoints.add(tick, 0, Checkpoints<int>::kMaxBytes / 32);
+  int kept = 0;
+  for (Tick tick = 0; tick <= 1000; ++tick) kept += checkpoints.has(tick) ? 1 : 0;
+  EXPECT_EQ(kept, 32);
+  EXPECT_TRUE(checkpoints.has(0) && checkpoints.has(999) && checkpoints.has(1000));
+  EXPECT_GT(checkpoints.latest(700).first, 400);
+}
+
+}  // namespace
+}  // namespace croq::debugger::testing
