@@ -35,6 +35,7 @@ Analysis::Analysis(Subject& subject, Requirements requirements)
       domain_(subject, requirements_),
       ledger_(Oracle(subject.solver, domain_.facts())),
       trace_(std::make_unique<Trace>()) {
+  subject.solver.begin_task();
   try {
     Setting setting;
     for (const Input& input : subject.inputs) {
@@ -42,7 +43,8 @@ Analysis::Analysis(Subject& subject, Requirements requirements)
     }
     for (const Requirement& requirement : requirements_) {
       if (requirement.tensor == nullptr) continue;
-      setting.data_limits[requirement.tensor->buffer] = domain_.lower(requirement.limit);
+      setting.data_ranges[requirement.tensor->buffer] = {requirement.least,
+                                                         domain_.lower(requirement.limit)};
     }
     trace_ = make_trace(subject.kernel, subject.flow, subject.terms, oracle(), setting);
     for (const Strand* strand : trace_->strands()) {
@@ -61,6 +63,7 @@ void Analysis::give_up(Property property, const std::string& what) {
 
 void Analysis::prove_concurrency() {
   if (std::exchange(proved_concurrency_, true)) return;
+  subject_.solver.begin_task();
   const ir::Kernel& kernel = subject_.kernel;
   std::deque<Channels> channels;
   std::deque<Order> orders;
@@ -84,6 +87,10 @@ void Analysis::prove_concurrency() {
     stage = Property::Race;
     for (Order& order : orders) prove_race_freedom(kernel, *trace_, order, ledger_);
     stage = Property::Uninit;
+    // It would be withdrawn, and what defeated the solver there would cost as much here.
+    if (std::ranges::count(doubts(), Answer::Undecided, &Doubt::answer) > 0 &&
+        !ledger_.is_clear(Property::Race))
+      return;
     prove_initialisation(kernel, *trace_, all_orders, ledger_);
   } catch (const TooComplex& error) {
     give_up(stage, error.what());

@@ -121,7 +121,7 @@ class Search {
     return {};
   }
 
-  Requirements data_range() const {
+  Requirements data_range(int least) const {
     std::map<const ir::Parameter*, std::vector<Term>> reads;
     visit(violation_, [&](Term part) {
       const auto found = analysis_.trace().inputs.find(part->function);
@@ -130,21 +130,20 @@ class Search {
     for (const auto& entry : reads) {
       const auto below = [&](Term limit) {
         std::vector<Term> bounds;
-        for (const Term read : entry.second) bounds.push_back(read >= 0 && read < limit);
+        for (const Term read : entry.second) bounds.push_back(read >= least && read < limit);
         return all_of(terms_, bounds);
       };
       const auto result = [&](Term limit) -> Requirements {
-        return {requirement_on_data(analysis_.subject().kernel, *entry.first, limit)};
+        return {requirement_on_data(analysis_.subject().kernel, *entry.first, least, limit)};
       };
       for (const Input* input : inputs_) {
-        if (!input->is_dimension) continue;
-        if (works(below(value(*input) + 1))) {
-          if (works(below(terms_.literal(kGenerousSize)))) continue;
-          return result(input->symbol + 1);
-        }
+        // A dimension is no limit if it works by coincidence, or by leaving no value at all.
+        if (!input->is_dimension || least > 0 || works(below(terms_.literal(kGenerousSize))))
+          continue;
+        if (works(below(value(*input) + 1))) return result(input->symbol + 1);
         if (works(below(value(*input)))) return result(input->symbol);
       }
-      const auto limit = largest(2, entry.second[0]->range.high + 1,
+      const auto limit = largest(least + 2, entry.second[0]->range.high + 1,
                                  [&](Wide at) { return below(terms_.literal(at)); });
       if (limit) return result(terms_.literal(*limit));
     }
@@ -295,7 +294,8 @@ Requirements search_for(const Analysis& analysis, const Doubt& doubt) {
   const Search search(analysis, doubt);
   Requirements found = search.the_rule(false);
   if (found.empty() && doubt.obligation.claim != Claim::Overflow) found = search.relation();
-  if (found.empty()) found = search.data_range();
+  if (found.empty()) found = search.data_range(0);
+  if (found.empty()) found = search.data_range(1);
   return found.empty() ? search.bound() : found;
 }
 
@@ -303,6 +303,7 @@ Requirements search_for(const Analysis& analysis, const Doubt& doubt) {
 
 Requirements remedies_for(const Analysis& analysis, const std::vector<const Doubt*>& doubts) {
   Subject& subject = analysis.subject();
+  subject.solver.begin_task();
   Requirements found;
   const auto take = [&](const Requirements& more) {
     const auto is_limited = [&](const Requirement& wanted) {

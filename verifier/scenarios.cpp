@@ -66,7 +66,8 @@ void set_data_ranges(const Analysis& analysis, Scenario& scenario) {
     if (requirement.tensor == nullptr) continue;
     const ir::Type type = analysis.subject().kernel[requirement.tensor->buffer].type;
     const Wide limit = std::min(value_of(requirement.limit, inputs), range_of(type).high + 1);
-    scenario.ranges[requirement.tensor->name] = {0, std::max<int64_t>(narrow(limit), 1)};
+    scenario.ranges[requirement.tensor->name] = {
+        requirement.least, std::max<int64_t>(narrow(limit), requirement.least + 1)};
   }
 }
 
@@ -83,6 +84,7 @@ Scenario scenario_from(const Analysis& analysis, const Valuation& values) {
 std::optional<Scenario> granting(const Analysis& analysis, const std::vector<Term>& wishes) {
   Terms& terms = analysis.subject().terms;
   if (analysis.subject().inputs.empty()) return Scenario();
+  analysis.subject().solver.begin_task();
   Term granted = all_of(terms, wishes);
   if (!analysis.oracle().finds(granted, "shape")) {
     granted = terms.truth(true);
@@ -291,6 +293,7 @@ std::vector<Scenario> scenarios_around(const Analysis& analysis, const Scenario&
 std::optional<Scenario> witness_for(const Analysis& analysis, const Doubt& doubt, bool regular) {
   Terms& terms = analysis.subject().terms;
   const Obligation& obligation = doubt.obligation;
+  analysis.subject().solver.begin_task();
   const auto reads = reads_in(analysis.trace(), obligation.violation);
   std::vector<Term> costs = size_costs(analysis);
   costs.push_back(terms.literal(0));

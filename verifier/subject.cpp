@@ -86,14 +86,16 @@ Requirement requirement_on_shape(Term condition) {
   return {.condition = condition, .text = is_choice ? "(" + text + ")" : text};
 }
 
-Requirement requirement_on_data(const ir::Kernel& kernel, const ir::Parameter& tensor, Term limit) {
+Requirement requirement_on_data(const ir::Kernel& kernel, const ir::Parameter& tensor, int least,
+                                Term limit) {
   std::vector<std::string> indices;
   for (size_t axis = 0; axis < kernel[tensor.buffer].shape.size(); ++axis) {
     indices.emplace_back(1, static_cast<char>('i' + axis));
   }
-  return {.tensor = &tensor,
-          .limit = limit,
-          .text = fmt::format("0 <= {}[{}] < {}", tensor.name, joined(indices), to_string(limit))};
+  std::string text = fmt::format("{} <= {}[{}]", least, tensor.name, joined(indices));
+  if (limit->range.low <= range_of(kernel[tensor.buffer].type).high)
+    text += " < " + to_string(limit);
+  return {.tensor = &tensor, .least = least, .limit = limit, .text = std::move(text)};
 }
 
 Subject::Subject(const ir::Kernel& analysed, SolverOptions options)
@@ -211,9 +213,11 @@ bool Subject::satisfies(const Scenario& scenario, const Requirement& requirement
   const std::string& name = requirement.tensor->name;
   const Wide limit = evaluate(requirement.limit, values).value_or(0);
   const auto range = scenario.ranges.find(name);
-  return range != scenario.ranges.end() && range->second.low >= 0 && range->second.high <= limit &&
+  return range != scenario.ranges.end() && range->second.low >= requirement.least &&
+         range->second.high <= limit &&
          std::all_of(scenario.data.begin(), scenario.data.end(), [&](const DataPoint& point) {
-           return point.parameter != name || (point.value >= 0 && point.value < limit);
+           return point.parameter != name ||
+                  (point.value >= requirement.least && point.value < limit);
          });
 }
 

@@ -23,8 +23,9 @@ struct Input {
 struct Requirement {
   /// A formula over the symbols of the inputs. Empty for a condition on data.
   Term condition;
-  /// Otherwise: each element of this tensor is at least 0 and below `limit`.
+  /// Otherwise: each element of this tensor is at least `least` and below `limit`.
   const ir::Parameter* tensor = nullptr;
+  int least = 0;
   Term limit;
   /// In the language's syntax.
   std::string text;
@@ -35,7 +36,8 @@ struct Requirement {
 using Requirements = std::vector<Requirement>;
 
 Requirement requirement_on_shape(Term condition);
-Requirement requirement_on_data(const ir::Kernel& kernel, const ir::Parameter& tensor, Term limit);
+Requirement requirement_on_data(const ir::Kernel& kernel, const ir::Parameter& tensor, int least,
+                                Term limit);
 
 /// One kernel, with all that its analyses share. The constructor throws `TooComplex`.
 class Subject {

@@ -104,8 +104,11 @@ class Judge {
       return true;
     }
     const auto broken = broken_by(effect.scenario);
-    return cause.severity == Severity::Warning && class_of(cause) == class_of(effect) &&
-           !broken.empty() && broken == broken_by(cause.scenario);
+    const bool leaves_a_rest =
+        class_of(cause) == FindingClass::Divisibility && effect.code == &codes::kOutputNotWritten;
+    return cause.severity == Severity::Warning &&
+           (class_of(cause) == class_of(effect) || leaves_a_rest) && !broken.empty() &&
+           broken == broken_by(cause.scenario);
   }
 
   std::vector<const Finding*> sightings_of(const Finding& mistake) const {

@@ -190,6 +190,7 @@ class Pipeline {
       const bool concurrent = claim >= Claim::Pairing && claim <= Claim::RaceFree;
       // No requirement may excuse a fault of synchronisation that a regular shape has too.
       if (concurrent && (has_certain_error(true) || replays(doubt, true))) continue;
+      if (claim == Claim::Initialised && has_certain_error()) continue;
       if (replays(doubt, false)) {
         if (!is_note(doubt)) confirmed.push_back(&doubt);
       } else if (claim == Claim::Overflow) {

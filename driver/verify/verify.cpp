@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "driver/verify/fixes.h"
 #include "driver/verify/runner.h"
+#include "support/codes/language.h"
 #include "support/error.h"
 #include "verifier/remedies.h"
 
@@ -49,6 +52,17 @@ void verify_kernel(LoadedFile& file, const ir::Kernel& kernel, const Options& op
                    const VerifySettings& settings) {
   Verification result = run_pipeline(kernel, options, settings);
   if (settings.suggest_fixes) suggest_fix(file, kernel, options, result.findings);
+  // What the frontend could only suspect, a run has now shown.
+  std::erase_if(file.report.findings, [&](const Finding& early) {
+    return std::ranges::any_of(result.findings, [&](const Finding& shown) {
+      const bool says_it =
+          shown.code == early.code ||
+          (early.code == &codes::kTileOutside && shown.code->finding_class == FindingClass::Bounds);
+      return says_it && shown.confirmed && shown.severity >= early.severity &&
+             shown.location.file == early.location.file &&
+             shown.location.line == early.location.line;
+    });
+  });
   file.report_of(kernel) = std::move(result.report);
   for (Finding& finding : result.findings) file.report.findings.push_back(std::move(finding));
 }

@@ -18,6 +18,17 @@ void make_directory(const std::filesystem::path& path) {
     throw UsageError(fmt::format("cannot create '{}': {}", path.string(), error.message()));
 }
 
+/// A kernel with an error of the frontend is neither proved nor run.
+void judge_invalid(KernelReport& kernel, const Findings& findings) {
+  kernel.outcomes.emplace().fill({Verdict::Unknown, "it does not compile"});
+  for (const Finding& finding : findings) {
+    const std::optional<Property> property = property_of(finding.code->finding_class);
+    if (property && finding.kernel == kernel.name && finding.severity != Severity::Note) {
+      (*kernel.outcomes)[static_cast<size_t>(*property)] = {Verdict::Failed};
+    }
+  }
+}
+
 class VerifyCommand : public Command {
  public:
   Usage usage() override {
@@ -42,8 +53,7 @@ class VerifyCommand : public Command {
       for (const ir::Kernel* kernel : file.valid_kernels())
         verify_kernel(file, *kernel, own, settings);
       for (KernelReport& kernel : file.report.kernels) {
-        if (!kernel.outcomes)
-          kernel.outcomes.emplace().fill({Verdict::Unknown, "it does not compile"});
+        if (!kernel.outcomes) judge_invalid(kernel, file.report.findings);
       }
     };
     return report_on_files(options, console, work);

@@ -72,7 +72,7 @@ TEST_F(SolverTest, RunningOutOfBudgetDecidesNothing) {
   const Term impossible = equal(a * 6 + b * 10, 13 * 2) && a > 1 && b > 0;
   EXPECT_TRUE(oracle_.refutes(impossible, "test"));
   for (const SolverOptions& options :
-       {SolverOptions{.check_budget = 1}, SolverOptions{.kernel_budget = 0}}) {
+       {SolverOptions{.check_budget = 1}, SolverOptions{.task_budget = 0}}) {
     Solver starved(options);
     EXPECT_EQ(starved.solve(terms_.truth(true), impossible, "test").answer, Answer::Undecided);
   }
@@ -87,7 +87,8 @@ TEST_F(SolverTest, InversionReadsAMixedRadixIndex) {
   const std::vector<Equation> equations = {{block * 32 + step * 8 + thread / 32, row},
                                            {-(thread % 32) + 31, column}};
   const Term zero = terms_.literal(0);
-  const Substitution guess = invert(equations, {{block, zero}, {step, zero}, {thread, zero}});
+  const Substitution guess =
+      invert(equations, {{block, zero}, {step, zero}, {thread, zero}}, terms_.truth(true));
   for (const Equation& equation : equations) {
     const Term right = guess.in_range(terms_) && equal(guess(equation.pattern), equation.value);
     EXPECT_TRUE(oracle_.refutes(!right, "test"));

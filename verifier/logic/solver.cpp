@@ -103,6 +103,7 @@ struct Solver::State {
   Solution impossible{Answer::Impossible};
   Solution undecided;
   int64_t spent = 0;
+  int64_t spent_before_task = 0;
   int dumped = 0;
 };
 
@@ -112,9 +113,11 @@ Solver::Solver(SolverOptions options) : state_(std::make_unique<State>()) {
 
 Solver::~Solver() = default;
 
+void Solver::begin_task() { state_->spent_before_task = state_->spent; }
+
 bool Solver::exhausted() const {
   const SolverOptions& options = state_->options;
-  return state_->spent >= options.kernel_budget ||
+  return state_->spent - state_->spent_before_task >= options.task_budget ||
          (options.deadline && std::chrono::steady_clock::now() >= *options.deadline);
 }
 

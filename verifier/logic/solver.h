@@ -10,14 +10,14 @@
 
 namespace croq::verifier {
 
-/// Z3's resource limit for one check, and for all the checks on one kernel. Unlike a clock they
+/// Z3's resource limit for one check, and for all the checks of one task. Unlike a clock they
 /// give the same verdicts on every machine.
 constexpr unsigned kDefaultCheckBudget = 400'000;
-constexpr int64_t kDefaultKernelBudget = 40'000'000;
+constexpr int64_t kDefaultTaskBudget = 10'000'000;
 
 struct SolverOptions {
   unsigned check_budget = kDefaultCheckBudget;
-  int64_t kernel_budget = kDefaultKernelBudget;
+  int64_t task_budget = kDefaultTaskBudget;
   std::optional<std::chrono::steady_clock::time_point> deadline;
   /// When not empty, each query is written to a file whose path starts with this.
   std::string dump_prefix;
@@ -40,10 +40,12 @@ class Solver {
 
   /// Whether `formula` and `facts` can hold together. `topic` names the query's file.
   const Solution& solve(Term facts, Term formula, std::string_view topic);
-  /// Whether the budget or the time has run out, after which every answer is `Undecided`.
-  bool exhausted() const;
+  /// Renews the budget, so that a proof that spent it leaves some for choosing shapes.
+  void begin_task();
 
  private:
+  /// Whether the budget or the time has run out, after which every answer is `Undecided`.
+  bool exhausted() const;
   struct State;
   std::unique_ptr<State> state_;
 };

@@ -140,7 +140,7 @@ class ReadProof {
       if (condition.is(Kind::IsZero)) equations.push_back({condition[0], zero});
     }
     for (Equation& equation : equations) equation.pattern = names(equation.pattern);
-    const Substitution solution = invert(std::move(equations), defaults);
+    const Substitution solution = invert(std::move(equations), defaults, names(write.point->when));
     Instance w{write.point};
     for (const auto& [symbol, value] : names.values()) w.names.bind(symbol, solution(value));
     return w;

@@ -15,7 +15,13 @@ struct Digit {
 
 class Inverter {
  public:
-  explicit Inverter(const TermMap<Term>& defaults) : defaults_(defaults) {
+  Inverter(const TermMap<Term>& defaults, Term known) : defaults_(defaults) {
+    for (const Term fact : conjuncts_of(known)) {
+      if (!fact.is(Kind::Not) || !fact[0].is(Kind::AtMostZero)) continue;
+      const Polynomial positive(fact[0][0]);
+      if (positive.monomials.size() == 1)
+        lowest_[positive.monomials.begin()->first] = 1 - positive.constant;
+    }
     for (const auto& [unknown, value] : defaults) by_default_.bind(unknown, value);
   }
 
@@ -85,6 +91,7 @@ class Inverter {
                      [&](const Digit& a, const Digit& b) { return size(a) > size(b); });
     // Each digit counts up from its lowest value, or down from its highest.
     const auto origin = [&](const Digit& digit) {
+      if (!falls(digit) && lowest_.contains(digit.atom)) return lowest_.at(digit.atom);
       const Wide end = falls(digit) ? digit.atom->range.high : digit.atom->range.low;
       return magnitude(end) < kUnbounded ? end : 0;
     };
@@ -124,12 +131,13 @@ class Inverter {
   Substitution by_default_;
   Substitution solved_;
   TermMap<Term> atoms_;
+  TermMap<Wide> lowest_;
 };
 
 }  // namespace
 
-Substitution invert(std::vector<Equation> equations, const TermMap<Term>& defaults) {
-  return Inverter(defaults).solve(std::move(equations));
+Substitution invert(std::vector<Equation> equations, const TermMap<Term>& defaults, Term known) {
+  return Inverter(defaults, known).solve(std::move(equations));
 }
 
 }  // namespace croq::verifier

@@ -31,9 +31,12 @@ bool Ledger::is_clear(Property property) const {
 }
 
 bool Ledger::has_enough(Claim claim) const {
-  return std::count_if(doubts_.begin(), doubts_.end(), [&](const Doubt& doubt) {
-           return doubt.obligation.claim == claim;
-         }) >= kEnoughDoubts;
+  int count = 0;
+  for (const Doubt& doubt : doubts_) {
+    if (doubt.obligation.claim == claim)
+      count += doubt.answer == Answer::Undecided ? kEnoughDoubts : 1;
+  }
+  return count >= kEnoughDoubts;
 }
 
 }  // namespace croq::verifier

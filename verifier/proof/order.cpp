@@ -240,7 +240,7 @@ Term Order::attempt(const Oracle& oracle, Claim claim,
     const Term formula = violation(hops);
     const Answer answer = oracle.solve(formula, name_of(claim)).answer;
     if (answer == Answer::Impossible) return {};
-    if (open.empty() || answer == Answer::Possible) open = formula;
+    open = formula;
     if (answer == Answer::Undecided) break;
   }
   return open;

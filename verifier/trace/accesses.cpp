@@ -127,9 +127,11 @@ Term Tracer::contents(ir::ExprId id, const Tile& tile, const Place& place) {
     for (size_t nth = 0; nth < arguments.size(); ++nth) {
       made.parameters.push_back(terms_.parameter(nth));
     }
-    if (const auto limit = setting_.data_limits.find(input); limit != setting_.data_limits.end()) {
-      const Term ceiling = max(limit->second, 1);
-      made.range = {0, std::min(made.range.high, ceiling->range.high - 1)};
+    if (const auto given = setting_.data_ranges.find(input); given != setting_.data_ranges.end()) {
+      // A copy may have been filled up with zeros.
+      const int least = indexed ? given->second.first : 0;
+      const Term ceiling = max(given->second.second, least + 1);
+      made.range = {least, std::min(made.range.high, ceiling->range.high - 1)};
       made.axiom = terms_.call(made, made.parameters) < ceiling;
       trace_.trusts_copies |= !indexed;
     }

@@ -201,8 +201,8 @@ struct Trace {
 struct Setting {
   /// Each dimension and each integer parameter.
   std::map<ir::VariableId, Term> values;
-  /// For some input tensors: every element is at least 0 and below this.
-  std::map<ir::BufferId, Term> data_limits;
+  /// For some input tensors: every element is at least the first and below the second.
+  std::map<ir::BufferId, std::pair<int, Term>> data_ranges;
   /// Leaves out the bodies of launches.
   bool host_only = false;
 };
