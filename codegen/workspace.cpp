@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "codegen/mpi/level.h"
 #include "codegen/runtime_files.h"
 #include "support/error.h"
 #include "support/process.h"
@@ -34,6 +35,8 @@ Workspace::Workspace(std::string_view source, const std::string& name, const Opt
           fmt::format("cannot use the include folder {}: {}", folder, error.message()));
     includes_.push_back("-I" + link);
   }
+  if (source.find(mpi::kIncludeLine) != std::string_view::npos)
+    includes_ = includes_ + mpi::compiler_options();
 }
 
 void Workspace::run(const std::vector<std::string>& command) {

@@ -23,7 +23,7 @@ class Workspace {
   /// Writes `source` as `name`, and the runtime headers beside it.
   Workspace(std::string_view source, const std::string& name, const Options& options);
 
-  /// The `-I` options for the runtime headers and the user's folders.
+  /// The options that find the runtime headers, the user's folders, and MPI if the source uses it.
   const std::vector<std::string>& includes() const { return includes_; }
   /// Runs a compiler in the folder. Throws `UsageError` with its messages if it fails.
   void run(const std::vector<std::string>& command);

@@ -92,11 +92,13 @@ class Services : public CallServices {
   void check(Allocation& allocation, int64_t first, int64_t count, AccessKind kind,
              Location where) {
     Context& context = step_.context;
-    if (allocation.watched || context.options.observer != nullptr) {
+    if (allocation.watched || context.ranks.is_active() || context.options.observer != nullptr) {
       Access access = make_access(step_, kind, Agent::Thread);
       access.location = where;
       if (context.options.observer != nullptr)
         context.options.observer->on_run(access, allocation, first, count);
+      if (context.ranks.watches(allocation))
+        context.ranks.touch(step_, access, allocation, first, count);
       if (allocation.watched) {
         context.races.begin(access, step_.gang.clocks, step_.gang.blocks.front().number);
         for (int64_t at = first; at < first + count; ++at)

@@ -16,6 +16,7 @@ struct Checkpoint {
 
   Reporter reporter;
   RaceDetector races;
+  RankChecker ranks;
   std::vector<std::shared_ptr<Allocation>> globals;
   std::vector<LaunchRecord> launches;
   uint32_t running;
@@ -58,8 +59,8 @@ std::optional<int64_t> Machine::checkpoint_bytes() {
 std::shared_ptr<const Checkpoint> Machine::save() {
   auto saved = std::make_shared<Checkpoint>(
       Checkpoint{host_, device_ ? std::optional(*device_) : std::nullopt, progress_, result_,
-                 ended_, context_.reporter, context_.races, context_.globals, context_.launches,
-                 context_.running, context_.memory_used});
+                 ended_, context_.reporter, context_.races, context_.ranks, context_.globals,
+                 context_.launches, context_.running, context_.memory_used});
   for (Allocation* allocation : changeable_allocations()) {
     saved->contents.emplace_back(allocation, allocation->save());
   }
@@ -76,6 +77,7 @@ void Machine::restore(const Checkpoint& saved) {
   ended_ = saved.ended;
   context_.reporter = saved.reporter;
   context_.races = saved.races;
+  context_.ranks = saved.ranks;
   context_.new_races.clear();
   context_.globals = saved.globals;
   context_.launches = saved.launches;

@@ -6,6 +6,7 @@
 
 #include "interp/program.h"
 #include "interp/race_detector.h"
+#include "interp/ranks.h"
 #include "interp/relevance.h"
 #include "interp/reporter.h"
 #include "interp/run.h"
@@ -66,6 +67,7 @@ struct Context {
   const Analysis& analysis;
   Reporter reporter;
   RaceDetector races;
+  RankChecker ranks;
   /// Found by the current access, and not yet reported.
   std::vector<Race> new_races;
   /// By buffer; null for the others.

@@ -3,6 +3,7 @@
 #include "interp/step.h"
 #include "ir/fragment_layout.h"
 #include "ir/print.h"
+#include "ir/ranks.h"
 #include "support/codes/fault.h"
 
 namespace croq::interp {
@@ -189,6 +190,11 @@ void run_loop(const Step& step, Strand& strand, const Instruction& instruction) 
   const Lanes at =
       begins ? index.read(step.crew, step.gang.scratch) : incremented(step, index, loop.step);
   const Lanes end = limit.read(step.crew, step.gang.scratch);
+  if (ir::is_over_ranks(loop)) {
+    RankChecker& ranks = step.context.ranks;
+    at.integer(0) < end.integer(0) ? ranks.begin_pass(step, loop, at.integer(0))
+                                   : ranks.leave(loop);
+  }
   const uint32_t next = strand.pc + 1;
   branch(
       step.block, strand, at.uniform() && end.uniform(),

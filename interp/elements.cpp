@@ -28,11 +28,14 @@ void report_bad_index(const Step& step, ir::ViewId id, const BadIndex& bad, Loca
   const ir::View& view = step.kernel()[id];
   const std::string& name = view.name.empty() ? step.kernel()[view.buffer].name : view.name;
   const std::string place = bad.dimension < 0 ? "" : fmt::format("dimension {} of ", bad.dimension);
-  const std::string range = bad.low < bad.high ? fmt::format("holds {} to {}", bad.low, bad.high - 1)
-                                               : "holds nothing here";
-  Finding finding(codes::kIndexOutOfBounds, location,
-                  fmt::format("index {} is outside {}`{}`, which {}", bad.index, place, name, range));
-  finding.label = fmt::format("{} by {}", kind == AccessKind::Read ? "read" : "written", step.describe(bad.lane));
+  const std::string range = bad.low < bad.high
+                                ? fmt::format("holds {} to {}", bad.low, bad.high - 1)
+                                : "holds nothing here";
+  Finding finding(
+      codes::kIndexOutOfBounds, location,
+      fmt::format("index {} is outside {}`{}`, which {}", bad.index, place, name, range));
+  finding.label = fmt::format("{} by {}", kind == AccessKind::Read ? "read" : "written",
+                              step.describe(bad.lane));
   if (bad.expr && step.kernel()[bad.expr].op != ir::Op::Literal) {
     const std::string index = ir::to_string(step.kernel(), bad.expr);
     finding.label += fmt::format(", where `{}` is {}", index, bad.index);
@@ -43,7 +46,9 @@ void report_bad_index(const Step& step, ir::ViewId id, const BadIndex& bad, Loca
 /// Adds one axis's part to each lane's element, and clears `valid` for lanes outside it.
 std::optional<BadIndex> add_axis(const ViewValues::Axis& axis, Lanes index, int count,
                                  int64_t* elements, bool* valid) {
-  const auto first_of = [&](int lane) { return std::max<int64_t>(0, axis.low.integer(lane) - axis.origin.integer(lane)); };
+  const auto first_of = [&](int lane) {
+    return std::max<int64_t>(0, axis.low.integer(lane) - axis.origin.integer(lane));
+  };
   const auto end_of = [&](int lane) {
     return std::min(axis.extent.integer(lane), axis.high.integer(lane) - axis.origin.integer(lane));
   };
@@ -59,7 +64,8 @@ std::optional<BadIndex> add_axis(const ViewValues::Axis& axis, Lanes index, int 
     if (inside) {
       const int64_t origin = axis.origin.integer(0);
       const int64_t stride = axis.stride.integer(0);
-      for (int lane = 0; lane < count; ++lane) elements[lane] += (origin + index.integer(lane)) * stride;
+      for (int lane = 0; lane < count; ++lane)
+        elements[lane] += (origin + index.integer(lane)) * stride;
       return std::nullopt;
     }
   }
@@ -73,7 +79,8 @@ std::optional<BadIndex> add_axis(const ViewValues::Axis& axis, Lanes index, int 
       continue;
     }
     valid[lane] = false;
-    if (!bad && !tainted) bad = {.lane = lane, .index = at, .low = first_of(lane), .high = end_of(lane)};
+    if (!bad && !tainted)
+      bad = {.lane = lane, .index = at, .low = first_of(lane), .high = end_of(lane)};
   }
   return bad;
 }
@@ -87,14 +94,20 @@ bool all_equal(const T* values, int count) {
 void announce(const Step& step, Allocation& allocation, const int64_t* elements, AccessKind kind,
               Location location, const ir::ValueInputs& inputs) {
   Context& context = step.context;
-  const bool maybe_busy = allocation.storage == ir::Storage::Fragment && !step.block.busy_fragments.empty();
-  if (!allocation.watched && !maybe_busy && context.options.observer == nullptr) return;
+  const bool maybe_busy =
+      allocation.storage == ir::Storage::Fragment && !step.block.busy_fragments.empty();
+  if (!allocation.watched && !maybe_busy && !context.ranks.is_active() &&
+      context.options.observer == nullptr)
+    return;
   const int count = step.crew.size();
   Access access = make_access(step, kind, Agent::Thread);
   access.location = location;
   access.repeatable = inputs.has_value();
   if (context.options.observer != nullptr) {
     context.options.observer->on_elements(access, allocation, step.crew, elements);
+  }
+  for (int lane = 0; lane < count && context.ranks.watches(allocation); ++lane) {
+    if (elements[lane] >= 0) context.ranks.touch(step, access, allocation, elements[lane], 1);
   }
   if (maybe_busy) {
     const auto [least, most] = std::minmax_element(elements, elements + count);
@@ -110,7 +123,8 @@ void announce(const Step& step, Allocation& allocation, const int64_t* elements,
     context.races.touch_run(allocation, elements[0], 1, hashes[0]);
   } else {
     for (int lane = 0; lane < count; ++lane) {
-      if (elements[lane] >= 0) context.races.touch(allocation, elements[lane], step.crew[lane], hashes[lane]);
+      if (elements[lane] >= 0)
+        context.races.touch(allocation, elements[lane], step.crew[lane], hashes[lane]);
     }
   }
   report_races(step);
@@ -189,7 +203,8 @@ const int64_t* locate(const Step& step, ir::ViewId id, const std::vector<ir::Exp
     }
     if (per_thread) {
       const int thread = step.crew[lane];
-      element = allocation.instance_start(thread) + element * allocation.copies + (thread & (allocation.copies - 1));
+      element = allocation.instance_start(thread) + element * allocation.copies +
+                (thread & (allocation.copies - 1));
     }
     if (!valid[lane]) element = -1;
   }
@@ -225,7 +240,8 @@ void execute(const Step& step, const ir::Store& op) {
   if (allocation.computed) scatter(allocation, elements, values, count);
   if (values.taints == nullptr && !allocation.has_taint()) return;
   for (int lane = 0; lane < count; ++lane) {
-    if (elements[lane] >= 0) allocation.set_taint(elements[lane], taint_to_store(step, values.taint(lane)));
+    if (elements[lane] >= 0)
+      allocation.set_taint(elements[lane], taint_to_store(step, values.taint(lane)));
   }
 }
 
@@ -251,7 +267,8 @@ void execute(const Step& step, const ir::Atomic& op) {
     write_element(type, allocation.element(element),
                   atomic_result(op.op, type, old[lane], values[lane], expected[lane]));
     const bool keeps_old = taints[lane] != kClean && op.op != ir::AtomicOp::Exchange;
-    allocation.set_taint(element, keeps_old ? taints[lane] : taint_to_store(step, values.taint(lane)));
+    allocation.set_taint(element,
+                         keeps_old ? taints[lane] : taint_to_store(step, values.taint(lane)));
   }
   if (op.result) {
     step.block.registers[op.result.index()].write(step.crew, {old, tainted ? taints : nullptr, 1});

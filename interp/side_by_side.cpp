@@ -120,7 +120,8 @@ std::optional<int64_t> run_side_by_side(Context& context, const Block& host,
                                         const GangRange& range) {
   const RunOptions& options = context.options;
   const int64_t count = std::min<int64_t>({options.jobs, kMaxWorkers, range.end - range.first});
-  if (count < 2 || options.observer != nullptr || context.analysis.host_overlaps)
+  if (count < 2 || options.observer != nullptr || context.analysis.host_overlaps ||
+      context.ranks.is_active())
     return std::nullopt;
   const Effects effects(context.kernel, *context.launches[context.running].op);
   if (effects.order_shows) return std::nullopt;

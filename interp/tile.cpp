@@ -138,7 +138,8 @@ Tile resolve(const Step& step, ir::ViewId view, ir::Edge edge) {
 
   const int64_t size = allocation.instance_size / allocation.copies;
   if (const auto [least, end] = tile.reach(); !tile.empty() && (least < 0 || end > size)) {
-    report_overhang(step, tile, fmt::format("covers elements {} to {} of its {}", least, end - 1, size));
+    report_overhang(step, tile,
+                    fmt::format("covers elements {} to {} of its {}", least, end - 1, size));
     tile.axes[0].end = tile.axes[0].begin;
   }
   tile.base = tile.base * allocation.copies + allocation.instance_start(step.crew[0]);
@@ -150,27 +151,37 @@ void check_inside(const Step& step, const Tile& tile) {
   if (tile.whole() || tile.full_size() == 0) return;
   if (!step.context.reporter.wants(codes::kTileOutOfBounds, step.location())) return;
   if (tile.missed) {
-    return report_overhang(step, tile,
-                           fmt::format("has index {}, where only {} to {} exist", tile.missed->origin,
-                                       tile.missed->begin, tile.missed->end - 1));
+    return report_overhang(
+        step, tile,
+        fmt::format("has index {}, where only {} to {} exist", tile.missed->origin,
+                    tile.missed->begin, tile.missed->end - 1));
   }
   for (size_t d = 0; d < tile.axes.size(); ++d) {
     const Tile::Axis& axis = tile.axes[d];
     if (axis.begin <= 0 && axis.end >= axis.extent) continue;
-    const std::string limit = axis.begin > 0 ? fmt::format("starts at {}", axis.origin + axis.begin)
-                                             : fmt::format("ends at {}", axis.origin + axis.end - 1);
+    const std::string limit = axis.begin > 0
+                                  ? fmt::format("starts at {}", axis.origin + axis.begin)
+                                  : fmt::format("ends at {}", axis.origin + axis.end - 1);
     return report_overhang(step, tile,
                            fmt::format("covers {} to {} of dimension {}, which {}", axis.origin,
                                        axis.origin + axis.extent - 1, d, limit));
   }
 }
 
-void touch(const Step& step, const Tile& tile, const Access& access, const ir::ValueInputs& inputs) {
+void touch(const Step& step, const Tile& tile, const Access& access,
+           const ir::ValueInputs& inputs) {
   if (tile.empty()) return;
   Context& context = step.context;
   Allocation& allocation = *tile.allocation;
   if (Observer* observer = context.options.observer) {
-    each_run(tile, [&](int64_t first, int64_t count) { observer->on_run(access, allocation, first, count); });
+    each_run(tile, [&](int64_t first, int64_t count) {
+      observer->on_run(access, allocation, first, count);
+    });
+  }
+  if (context.ranks.watches(allocation)) {
+    each_run(tile, [&](int64_t first, int64_t count) {
+      context.ranks.touch(step, access, allocation, first, count);
+    });
   }
   if (allocation.storage == ir::Storage::Fragment && access.agent != Agent::Mma) {
     const auto [first, end] = tile.reach();
@@ -209,7 +220,8 @@ void transfer(const Step& step, const Tile& from, const Tile& to) {
   Allocation& target = *to.allocation;
   if (target.computed) transfer_values(from, to);
   if (!source.has_taint()) {
-    if (target.has_taint()) each_run(to, [&](int64_t first, int64_t count) { target.clear_taints(first, count); });
+    if (target.has_taint())
+      each_run(to, [&](int64_t first, int64_t count) { target.clear_taints(first, count); });
     return;
   }
   const int64_t length = row_length(to);
@@ -219,7 +231,8 @@ void transfer(const Step& step, const Tile& from, const Tile& to) {
       const int64_t element = out_of + nth * from.axes.back().stride;
       Taint taint = source.taint(element);
       if (taint == kNeverWritten) {
-        if (unwritten == kClean) unwritten = taint_of_read(step, source, element, 0, step.location());
+        if (unwritten == kClean)
+          unwritten = taint_of_read(step, source, element, 0, step.location());
         taint = unwritten;
       }
       target.set_taint(into + nth * to.axes.back().stride, taint);

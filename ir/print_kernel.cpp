@@ -3,6 +3,7 @@
 #include <array>
 
 #include "ir/print.h"
+#include "ir/ranks.h"
 
 namespace croq::ir {
 namespace {
@@ -60,7 +61,8 @@ class KernelPrinter {
     block(fmt::format("role{} {}", op.async ? ".async" : "", text(op.condition)), op.body);
   }
   void operator()(const For& op) {
-    block(fmt::format("for {} in {}..{}{}", kernel_[op.index].name, text(op.begin), text(op.end),
+    block(fmt::format("for {}{} in {}..{}{}", is_over_ranks(op) ? "ranks " : "",
+                      kernel_[op.index].name, text(op.begin), text(op.end),
                       number(" step ", op.step == 1 ? 0 : op.step)),
           op.body);
   }

@@ -86,6 +86,7 @@ void Analysis::prove_concurrency() {
     if (!ledger_.is_clear(Property::Barrier)) return;
     stage = Property::Race;
     for (Order& order : orders) prove_race_freedom(kernel, *trace_, order, ledger_);
+    prove_rank_independence(kernel, *trace_, ledger_);
     stage = Property::Uninit;
     // It would be withdrawn, and what defeated the solver there would cost as much here.
     if (std::ranges::count(doubts(), Answer::Undecided, &Doubt::answer) > 0 &&

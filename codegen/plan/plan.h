@@ -35,6 +35,8 @@ struct Features {
   int named_barriers = 0;
   /// Those barriers are words in shared memory, to which their functions take a pointer first.
   bool software_barriers = false;
+  /// False where threads run one after another, so that atomics are plain updates.
+  bool concurrent = true;
   /// How many neighbouring threads stand still while one of them waits.
   int lockstep_threads = 1;
 };

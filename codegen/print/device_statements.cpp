@@ -176,7 +176,7 @@ class DevicePrinter : public StatementPrinter {
         "&" + function_.checked_element(op.view, op.indices, kernel_[id].location);
     const bool word = ir::is_integer(type) && ir::bit_width(type) >= 32;
     const bool adds = (word || type >= ir::Type::F32) && op.op <= ir::AtomicOp::Sub;
-    const bool common = is_common(kernel_.buffer_of(op.view));
+    const bool common = plan_.features.concurrent && is_common(kernel_.buffer_of(op.view));
     const AtomicForm form = form_of(op.op, !ir::is_float(type));
     std::string value = function_.value(op.value);
     if (common && (adds || (word && !form.native.empty()))) {

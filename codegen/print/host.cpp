@@ -2,11 +2,14 @@
 
 #include <algorithm>
 
+#include "codegen/cpu/serial.h"
+#include "codegen/mpi/level.h"
 #include "codegen/passes/passes.h"
 #include "codegen/print/statements.h"
 #include "codegen/survey.h"
 #include "ir/cpp_signature.h"
 #include "ir/query.h"
+#include "ir/ranks.h"
 #include "ir/walk.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -18,11 +21,11 @@ using ir::StmtId;
 
 constexpr int kAbiMaxRank = 8;
 
-/// Visits the statements that the host runs.
+/// Visits the statements that the host runs, but for those of ranks.
 void walk_host(const ir::Kernel& kernel, const ir::Region& region,
                const std::function<void(const ir::Stmt&)>& visit) {
   for (const StmtId id : region) {
-    if (is_one_of<ir::Launch>(kernel[id])) continue;
+    if (is_one_of<ir::Launch>(kernel[id]) || ir::is_over_ranks(kernel[id])) continue;
     visit(kernel[id]);
     for (const ir::Region* nested : ir::operands_of(kernel[id]).regions)
       walk_host(kernel, *nested, visit);
@@ -39,6 +42,10 @@ class HostPrinter : public StatementPrinter {
 
   PrintedKernel run() {
     reserve_callees(kernel_.body);
+    if (mpi::uses_ranks(kernel_)) {
+      out_.line("const croq::mpi::Job croq_job;");
+      out_.line("if (croq_job.served(result)) return;");
+    }
     for (size_t nth = 0; nth < kernel_.parameters.size(); ++nth) bind(nth);
     if (unit_.options.checks >= RuntimeChecks::Entry) check_overlaps();
     walk_host(kernel_, kernel_.body, [&](const ir::Stmt& stmt) { declare_ahead(stmt); });
@@ -52,7 +59,8 @@ class HostPrinter : public StatementPrinter {
         "result)",
         name_);
     printed_.host.declaration = declarator + ";\n";
-    printed_.host.definition = fmt::format("{} {{\n{}{}}}\n", declarator, unset, out_.text());
+    printed_.host.definition =
+        fmt::format("{}{} {{\n{}{}}}\n", helpers_, declarator, unset, out_.text());
     return std::move(printed_);
   }
 
@@ -208,9 +216,43 @@ class HostPrinter : public StatementPrinter {
     throw Inexpressible{kernel_[id].location, "this statement outside any `parallel`"};
   }
 
+  /// The body of an `mpi` level becomes a host function of its own.
+  void emit(StmtId id, const ir::For& op) {
+    if (!ir::is_over_ranks(op)) return StatementPrinter::emit(id, op);
+    const mpi::Level level = mpi::level_of(kernel_, op);
+    const std::string name = fmt::format("croq_{}_ranks{}", name_, helper_count_++);
+    Function function(unit_, nullptr);
+    HostPrinter rank(function, name);
+    rank.variables_ = variables_;
+    rank.is_rank_ = true;
+    rank.reserve_callees(*level.body);
+    const std::string indices = function.out.claim("indices");
+    for (size_t axis = 0; axis < level.loops.size(); ++axis)
+      rank.define(level.loops[axis]->index, fmt::format("{}[{}]", indices, axis));
+    walk_host(kernel_, *level.body, [&](const ir::Stmt& stmt) { rank.declare_ahead(stmt); });
+    rank.print(*level.body);
+    std::ranges::move(rank.printed_.launches, std::back_inserter(printed_.launches));
+    printed_.host.calls_cpp |= rank.printed_.host.calls_cpp;
+    helpers_ += rank.helpers_ + mpi::define_body(function, name, indices);
+    mpi::print_level(function_, function, level, name, kernel_[id].location);
+  }
+
+  void print_on_cpu(StmtId id, const ir::Launch& op) {
+    function_.algebra.facts().enter(id);
+    const LaunchPlan plan = cpu::plan_serial_launch(unit_, op, kernel_[id].location);
+    const std::string name = fmt::format("{}_on_cpu{}", name_, helper_count_++);
+    printed_.host.calls_cpp |= contains<ir::Call>(kernel_, op.body);
+    out_.open();
+    const std::string shape = declare_shape(op, plan, kernel_[id].location);
+    helpers_ += cpu::print_serial_launch(function_, op, plan, name, shape, variables_);
+    out_.close();
+    function_.algebra.facts().enter({});
+  }
+
   void emit(StmtId id, const ir::Launch& op) {
     const Location location = kernel_[id].location;
-    if (op.device != ir::Device::Gpu) throw Inexpressible{location, "a launch on the CPU"};
+    if (op.device == ir::Device::Cpu && unit_.options.target->vendor != ir::Vendor::Cpu)
+      return print_on_cpu(id, op);
     const std::string name = fmt::format("{}_kernel{}", name_, printed_.launches.size());
     function_.algebra.facts().enter(id);
     const ir::Target& target = *unit_.options.target;
@@ -222,7 +264,7 @@ class HostPrinter : public StatementPrinter {
     printed_.launches.push_back(
         {device.declaration, device.definition, contains<ir::Call>(kernel_, op.body)});
     const std::string stream =
-        op.stream ? fmt::format("arguments[{}].stream", *op.stream) : "call.stream()";
+        op.stream && !is_rank_ ? fmt::format("arguments[{}].stream", *op.stream) : "call.stream()";
     out_.open();
     const std::string shape = declare_shape(op, plan, location);
     std::vector<std::string> arguments;
@@ -254,6 +296,7 @@ class HostPrinter : public StatementPrinter {
               function_.value(grid[0]), function_.value(grid[1]), function_.value(grid[2]),
               function_.value(function_.algebra.term(launch.threads)),
               function_.value(plan.shared.bytes), launch.cooperative, launch.cluster_size);
+    if (launch.device == ir::Device::Cpu && target.vendor != ir::Vendor::Cpu) return name;
     if (plan.shared.bytes.range().low > target.shared_bytes) {
       throw Inexpressible{
           location, fmt::format("{} bytes of shared memory, where {} has {}",
@@ -303,6 +346,11 @@ class HostPrinter : public StatementPrinter {
   std::set<ir::VariableId> variables_;
   std::map<ir::BufferId, std::string> mirrors_;
   PrintedKernel printed_;
+  /// A rank has one stream, since handles mean nothing in another process.
+  bool is_rank_ = false;
+  /// Host functions that this one calls.
+  std::string helpers_;
+  int helper_count_ = 0;
 };
 
 }  // namespace

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "codegen/cpu/serial.h"
+#include "codegen/mpi/level.h"
 #include "codegen/print/entry_points.h"
 #include "codegen/print/host.h"
 #include "ir/cpp_signature.h"
@@ -20,6 +22,8 @@ class ProgramPrinter {
     for (const Entry& entry : program.entries) {
       kernels_.push_back(print_kernel(entry, abi_name(entry), options, platform, instructions_));
       host_calls_cpp_ |= kernels_.back().host.calls_cpp;
+      uses_ranks_ |= mpi::uses_ranks(*entry.kernel);
+      uses_cpu_ |= options.target->vendor != ir::Vendor::Cpu && cpu::has_cpu_launch(*entry.kernel);
       if (!calls_cpp(*entry.kernel)) continue;
       calls_cpp_ = true;
       if (program.module == nullptr) {
@@ -41,9 +45,17 @@ class ProgramPrinter {
         platform_.host_header());
     print_device_code();
     text_ += fmt::format("\n#ifndef {}\n", kDeviceOnlyMacro);
+    if (uses_ranks_) text_ += mpi::kIncludeLine;
+    if (uses_cpu_) text_ += "#include <croq/kernel/serial.h>\n";
     for (const PrintedKernel& kernel : kernels_) print_ahead(kernel.host);
     text_ += print_c_entry_points(program_, backend, target.name) + "#endif\n";
     if (program_.module != nullptr) print_surrounding_cpp();
+    if (uses_ranks_) {
+      text_ += fmt::format(
+          "\n#if !defined({}) && !defined({})\nstatic const bool croq_started = "
+          "croq::mpi::start_program();\n#endif\n",
+          kLibraryMacro, kDeviceOnlyMacro);
+    }
     return std::move(text_);
   }
 
@@ -127,6 +139,8 @@ class ProgramPrinter {
   std::map<std::string, std::string> instructions_;
   std::vector<PrintedKernel> kernels_;
   bool calls_cpp_ = false;
+  bool uses_ranks_ = false;
+  bool uses_cpu_ = false;
   bool host_calls_cpp_ = false;
   std::string text_;
   /// The first `counted_` bytes of the text hold `lines_` lines.

@@ -57,9 +57,9 @@ void Writer::reopen(std::string_view head) {
   open(fmt::format("}} {}", head));
 }
 
-void Writer::close() {
+void Writer::close(std::string_view after) {
   blocks_.pop_back();
-  put("}");
+  put("}" + std::string(after));
 }
 
 void Writer::mark(std::string_view path, uint32_t line) {

@@ -20,7 +20,7 @@ class Writer {
   void open(std::string_view head = {});
   /// Ends a block and starts another on the same line, as for `else`.
   void reopen(std::string_view head);
-  void close();
+  void close(std::string_view after = {});
   /// What follows came from this line of this file.
   void mark(std::string_view path, uint32_t line);
 

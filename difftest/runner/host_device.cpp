@@ -3,6 +3,7 @@
 #include <fstream>
 #include <new>
 
+#include "codegen/hip/backend.h"
 #include "difftest/runner/device.h"
 #include "support/text.h"
 
@@ -56,7 +57,7 @@ std::unique_ptr<Device> open_host() { return std::make_unique<HostDevice>(); }
 
 std::unique_ptr<Device> open_device(std::string_view backend, std::string_view arch) {
   if (backend == "cpu") return open_host();
-  return arch.starts_with("gfx") ? open_hip() : open_cuda();
+  return arch.starts_with("gfx") && !codegen::hip::runs_on_nvidia() ? open_hip() : open_cuda();
 }
 
 }  // namespace croq::difftest

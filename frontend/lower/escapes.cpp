@@ -26,6 +26,9 @@ ir::Team barrier_team(Context& cx, Level level) {
       return {cooperative && cx.place.level == Level::Block ? Scope::Grid : Scope::Block};
     case Level::Cluster:
       return {cx.launch->launch.cluster_size > 1 ? Scope::Cluster : Scope::Block};
+    case Level::Ranks:
+      cx.fail(codes::kMisplacedStatement, cx.place.location, "ranks cannot wait for one another",
+              "end the `mpi` level, and start a second one");
     case Level::Device:
     case Level::Host: break;
   }
@@ -155,7 +158,7 @@ void lower_pasted_text(Context& cx, const std::string& text) {
 
 void set_registers(Context& cx, int64_t count, bool increase) {
   OpenLaunch& open = cx.need_launch("a request for registers");
-  if (!cx.target().has_wgmma) {
+  if (!cx.target().has_wgmma && cx.target().vendor == ir::Vendor::Nvidia) {
     cx.fail(codes::kArchitecture, cx.place.location,
             fmt::format("{} cannot move registers between warpgroups", cx.target().name),
             "use `--arch sm_90a`");

@@ -33,12 +33,15 @@ Level level_of(Context& cx, const ast::Parallel& parallel) {
     cx.fail(codes::kParallelLevel, cx.place.location,
             fmt::format("a `{}` level cannot stand inside a `{}` level", name_of(level),
                         name_of(outer)),
-            "levels go from `cluster` through `block`, `group-4` and `group` to `thread`");
+            "levels go from `mpi` through `cluster`, `block`, `group-4` and `group` to `thread`");
   }
   const auto misplaced = [&](std::string_view what, std::string_view where) {
     cx.fail(codes::kParallelLevel, cx.place.location,
             fmt::format("{} belongs on {}, not on this `{}` level", what, where, name_of(level)));
   };
+  if (level == Level::Ranks && (parallel.async || parallel.stream ||
+                                !parallel.launch_bounds.empty() || parallel.max_registers))
+    misplaced("an option of a launch", "a level inside");
   if (parallel.async && cx.launch) misplaced("`.async`", "the outermost level");
   if (parallel.stream && cx.launch && level != Level::Block)
     misplaced("a stream", "the outermost level");
@@ -256,6 +259,7 @@ void lower(Context& cx, const ast::Parallel& parallel) {
   if (cx.place.apply != nullptr) cx.need_launch("`parallel`");
   const Level level = level_of(cx, parallel);
   const ExprIds bounds = host_bounds(cx, parallel);
+  if (level == Level::Ranks) return lower_ranks(cx, parallel, bounds);
   if (cx.launch) return lower_level(cx, parallel, level, bounds);
   if (level == Level::Device && cx.literal(product(cx, bounds)) != 1) {
     throw NotModelled{"a launch on several devices"};

@@ -40,6 +40,9 @@ ast::Name variable_name(const ast::Binding& binding, size_t nth, size_t count);
 // parallel.cpp
 void lower(Context& cx, const ast::Parallel& parallel);
 
+// ranks.cpp
+void lower_ranks(Context& cx, const ast::Parallel& parallel, const ExprIds& bounds);
+
 // launch_limits.cpp
 void lower_launch_attributes(Context& cx, const ast::Parallel& parallel);
 /// Checks the finished launch against the target's limits.

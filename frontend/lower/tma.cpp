@@ -191,7 +191,7 @@ void lower_store(Context& cx, const Move& move, int swizzle) {
 void lower_tma(Context& cx, Move& move) {
   cx.need_launch("`tma`");
   const bool loads = check_direction(cx, move);
-  if (!cx.target().has_tma) {
+  if (!cx.target().has_tma && cx.target().vendor == ir::Vendor::Nvidia) {
     cx.fail(codes::kArchitecture, cx.place.location, fmt::format("{} has no TMA", cx.target().name),
             "use `dma`, or `--arch sm_90a`");
   }

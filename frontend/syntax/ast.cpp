@@ -19,6 +19,7 @@ std::vector<const Block*> blocks_of(const Stmt& stmt) {
 std::string_view name_of(Level level) {
   switch (level) {
     case Level::Host: return "host";
+    case Level::Ranks: return "mpi";
     case Level::Device: return "device";
     case Level::Cluster: return "cluster";
     case Level::Block: return "block";

@@ -67,7 +67,7 @@ struct Name {
 };
 
 /// Outermost first.
-enum class Level : uint8_t { Host, Device, Cluster, Block, Warpgroup, Warp, Thread };
+enum class Level : uint8_t { Host, Ranks, Device, Cluster, Block, Warpgroup, Warp, Thread };
 
 struct Stmt;
 using Block = std::vector<Stmt>;

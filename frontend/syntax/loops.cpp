@@ -124,10 +124,10 @@ ast::Level parse_level(Cursor& cursor) {
     return ast::Level::Warpgroup;
   }
   using enum ast::Level;
-  for (const ast::Level level : {Device, Cluster, Block, Warp, Thread}) {
+  for (const ast::Level level : {Ranks, Device, Cluster, Block, Warp, Thread}) {
     if (cursor.accept(name_of(level))) return level;
   }
-  cursor.fail("`device`, `cluster`, `block`, `group-4`, `group` or `thread`");
+  cursor.fail("`mpi`, `device`, `cluster`, `block`, `group-4`, `group` or `thread`");
 }
 
 ast::Parallel parse_parallel(Cursor& cursor) {

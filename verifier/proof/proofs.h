@@ -14,6 +14,9 @@ void prove_progress(const Order& order, const Channels& channels, Ledger& ledger
 
 void prove_race_freedom(const ir::Kernel& kernel, const Trace& trace, Order& order, Ledger& ledger);
 
+/// No rank of an `mpi` level touches what another writes.
+void prove_rank_independence(const ir::Kernel& kernel, const Trace& trace, Ledger& ledger);
+
 /// `orders` has one entry for each launch of the trace.
 void prove_initialisation(const ir::Kernel& kernel, const Trace& trace,
                           const std::vector<Order*>& orders, Ledger& ledger);

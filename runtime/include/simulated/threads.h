@@ -189,6 +189,8 @@ __device__ T atomicCAS(T* address, croq::simulated::Same<T> expected,
   return expected;
 }
 
+// The CPU target has no `__shared__`.
+#ifdef CROQ_RUN
 __device__ inline int __syncthreads_count(int predicate) {
   __shared__ int count;
   __syncthreads();
@@ -206,3 +208,4 @@ __device__ inline int __syncthreads_or(int predicate) {
 __device__ inline int __syncthreads_and(int predicate) {
   return __syncthreads_count(predicate == 0) == 0;
 }
+#endif
