@@ -105,6 +105,8 @@ bool has_instruction(const Target& target, const MmaInstruction& instruction) {
   if (family != family_of(instruction.b) || !accumulates_in(family, instruction.accumulator)) {
     return false;
   }
+  // Other vendors' targets take every MMA of the newest GPU, in its portable form.
+  if (target.vendor != Vendor::Nvidia) return has_instruction(default_target(), instruction);
   if (instruction.m == kWgmmaRows) return target.has_wgmma && is_wgmma(family, instruction);
   return std::ranges::any_of(kWarpShapes, [&](const WarpShape& shape) {
     return shape.family == family && shape.m == instruction.m && shape.n == instruction.n &&

@@ -11,6 +11,20 @@ using __nv_bfloat16 = croq::NarrowFloat<croq::formats::BF16, uint16_t>;
 CROQ_ANYWHERE __nv_bfloat16 __float2bfloat16(float value) { return value; }
 CROQ_ANYWHERE float __bfloat162float(__nv_bfloat16 value) { return value; }
 
+// A warp is 32 lanes of a wave. They run in lockstep, so the mask has nothing to wait for.
+#define CROQ_SHUFFLE(name)                                                       \
+  template <typename T>                                                          \
+  __device__ T name##_sync(unsigned /*mask*/, T value, int by, int width = 32) { \
+    return name(value, by, width);                                               \
+  }
+#if HIP_VERSION_MAJOR < 7
+CROQ_SHUFFLE(__shfl)
+CROQ_SHUFFLE(__shfl_up)
+CROQ_SHUFFLE(__shfl_down)
+CROQ_SHUFFLE(__shfl_xor)
+#endif
+#undef CROQ_SHUFFLE
+
 #define cudaDeviceProp hipDeviceProp_t
 #define cudaMallocHost hipHostMalloc
 #define cudaFreeHost hipHostFree
