@@ -1,15 +1,18 @@
 // A barrier orders what its team did since it last met against what the team does until it next
 // meets. Both are found by searching the control-flow graph from the barrier, and it can go if no
 // pair from the two sides needs an order. Other synchronisation makes orders transitive, so it
-// counts as a conflict with everything, with one exception: a wait that the whole team executes has
-// already told each thread whatever the barrier could pass on.
+// counts as a conflict with everything, with two exceptions. A wait that the whole team executes
+// has already told each thread whatever the barrier could pass on, and an arrival says nothing
+// about the accesses that follow it.
 //
 // Barriers are judged one at a time, each with the earlier verdicts applied.
 
 #include <algorithm>
+#include <bitset>
 #include <map>
 
 #include "codegen/analysis/effects.h"
+#include "codegen/analysis/teams.h"
 #include "codegen/passes/passes.h"
 #include "ir/query.h"
 #include "ir/walk.h"
@@ -19,23 +22,29 @@ namespace {
 
 using ir::StmtId;
 
+constexpr size_t kMaxThreads = 1024;
+
 /// What happens on one side of a barrier.
 struct Side {
   Effects memory;
   bool prints = false;
   bool waits = false;
+  bool arrives = false;
   bool signals = false;
 
-  bool any() const { return !memory.empty() || prints || waits || signals; }
-  bool needs_order_with(const Side& other) const {
-    return memory.conflicts_with(other.memory) || (prints && other.prints) ||
-           (signals && other.any()) || (other.signals && any());
+  bool any() const { return !memory.empty() || prints || waits || arrives || signals; }
+  bool needs_order_with(const Side& after) const {
+    return memory.conflicts_with(after.memory) || (prints && after.prints) ||
+           (signals && after.any()) || ((after.signals || after.arrives) && any()) ||
+           (arrives && after.waits);
   }
 };
 
 class Eliminator {
  public:
-  Eliminator(const ir::Kernel& kernel, const ir::Region& body) : kernel_(kernel) {
+  Eliminator(Algebra& algebra, const ir::Region& body)
+      : algebra_(algebra), kernel_(algebra.kernel()) {
+    const ir::Kernel& kernel = kernel_;
     ir::walk(kernel, body, [&](StmtId id, const ir::Stmt& stmt) {
       Effects effects = own_effects(kernel, stmt);
       const auto is_private = [&](ir::BufferId buffer) { return !is_common(kernel[buffer]); };
@@ -47,7 +56,7 @@ class Eliminator {
       nodes_[id].effects = std::move(effects);
       order_.push_back(id);
     });
-    link(body, {}, {});
+    link(body, {}, {.threads = std::vector<bool>(algebra.thread().range().high + 1, true)});
   }
 
   std::set<StmtId> run() {
@@ -67,12 +76,15 @@ class Eliminator {
     /// The regions around it, outermost first.
     std::vector<const ir::Region*> nest;
     bool in_role = false;
+    /// Those that the roles around it let through.
+    std::bitset<kMaxThreads> threads;
   };
   struct Context {
     std::vector<const ir::Region*> nest;
     bool in_role = false;
     StmtId loop;
     StmtId after_loop;
+    std::vector<bool> threads;
   };
 
   void connect(StmtId from, StmtId to) {
@@ -84,13 +96,20 @@ class Eliminator {
   /// Gives the statement with which the region begins, or `next` if it is empty.
   StmtId link(const ir::Region& region, StmtId next, Context context) {
     context.nest.push_back(&region);
+    std::bitset<kMaxThreads> threads;
+    for (size_t thread = 0; thread < context.threads.size(); ++thread)
+      threads[thread] = context.threads[thread];
     for (size_t index = region.size(); index-- > 0; next = region[index]) {
       const StmtId id = region[index];
       const ir::Stmt& stmt = kernel_[id];
       nodes_[id].nest = context.nest;
       nodes_[id].in_role = context.in_role;
       Context inner = context;
-      inner.in_role |= is_one_of<ir::Role>(stmt);
+      nodes_[id].threads = threads;
+      if (const auto* role = std::get_if<ir::Role>(&stmt.op)) {
+        inner.in_role = true;
+        inner.threads = possible_threads(algebra_, role->condition, context.threads);
+      }
       const bool loops = is_one_of<ir::For, ir::While, ir::Apply>(stmt);
       if (loops) {
         inner.loop = id;
@@ -131,9 +150,10 @@ class Eliminator {
   void record(StmtId id, StmtId barrier, Side& side) {
     const ir::Stmt& stmt = kernel_[id];
     side.memory.add(nodes_[id].effects);
+    side.arrives |= is_one_of<ir::Arrive>(stmt);
     side.prints |= is_one_of<ir::Print>(stmt);
-    side.signals |= is_one_of<ir::Barrier, ir::NamedBarrier, ir::Fence, ir::InitEvent, ir::Arrive,
-                              ir::Atomic, ir::Call, ir::Exit, ir::Unsupported>(stmt);
+    side.signals |= is_one_of<ir::Barrier, ir::NamedBarrier, ir::Fence, ir::InitEvent, ir::Atomic,
+                              ir::Call, ir::Exit, ir::Unsupported>(stmt);
     if (is_one_of<ir::WaitMma>(stmt)) side.memory.add(in_mmas_);
     if (const auto* copy = std::get_if<ir::Copy>(&stmt.op)) {
       side.signals |= copy->engine == ir::Engine::Tma;
@@ -158,7 +178,8 @@ class Eliminator {
       pending.pop_back();
       if (!seen.insert(id).second) continue;
       // The search runs on through the barrier itself, which will not be there in any iteration.
-      if (id != barrier && !dropped_.contains(id)) {
+      if (id != barrier && !dropped_.contains(id) &&
+          (nodes_[id].threads & nodes_[barrier].threads).any()) {
         const auto* other = std::get_if<ir::Barrier>(&kernel_[id].op);
         if (other != nullptr && covers(other->team, team)) continue;
         record(id, barrier, side);
@@ -169,6 +190,7 @@ class Eliminator {
     return side;
   }
 
+  Algebra& algebra_;
   const ir::Kernel& kernel_;
   std::map<StmtId, Node> nodes_;
   std::vector<StmtId> order_;
@@ -210,7 +232,9 @@ void drop_redundant_barriers(ir::Kernel& kernel) {
     rewrite_regions(kernel, launch, [&](const ir::Region& region) {
       return repeat_barriers_after_loops(kernel, region);
     });
-    const auto dropped = Eliminator(kernel, std::get<ir::Launch>(kernel[launch].op).body).run();
+    Algebra algebra(kernel);
+    algebra.facts().enter(launch);
+    const auto dropped = Eliminator(algebra, std::get<ir::Launch>(kernel[launch].op).body).run();
     rewrite_regions(kernel, launch, [&](ir::Region region) {
       std::erase_if(region, [&](StmtId id) { return dropped.contains(id); });
       return region;

@@ -13,10 +13,14 @@ bool within_one_warp(const FixedTeam& team) {
 /// Whether global memory can carry anything from one statement of the launch to another.
 bool communicates_globally(Planner& planner) {
   std::map<ir::BufferId, int> touches;
+  BufferSet results;
   ir::walk(planner.kernel, planner.launch.body, [&](ir::StmtId, const ir::Stmt& stmt) {
     const Effects effects = own_effects(planner.kernel, stmt);
     for (const ir::BufferId buffer : effects.reads) ++touches[buffer];
-    for (const ir::BufferId buffer : effects.writes) ++touches[buffer];
+    for (const ir::BufferId buffer : effects.writes) {
+      // The stores of a result's several fragments count as one.
+      if (!is_one_of<ir::MoveFragment>(stmt) || results.insert(buffer).second) ++touches[buffer];
+    }
   });
   return std::ranges::any_of(planner.plan.effects.writes, [&](ir::BufferId buffer) {
     return planner.kernel[buffer].storage == ir::Storage::Global && touches[buffer] > 1;
@@ -28,7 +32,11 @@ bool communicates_globally(Planner& planner) {
 /// which it lets such an operation go ahead. Each fence is put as far out of loops as it can be.
 class FencePlacer {
  public:
-  explicit FencePlacer(Planner& planner) : planner_(planner), kernel_(planner.kernel) {
+  /// An ordinary read needs an order only with a later load, which no MMA lets go ahead.
+  enum class Accesses : uint8_t { Reads, Writes };
+
+  FencePlacer(Planner& planner, Accesses accesses)
+      : planner_(planner), kernel_(planner.kernel), reads_(accesses == Accesses::Reads) {
     ir::walk(kernel_, planner.launch.body, [&](ir::StmtId id, const ir::Stmt& stmt) {
       if (is_asynchronous(id)) asynchronous_.add(engine_effects(id));
       const auto* copy = std::get_if<ir::Copy>(&stmt.op);
@@ -48,18 +56,21 @@ class FencePlacer {
         });
         continue;
       }
-      if (owed != ProxyFence::None) planner_.plan.fences_before[id] = owed;
+      add(planner_.plan.fences_before, id, owed);
       owed = owed_after(id);
       for (const ir::Region* nested : ir::operands_of(stmt).regions) {
         const ProxyFence left = place(*nested, owed);
-        if (left != ProxyFence::None && !nested->empty())
-          planner_.plan.fences_after[nested->back()] = left;
+        if (!nested->empty()) add(planner_.plan.fences_after, nested->back(), left);
       }
     }
     return owed;
   }
 
  private:
+  static void add(std::map<ir::StmtId, ProxyFence>& fences, ir::StmtId id, ProxyFence fence) {
+    if (fence != ProxyFence::None) fences[id] = std::max(fences[id], fence);
+  }
+
   bool is_asynchronous(ir::StmtId id) const {
     const auto mma = planner_.plan.mmas.find(id);
     return planner_.plan.tmas.contains(id) ||
@@ -81,7 +92,8 @@ class FencePlacer {
     bool found = false;
     ir::walk(kernel_, {root}, [&](ir::StmtId id, const ir::Stmt& stmt) {
       const auto* wait = std::get_if<ir::WaitEvent>(&stmt.op);
-      found |= is_asynchronous(id) || (wait != nullptr && !wait->phases) ||
+      found |= (reads_ ? planner_.plan.tmas.contains(id) : is_asynchronous(id)) ||
+               (wait != nullptr && !wait->phases) ||
                is_one_of<ir::Barrier, ir::NamedBarrier, ir::Arrive, ir::Fence>(stmt);
     });
     // A jump may leave for such a statement, past the end of its region.
@@ -108,13 +120,14 @@ class FencePlacer {
         owed = std::max(owed, global ? ProxyFence::All : ProxyFence::Shared);
       }
     };
-    check(effects.writes, asynchronous_);
-    check(asynchronous_.writes, effects);
+    reads_ ? check(asynchronous_.writes, {.reads = effects.reads})
+           : check(effects.writes, asynchronous_);
     return owed;
   }
 
   Planner& planner_;
   const ir::Kernel& kernel_;
+  bool reads_;
   Effects asynchronous_;
   Effects in_any_copy_;
 };
@@ -195,7 +208,9 @@ void plan_barriers(Planner& planner) {
 }
 
 void plan_proxy_fences(Planner& planner) {
-  FencePlacer(planner).place(planner.launch.body, ProxyFence::None);
+  for (const auto accesses : {FencePlacer::Accesses::Reads, FencePlacer::Accesses::Writes}) {
+    FencePlacer(planner, accesses).place(planner.launch.body, ProxyFence::None);
+  }
 }
 
 void plan_registers(Planner& planner) {

@@ -262,6 +262,19 @@ class DevicePrinter : public StatementPrinter {
   void emit(StmtId id, const ir::Apply& op) {
     pin_results(id);
     print_apply(function_, op, [&](const ir::Region& body) { print(body); });
+    // Sums of an MMA's results must be done before the next MMA, or both need registers at once.
+    const Effects effects = effects_of(kernel_, {id});
+    const auto is_result = [&](ir::BufferId buffer) {
+      return plan_.fragments.contains(buffer) && plan_.fragments.at(buffer).asynchronous;
+    };
+    if (std::ranges::none_of(effects.reads, is_result)) return;
+    for (const ir::BufferId buffer : effects.writes) {
+      if (plan_.fragments.contains(buffer) && effects.reads.contains(buffer) &&
+          !is_result(buffer) && kernel_[buffer].shape.size() == 2 &&
+          kernel_[buffer].array_rank == 0) {
+        out_.line("cq::pin({});", function_.name(buffer));
+      }
+    }
   }
 
   void emit(StmtId, const ir::CombineRows& op) { print_combine_rows(function_, op); }

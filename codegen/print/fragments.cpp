@@ -1,5 +1,7 @@
 #include "codegen/print/fragments.h"
 
+#include <algorithm>
+
 #include "codegen/print/copies.h"
 #include "codegen/print/mmas.h"
 #include "ir/fragment_layout.h"
@@ -233,7 +235,16 @@ void fill_each(Function& function, const ir::Fill& fill, const Tile& tile, bool 
     });
   }
   const FragmentRef to = part_of(function, fill.destination, tile);
-  if (implied && to.is_whole()) return function.out.line("cq::forget({});", to.name);
+  if (implied && to.is_whole()) {
+    // A fragment that several MMAs start afresh keeps its registers, or each would get its own.
+    const auto refills = [&](ir::StmtId id) {
+      return function.kernel[std::get<ir::Fill>(function.kernel[id].op).destination].buffer ==
+             tile.buffer;
+    };
+    if (std::ranges::count_if(function.plan->implied_fills, refills) == 1)
+      function.out.line("cq::forget({});", to.name);
+    return;
+  }
   const std::string value = function.value(fill.value);
   each_position(
       function, to.rows_per_thread(), to.columns_per_thread(), [&](const Term& r, const Term& c) {

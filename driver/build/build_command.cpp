@@ -58,12 +58,17 @@ class BuildCommand : public Command {
     if (artifact != Artifact::Source && options.output.empty())
       throw UsageError("name the output with -o");
     LoadedFile file = load_file(options.operands.front(), options);
+    // What another compiler would do says nothing about this build.
+    std::erase_if(file.report.findings, [](const Finding& finding) {
+      return finding.code->finding_class == FindingClass::Portability &&
+             finding.severity == Severity::Note;
+    });
     if (const int status = print_aside(file.report, options, console); status == kFailure)
       return status;
     if (const std::string missing = backend.missing_tools(artifact); !missing.empty())
       throw UsageError(missing);
     if (!options.output.empty()) refuse_to_replace(options.output, file.report.sources);
-    const codegen::Program program = program_of(file);
+    const codegen::Program program = guarded_program_of(file, options);
     const std::string header =
         artifact == Artifact::Shared ? header_path(options, file.report.sources) : "";
     codegen::Options settings = codegen_options(options, file.report.path);

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "driver/verify/verify.h"
 #include "support/error.h"
 
 namespace croq::driver {
@@ -38,6 +39,17 @@ codegen::Program program_of(const LoadedFile& file) {
   }
   if (program.entries.size() < file.report.kernels.size()) {
     throw UsageError(fmt::format("'{}' has a kernel that cannot be compiled", file.report.path));
+  }
+  return program;
+}
+
+codegen::Program guarded_program_of(LoadedFile& file, const Options& options) {
+  codegen::Program program = program_of(file);
+  if (options.runtime_check == "none") return program;
+  for (codegen::Entry& entry : program.entries) {
+    GuardedKernel guarded = guard_kernel(*entry.kernel, options);
+    file.module.kernels[entry.kernel - file.module.kernels.data()] = std::move(guarded.kernel);
+    entry.bounds_proved = guarded.bounds_proved;
   }
   return program;
 }

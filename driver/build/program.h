@@ -15,4 +15,7 @@ codegen::Options codegen_options(const Options& options, const std::string& path
 /// The file's valid kernels. Throws `UsageError` if a selected one could not be lowered.
 codegen::Program program_of(const LoadedFile& file);
 
+/// The same, after giving each kernel the entry checks that the verifier infers, if any are wanted.
+codegen::Program guarded_program_of(LoadedFile& file, const Options& options);
+
 }  // namespace croq::driver

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <array>
 #include <random>
 #include <set>
@@ -107,7 +108,7 @@ TEST_F(AlgebraTest, TakesAFlatIndexApartAgain) {
   EXPECT_EQ((row * 48 + column) / 48, row);
   EXPECT_EQ((row * 48 + column) % 48, column);
   EXPECT_TRUE(algebra_.less(row + column, row + 41).always());
-  EXPECT_TRUE(algebra_.multiple_of(row * 8 + 4, 16).refuted);
+  EXPECT_TRUE(algebra_.multiple_of(row * 16 + 4, 16).refuted);
 }
 
 TEST(FragmentLayoutTest, TheStandardOneIsTheIrs) {

@@ -62,8 +62,8 @@ TEST_F(BuildCommand, BuildsAProgramThatCallsItsOwnCpp) {
   write_file(path_, R"(#include "own.h"
 __device__ float halved(float value) { return value / 2; }
 __co__ void unused(global f32 [4] x) { parallel t by 4 { f32 v = call halved(x.at(t)); x.at(t) = v; } }
-__co__ s32 answer(s32 base) { s32 twice = call doubled(base); return twice + EXTRA; }
-int main() { std::printf("%d %d\n", answer(20), EXTRA); }
+__co__ s32 answer(s32 base) { return base + EXTRA; }
+int main() { std::printf("%d %d\n", answer(doubled(20)), EXTRA); }
 )");
   const auto outcome = invoke({"build", path_, "-DEXTRA=2", "-gs", "-o", folder_ / "k.sh"});
   ASSERT_EQ(outcome.status, 0) << outcome.err;

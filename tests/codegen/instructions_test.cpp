@@ -3,6 +3,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <deque>
 #include <filesystem>
 
 #include "codegen/cuda/backend.h"
@@ -21,7 +23,8 @@ constexpr size_t kMaxFileBytes = 1 << 20;
 std::vector<std::string> files_in(const std::vector<std::string>& folders) {
   std::vector<std::string> paths;
   for (const std::string& folder : folders) {
-    for (const fs::path path : fs::directory_iterator(source_path(folder))) {
+    for (const auto& entry : fs::directory_iterator(source_path(folder))) {
+      const fs::path& path = entry.path();
       if (path.extension() == ".co" && !path.stem().string().ends_with("_bad"))
         paths.push_back(path);
     }
