@@ -79,7 +79,7 @@ class Compiler {
       }
     }
     reporter_.findings.insert(reporter_.findings.end(), own.findings.begin(), own.findings.end());
-    return has_errors(own.findings) ? std::move(invalid) : std::move(lowered.kernel);
+    return prevents_lowering(own.findings) ? std::move(invalid) : std::move(lowered.kernel);
   }
 
  private:

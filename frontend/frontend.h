@@ -36,8 +36,8 @@ struct Compilation {
   std::string printed;
 };
 
-/// Checks and lowers one file, adding the headers that it includes to `sources`. Whatever is wrong
-/// with the text becomes a finding. A kernel with an error is in the module but not valid.
+/// Checks and lowers one file, adding the headers that it includes to `sources`. What is wrong with
+/// the text becomes a finding. An error leaves its kernel not valid, unless a run can confirm it.
 Compilation compile(Sources& sources, FileId file, const Options& options);
 
 /// The file with its kernels' macros expanded, for `-E`.

@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "frontend/lower/futures.h"
+#include "frontend/lower/run_time_faults.h"
 #include "frontend/lower/statements.h"
 #include "frontend/passes/passes.h"
 
@@ -24,11 +27,18 @@ void run_round(Context& cx, const ast::Kernel& source) {
               fmt::format("`{}` declares a result, but has no `return`", source.name.text),
               "return one, or declare the kernel `void`");
   }
-  if (!cx.facts.changed && !has_errors(cx.findings)) finish_launches(cx);
+  if (!cx.facts.changed && !prevents_lowering(cx.findings)) finish_launches(cx);
   if (!has_errors(cx.findings)) cx.hazards.report(cx);
 }
 
 }  // namespace
+
+bool prevents_lowering(const Findings& findings) {
+  return std::ranges::any_of(findings, [](const Finding& finding) {
+    return finding.severity == Severity::Error && !shows_in_a_run(*finding.code) &&
+           finding.code->finding_class != FindingClass::Portability;
+  });
+}
 
 LoweredKernel lower_kernel(const ast::Kernel& source, const Options& options, ir::Dialect dialect) {
   Facts facts;

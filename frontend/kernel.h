@@ -13,6 +13,10 @@ struct LoweredKernel {
   std::optional<Location> loaded_b_operand;
 };
 
+/// Whether an error leaves the kernel without a meaning. A fault that a run would show as well,
+/// and a matter of portability, leave it whole.
+bool prevents_lowering(const Findings& findings);
+
 /// Checks and lowers a kernel that parsed without errors.
 LoweredKernel lower_kernel(const ast::Kernel& source, const Options& options, ir::Dialect dialect);
 

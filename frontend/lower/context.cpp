@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "frontend/lower/run_time_faults.h"
 #include "ir/print.h"
 #include "ir/query.h"
 
@@ -131,9 +132,9 @@ void Context::require(ExprId condition, const Code& code, std::string message, E
   for (ExprId& value : values) value = know.expand(value);
   if (const auto holds = decide(*this, condition)) {
     if (*holds) return;
-    report(code, place.location, with_values(*this, std::move(message), values), std::move(hint));
-    if (code.severity == Severity::Error) throw Abandoned{};
-    return;
+    report(code, place.location, with_values(*this, message, values), std::move(hint));
+    if (code.severity != Severity::Error) return;
+    if (!shows_in_a_run(code)) throw Abandoned{};
   }
   // The hardware is set up for a launch whether or not the statement is then reached.
   const bool hoist = launch && know.on_host(condition) &&

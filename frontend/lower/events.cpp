@@ -193,9 +193,7 @@ void arrive(Context& cx, const EventRef& ref, bool cluster) {
 bool is_cluster_event(Context& cx, const std::string& name) {
   return ast::contains<ast::Trigger>(cx.launch->node->body, [&](const ast::Trigger& trigger) {
     return trigger.cluster && std::ranges::any_of(trigger.events, [&](const ast::Expr& event) {
-             const ast::Expr* base = &event;
-             while (!base->operands.empty()) base = &base->operands.front();
-             return base->text == name;
+             return ast::base_name(event) == name;
            });
   });
 }

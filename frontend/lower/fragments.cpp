@@ -200,6 +200,13 @@ Tile fragment_tile(Context& cx, const FragmentRef& ref, Location location, ir::B
   const Fragment& fragment = cx.fragments[ref.fragment];
   if (!fragment.buffer && fragment.source)
     throw NotModelled{"an MMA operand that is also used as a fragment"};
+  const auto multiplies = [&](const ast::Mma& mma) {
+    return mma.kind == ast::MmaKind::Multiply &&
+           ast::base_name(mma.operands.front()) == fragment.name.text;
+  };
+  if (!fragment.buffer && ast::contains<ast::Mma>(cx.source->body, multiplies)) {
+    throw NotModelled{"an accumulator whose MMA is not modelled"};
+  }
   if (!fragment.buffer) {
     cx.fail(codes::kFragmentMisuse, location,
             fmt::format("no MMA uses `{}`, so it has no shape", fragment.name.text),

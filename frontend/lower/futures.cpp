@@ -286,13 +286,21 @@ void wait_for(Context& cx, HandleId id) {
 }
 
 void check_all_awaited(Context& cx) {
+  Finding* finding = nullptr;
   for (const Handle& handle : cx.handles) {
     if (!handle.async || handle.awaited) continue;
-    cx.report(codes::kFutureNeverWaited, handle.name.location,
-              fmt::format("nothing waits for the future `{}`", handle.name.text),
-              fmt::format("add `wait {};` before its data is used", handle.name.text))
-        .related.push_back({cx.kernel.location, "in this kernel"});
+    const std::string& name = handle.name.text;
+    if (finding != nullptr) {
+      finding->related.push_back({handle.name.location, fmt::format("nor for `{}`", name)});
+      continue;
+    }
+    const char* remedy = handle.issue.is_tma_load ? "add `wait {0};` or `trigger ... after {0};`"
+                                                  : "add `wait {0};` before its data is used";
+    finding = &cx.report(codes::kFutureNeverWaited, handle.name.location,
+                         fmt::format("nothing waits for the future `{}`", name),
+                         fmt::format(fmt::runtime(remedy), name));
   }
+  if (finding != nullptr) finding->related.push_back({cx.kernel.location, "in this kernel"});
 }
 
 ExprId unit_number(Context& cx, ir::Scope scope) {

@@ -56,6 +56,26 @@ void measure(Context& cx, Operand& operand) {
   operand.columns = *columns;
 }
 
+/// Finds the one change that would give the target this instruction.
+std::string why_missing(const Context& cx, const ir::MmaInstruction& step, bool typed) {
+  for (const ir::Type type : {ir::Type::F32, ir::Type::S32, ir::Type::F64}) {
+    ir::MmaInstruction retyped = step;
+    retyped.accumulator = type;
+    if (!ir::has_instruction(cx.target(), retyped)) continue;
+    return fmt::format("{}write `mma.fill.{}`",
+                       typed ? "" : "an untyped accumulator takes A's type; ", name_of(type));
+  }
+  if (ir::has_instruction(ir::default_target(), step))
+    return fmt::format("it needs `--arch {}`", ir::default_target().name);
+  if (step.m != ir::kWgmmaRows)
+    return "common shapes are 16x8x16 and 16x16x16 for a warp, and 64 rows for a warpgroup";
+  const int k = ir::wgmma_step(step.a, step.sparse);
+  if (step.k != k) return fmt::format("a warpgroup's K must be a multiple of {}", k);
+  if (step.n % 8 != 0 || step.n > 256)
+    return "a warpgroup's N must be a multiple of 8, and at most 256";
+  return "A and B must be of one family of types, and an integer N over 32 a multiple of 16";
+}
+
 /// The hardware step, and how many of them the operands span along K.
 std::pair<ir::MmaInstruction, int> instruction_for(Context& cx, const ast::Mma& mma,
                                                    const Operand& a, const Operand& b,
@@ -77,13 +97,7 @@ std::pair<ir::MmaInstruction, int> instruction_for(Context& cx, const ast::Mma& 
   const int hardware_k = ir::wgmma_step(step.a, mma.sparse);
   step.k = step.m == ir::kWgmmaRows && k % hardware_k == 0 ? hardware_k : k;
   if (!ir::has_instruction(cx.target(), step)) {
-    const char* hint =
-        !type && step.a != ir::Type::F16
-            ? "an untyped `mma.fill` takes A's type; write `mma.fill.f32` or `.s32`"
-        : step.m == ir::kWgmmaRows
-            ? "a warpgroup's MMA needs sm_90a, N a multiple of 8 up to 256, and K a multiple of 32 "
-              "bytes"
-            : "common shapes are 16x8x16 and 16x16x16 for a warp, and 64 rows for a warpgroup";
+    const std::string hint = why_missing(cx, step, type.has_value());
     cx.fail(codes::kMmaInstruction, cx.place.location,
             fmt::format("{} has no {}MMA of M = {}, N = {}, K = {} from {} and {} to {}",
                         cx.target().name, mma.sparse ? "sparse " : "", step.m, step.n, k,

@@ -13,9 +13,7 @@ namespace {
 using ir::Op;
 
 const std::string& accumulator_name(const ast::Mma& mma) {
-  const ast::Expr* base = &mma.operands.front();
-  while (!base->operands.empty()) base = &base->operands.front();
-  return base->text;
+  return ast::base_name(mma.operands.front());
 }
 
 /// The accumulator that a statement scales, if it is an `mma.scale`.

@@ -148,8 +148,8 @@ ExprId arithmetic(Context& cx, Op op, ExprId left, ExprId right, Location locati
   const auto b = cx.literal(right);
   const bool divides = op == Op::Div || op == Op::Rem || op == Op::CeilDiv;
   if (divides && b == 0 && !ir::is_float(type) && !cx.place.unreachable) {
-    cx.fail(codes::kDivisionByZero, location,
-            fmt::format("`{}` is divided by zero", cx.text(left)));
+    cx.report(codes::kDivisionByZero, location,
+              fmt::format("`{}` is divided by zero", cx.text(left)));
   }
   // Constants fold in 64 bits.
   if (a && b && type == Type::S32 && ir::apply_integer(op, type, *a, *b).overflowed)

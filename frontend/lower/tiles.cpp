@@ -100,10 +100,10 @@ void check_index(Context& cx, ExprId index, ExprId extent, std::string_view name
   const auto limit = cx.literal(extent);
   if (!position || cx.place.unreachable || (*position >= 0 && (!limit || *position < *limit)))
     return;
-  cx.fail(codes::kIndexOutOfBounds, location,
-          fmt::format("index {} is outside this dimension of `{}`, whose extent is {}", *position,
-                      name, cx.text(extent)),
-          "indices count from 0");
+  cx.report(codes::kIndexOutOfBounds, location,
+            fmt::format("index {} is outside this dimension of `{}`, whose extent is {}", *position,
+                        name, cx.text(extent)),
+            "indices count from 0");
 }
 
 void subscript_tile(Context& cx, Tile& tile, ExprId index, Location location) {

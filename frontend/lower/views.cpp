@@ -238,13 +238,11 @@ void check_start(Context& cx, const ast::Expr& method, const Tile& parent, ExprI
   const auto start = cx.literal(offset);
   const auto limit = cx.literal(size);
   if (!start || !limit || *start < *limit || !method.extra.empty() || cx.place.unreachable) return;
-  std::string message =
-      fmt::format("this tile starts at {} in a dimension of {} elements", *start, *limit);
-  const char* hint = "`.at` takes the number of a tile, and `.from` an element's offset";
   // Only global memory may be overhung.
-  if (buffer_of(cx, parent).storage != ir::Storage::Global)
-    cx.fail(codes::kTileOutOfBounds, method.location, message, hint);
-  cx.report(codes::kTileOutside, method.location, std::move(message), hint);
+  const bool global = buffer_of(cx, parent).storage == ir::Storage::Global;
+  cx.report(global ? codes::kTileOutside : codes::kTileOutOfBounds, method.location,
+            fmt::format("this tile starts at {} in a dimension of {} elements", *start, *limit),
+            "`.at` takes the number of a tile, and `.from` an element's offset");
 }
 
 Tile subspan(Context& cx, const ast::Expr& method, const ast::Expr* step, const ast::Expr* at) {

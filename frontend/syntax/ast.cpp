@@ -16,6 +16,10 @@ std::vector<const Block*> blocks_of(const Stmt& stmt) {
       stmt.node);
 }
 
+const std::string& base_name(const Expr& expr) {
+  return expr.operands.empty() ? expr.text : base_name(expr.operands.front());
+}
+
 std::string_view name_of(Level level) {
   switch (level) {
     case Level::Host: return "host";

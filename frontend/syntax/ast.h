@@ -338,6 +338,9 @@ bool contains(const Block& block) {
   return contains<Node>(block, [](const Node&) { return true; });
 }
 
+/// The name that a chain of subscripts and methods starts from.
+const std::string& base_name(const Expr& expr);
+
 /// The spelling after `:`, such as `group-4`.
 std::string_view name_of(Level level);
 

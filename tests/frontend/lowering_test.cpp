@@ -94,6 +94,12 @@ TEST(Inputs, FollowDataAndTheControlOfMutables) {
   EXPECT_EQ(last_inputs("v = __atomic_add(x.at(1, 0), 1.0f); x.at(0, 0) = v;"), std::nullopt);
 }
 
+TEST(Faults, ThatConstantsGiveAwayAreStillLowered) {
+  const Compiled compiled(in_block("", "tma.load x.subspan(4, 64) => s[3];"));
+  EXPECT_THAT(compiled.problems(), ElementsAre("1:short-tma-load", "1:index-out-of-bounds"));
+  EXPECT_THAT(compiled.ir(), HasSubstr("assert false [short-tma-load]"));
+}
+
 TEST(Arithmetic, ContractsOnlyWithinAnExpression) {
   EXPECT_THAT(lowered("", "v = x.at(0, 0); x.at(t, 0) = v * v + 1.0f;"), HasSubstr("fma"));
   EXPECT_THAT(lowered("", "v = x.at(0, 0); w = v * v; x.at(t, 0) = w + 1.0f;"),
