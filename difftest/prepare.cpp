@@ -18,18 +18,6 @@
 namespace croq::difftest {
 namespace {
 
-std::vector<bool> read_buffers(const ir::Kernel& kernel) {
-  std::vector<bool> read(kernel.buffers.size());
-  const auto mark = [&](ir::ViewId view) { read[kernel[view].buffer.index()] = true; };
-  ir::walk(kernel, kernel.body, [&](ir::StmtId, const ir::Stmt& stmt) {
-    for (const ir::ViewId view : ir::operands_of(stmt).read) mark(view);
-    ir::walk_exprs(kernel, stmt, [&](ir::ExprId, const ir::Expr& expr) {
-      if (expr.op == ir::Op::Load) mark(expr.view);
-    });
-  });
-  return read;
-}
-
 /// The buffers whose elements reach a sparse MMA as its metadata.
 std::vector<bool> metadata_buffers(const ir::Kernel& kernel) {
   std::vector<bool> metadata(kernel.buffers.size());
@@ -130,6 +118,18 @@ interp::Tensor returned_by(const ir::Kernel& kernel, const interp::RunResult& re
 }
 
 }  // namespace
+
+std::vector<bool> read_buffers(const ir::Kernel& kernel) {
+  std::vector<bool> read(kernel.buffers.size());
+  const auto mark = [&](ir::ViewId view) { read[kernel[view].buffer.index()] = true; };
+  ir::walk(kernel, kernel.body, [&](ir::StmtId, const ir::Stmt& stmt) {
+    for (const ir::ViewId view : ir::operands_of(stmt).read) mark(view);
+    ir::walk_exprs(kernel, stmt, [&](ir::ExprId, const ir::Expr& expr) {
+      if (expr.op == ir::Op::Load) mark(expr.view);
+    });
+  });
+  return read;
+}
 
 ir::BufferId returned_buffer(const ir::Kernel& kernel) {
   ir::BufferId buffer;

@@ -26,6 +26,8 @@ struct Stimulus {
 Stimulus make_stimulus(const ir::Kernel& kernel, const Scenario& scenario,
                        std::vector<interp::Argument> arguments);
 
+/// Which buffers some statement may read, by buffer index.
+std::vector<bool> read_buffers(const ir::Kernel& kernel);
 /// The buffer that every `return` names, if they all name one.
 ir::BufferId returned_buffer(const ir::Kernel& kernel);
 

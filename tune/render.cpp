@@ -28,7 +28,8 @@ std::string label_of(const Candidate& candidate) {
 }
 
 std::string reason_of(const Candidate& candidate) {
-  std::string reason = candidate.reason.substr(0, candidate.reason.find('\n'));
+  std::string reason = candidate.reason;
+  std::replace(reason.begin(), reason.end(), '\n', ' ');
   if (reason.size() > kMaxReasonBytes) reason = reason.substr(0, kMaxReasonBytes) + "...";
   return printable(reason);
 }

@@ -11,7 +11,8 @@ using enum ir::Type;
 
 constexpr int kExpressionDepth = 3;
 
-/// Writes statements over mutable scalars. No index depends on them, so they may overflow.
+/// Writes statements over mutable scalars. No index or divisor depends on them, so they may
+/// overflow.
 class ScalarWriter {
  public:
   explicit ScalarWriter(Draft& draft) : draft_(draft) {}
@@ -120,7 +121,9 @@ class ScalarWriter {
   std::string bits(ir::Type type, const std::string& left, int depth) {
     const std::string right = expression(type, depth - 1);
     switch (draft_.between(0, 3)) {
-      case 0: return fmt::format("({} {} (({} & 15) + 1))", left, draft_.pick({"/", "%"}), right);
+      case 0:
+        return fmt::format("({} {} {})", left, draft_.pick({"/", "%"}),
+                           cast(S32, type, "((i + j) % 13 + 1)"));
       case 1: return fmt::format("({} {} ({} & 15))", left, draft_.pick({"<<", ">>"}), right);
       case 2: return fmt::format("(~{})", left);
       default: return fmt::format("({} {} {})", left, draft_.pick({"&", "|", "^"}), right);

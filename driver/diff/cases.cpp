@@ -7,6 +7,7 @@
 #include "difftest/sample.h"
 #include "driver/build/program.h"
 #include "driver/device_code.h"
+#include "driver/diff/skeleton.h"
 #include "driver/run/inputs.h"
 #include "driver/verify/verify.h"
 #include "ir/print.h"
@@ -95,7 +96,7 @@ std::vector<Scenario> UnitMaker::scenarios_for(const ir::Kernel& kernel,
   if (!given.shape.empty() && std::ranges::all_of(kernel.dimensions, is_given)) return {given};
   Options options = options_;
   options.scenario = given;
-  return choose_scenarios(kernel, options, kShapes);
+  return choose_scenarios(skeleton_of(kernel), options, kShapes);
 }
 
 std::vector<difftest::Case> UnitMaker::whole_cases(const ir::Kernel& kernel,
@@ -151,7 +152,8 @@ difftest::Library UnitMaker::library_of(std::string source, bool later) const {
 }
 
 codegen::Compiled UnitMaker::compile(std::string_view source, codegen::Artifact artifact) const {
-  return chosen_backend(options_).compile(source, artifact, codegen_options(options_, file_.report.path));
+  return chosen_backend(options_).compile(source, artifact,
+                                          codegen_options(options_, file_.report.path));
 }
 
 difftest::Library UnitMaker::native_library(const ir::Kernel& kernel, const std::string& path,

@@ -112,8 +112,10 @@ class DiffCommand : public Command {
       try {
         subject = make_subject(maker, *kernel, options);
       } catch (const UsageError& error) {
-        if (gives_inputs(options)) throw;
-        add_unsupported(file, *kernel, error.what());
+        const bool late = options.deadline && std::chrono::steady_clock::now() >= *options.deadline;
+        if (gives_inputs(options) && !late) throw;
+        add_unsupported(file, *kernel,
+                        late ? "time ran out before a shape was chosen" : error.what());
       }
       if (subject.cases.empty()) continue;
       unit.subjects.push_back(std::move(subject));
