@@ -100,13 +100,21 @@ class Search {
   }
 
   Requirements relation() const {
+    const Term extremes = at_extremes();
+    Requirements exact = accept(extremes);
     for (const Input* a : inputs_) {
       for (const Input* b : inputs_) {
         if (a >= b || !a->is_dimension || !b->is_dimension) continue;
+        // An equation would be too strict where either of the two may be the larger.
+        const bool unrelated =
+            !exact.empty() &&
+            analysis_.oracle().finds(extremes && value(*a) < value(*b), "remedy") &&
+            analysis_.oracle().finds(extremes && value(*a) > value(*b), "remedy");
+        if (unrelated) continue;
         if (Requirements found = accept(equal(value(*a), value(*b))); !found.empty()) return found;
       }
     }
-    if (Requirements found = accept(at_extremes()); !found.empty()) return found;
+    if (!exact.empty()) return exact;
     for (const Input* a : inputs_) {
       for (const Input* b : inputs_) {
         if (a == b || !b->is_dimension) continue;
@@ -238,13 +246,14 @@ class Search {
     return claim.depends_only_on_shape() && claim->symbols.size() > 1 ? claim : terms_.truth(false);
   }
 
-  /// Whether each input that could be more than 1 still can.
+  /// Whether each dimension that could be more than 1 still can.
   bool leaves_room(Term condition) const {
     const Oracle& oracle = analysis_.oracle();
     return oracle.finds(condition, "remedy") &&
            std::all_of(inputs_.begin(), inputs_.end(), [&](const Input* input) {
              const Term larger = value(*input) > 1;
-             return oracle.finds(condition && larger, "remedy") || !oracle.finds(larger, "remedy");
+             return !input->is_dimension || oracle.finds(condition && larger, "remedy") ||
+                    !oracle.finds(larger, "remedy");
            });
   }
 
@@ -264,6 +273,11 @@ class Search {
     const Domain& domain = analysis_.domain();
     if (formula.is(Kind::Not)) return !in_inputs(formula[0]);
     if (!formula.is(Kind::AtMostZero) && !formula.is(Kind::IsZero)) return domain.lift(formula);
+    if (formula.is(Kind::IsZero) && formula[0].is(Kind::Mod) && formula[0][0].is(Kind::Symbol)) {
+      const Term meaning = domain.lift(formula[0][0]);
+      if (meaning.is(Kind::Div))
+        return equal(meaning[0] % (meaning[1] * domain.lift(formula[0][1])), 0);
+    }
     const Polynomial sum(formula[0]);
     Wide scale = 1;
     for (const auto& [monomial, coefficient] : sum.monomials) {
@@ -291,6 +305,17 @@ class Search {
 };
 
 Requirements search_for(const Analysis& analysis, const Doubt& doubt) {
+  // Each dimension of an access has a remedy of its own.
+  const Term goal = doubt.obligation.goal;
+  if (!goal.empty() && goal.is(Kind::And) && !goal->has_calls) {
+    for (const Term part : goal->operands) {
+      Doubt narrower = doubt;
+      narrower.obligation.goal = part;
+      narrower.obligation.violation = !part && assuming(!part, doubt.obligation.violation);
+      if (analysis.oracle().refutes(narrower.obligation.violation, "remedy")) continue;
+      return search_for(analysis, narrower);
+    }
+  }
   const Search search(analysis, doubt);
   Requirements found = search.the_rule(false);
   if (found.empty() && doubt.obligation.claim != Claim::Overflow) found = search.relation();

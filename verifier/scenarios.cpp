@@ -92,6 +92,7 @@ std::optional<Scenario> granting(const Analysis& analysis, const std::vector<Ter
       if (analysis.oracle().finds(granted && wish, "shape")) granted = granted && wish;
     }
   }
+  analysis.subject().solver.begin_task();
   const auto values = analysis.oracle().cheapest(granted, size_costs(analysis));
   return values ? std::optional(scenario_from(analysis, *values)) : std::nullopt;
 }

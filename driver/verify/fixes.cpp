@@ -25,6 +25,16 @@ std::string verdict_on(const Verification& result) {
                                                       : "the edited kernel is proved";
 }
 
+/// One edit cured them all, so the findings of that class are one mistake.
+void absorb_others(Findings& findings, size_t cured) {
+  for (size_t nth = findings.size(); nth-- > cured + 1;) {
+    const Finding& other = findings[nth];
+    if (other.code->finding_class != findings[cured].code->finding_class) continue;
+    findings[cured].related.push_back({other.location, "also: " + other.message});
+    findings.erase(findings.begin() + nth);
+  }
+}
+
 }  // namespace
 
 void suggest_fix(const LoadedFile& file, const ir::Kernel& kernel, const Options& options,
@@ -52,7 +62,7 @@ void suggest_fix(const LoadedFile& file, const ir::Kernel& kernel, const Options
     const std::string verdict = verdict_on(run_pipeline(*changed, options, {}));
     if (!verdict.empty()) {
       fault->hint = edit.description + " (verified: " + verdict + ")";
-      return;
+      return absorb_others(findings, fault - findings.begin());
     }
     if (++verified == kMaxEditsVerified) return;
   }

@@ -12,6 +12,7 @@ namespace {
 
 /// How many other shapes must share a fault before it is taken to occur at every shape.
 constexpr size_t kShapesForEveryShape = 3;
+constexpr int64_t kMaxNumberedElements = 1 << 16;
 
 FindingClass class_of(const Finding& finding) { return finding.code->finding_class; }
 
@@ -42,6 +43,25 @@ const Finding* sighting_in(const Run& run, const Finding& mistake) {
   const auto found = std::ranges::find_if(
       run.findings, [&](const Finding& finding) { return is_same_mistake(mistake, finding); });
   return found == run.findings.end() ? nullptr : &*found;
+}
+
+/// Gives each of the first elements of an input its own number.
+void number_elements(const ir::Kernel& kernel, const ir::Parameter& input, Scenario& scenario) {
+  std::vector<int64_t> extents;
+  for (const ir::ExprId id : kernel[input.buffer].shape) {
+    const ir::Expr& extent = kernel[id];
+    extents.push_back(extent.op == ir::Op::Variable
+                          ? scenario.shape.at(kernel[extent.variable].name)
+                          : extent.integer);
+  }
+  for (int64_t number = 0; number < kMaxNumberedElements; ++number) {
+    DataPoint point{input.name, extents, number};
+    int64_t rest = number;
+    for (size_t axis = extents.size(); axis-- > 0; rest /= extents[axis])
+      point.index[axis] = rest % extents[axis];
+    if (rest > 0) return;
+    scenario.data.push_back(std::move(point));
+  }
 }
 
 class Judge {
@@ -99,6 +119,8 @@ class Judge {
     const bool is_bounds =
         class_of(cause) == FindingClass::Bounds || class_of(cause) == FindingClass::Overflow;
     if (rank_of(cause) > 0 && rank_of(cause) < rank_of(effect)) return true;
+    if (is_bounds && class_of(effect) == FindingClass::Uninit && cause.location == effect.location)
+      return true;
     if (effect.code == &codes::kOutputNotWritten && cause.severity == Severity::Error &&
         (is_bounds || class_of(cause) == FindingClass::Uninit)) {
       return true;
@@ -146,11 +168,42 @@ class Judge {
     return false;
   }
 
+  /// A store whose index comes from a table races with itself only if the table repeats a value.
+  bool needs_repeated_data(const Finding& sighting) {
+    if (class_of(sighting) != FindingClass::Race || sighting.related.empty() ||
+        sighting.related[0].location != sighting.location) {
+      return false;
+    }
+    Scenario scenario = sighting.scenario;
+    scenario.data = runner_.given().data;
+    for (const ir::Parameter& parameter : subject_.kernel.parameters) {
+      if (parameter.kind == ir::ParameterKind::Tensor && !runner_.is_given(parameter.name) &&
+          subject_.flow.of(parameter.buffer) == verifier::Reach::Index) {
+        number_elements(subject_.kernel, parameter, scenario);
+      }
+    }
+    if (scenario.data == runner_.given().data) return false;
+    // These values may be out of range, so what else the run finds is not kept.
+    Runner apart = runner_;
+    const Run* run = apart.run_exactly(scenario, Purpose::Probe);
+    return run != nullptr && run->conclusive && sighting_in(*run, sighting) == nullptr;
+  }
+
+  /// Whether a requirement other than whole tiles narrows the shapes. It may have cut off just
+  /// those at which an output is whole.
+  bool is_narrowed() const {
+    const verifier::Requirements regular = subject_.regularity();
+    return std::ranges::any_of(analysis_.requirements(), [&](const verifier::Requirement& one) {
+      return one.tensor == nullptr && std::ranges::count(regular, one) == 0;
+    });
+  }
+
   /// Whether this one sighting makes the mistake an error.
   bool condemns(const Finding& sighting) {
     const bool ordinary = shape_is_given() || subject_.is_regular(sighting.scenario);
-    if (is_concurrency_fault(sighting)) return ordinary;
+    if (is_concurrency_fault(sighting)) return ordinary && !needs_repeated_data(sighting);
     if (shape_is_given()) return !needs_particular_data(sighting);
+    if (class_of(sighting) == FindingClass::Uninit && is_narrowed()) return false;
     if (sighting.code->severity != Severity::Error || !broken_by(sighting.scenario).empty() ||
         needs_particular_data(sighting) || goes_away(sighting, typical_)) {
       return false;

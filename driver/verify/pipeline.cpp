@@ -28,6 +28,7 @@ constexpr size_t kMaxSearchedShapes = 24;
 constexpr double kMaxStepsWithArithmetic = 1e5;
 /// Further schedules and data for the typical shape, where something is unproved.
 constexpr uint64_t kExtraSeeds = 2;
+constexpr std::array<DataRange, 3> kUnusualData = {{{0, 2}, {-200, 200}, {-60000, 60000}}};
 
 bool is_fault(const Finding& finding) {
   return finding.severity != Severity::Note &&
@@ -246,6 +247,17 @@ class Pipeline {
     std::vector<Scenario> scenarios = verifier::scenarios_around(*analysis_, typical_);
     scenarios.resize(std::min(scenarios.size(), kMaxSearchedShapes));
     scenarios.insert(scenarios.end(), kExtraSeeds, typical_);
+    // The usual inputs are seldom large, or all of one sign, so some branches would never be taken.
+    for (const DataRange& range : kUnusualData) {
+      Scenario unusual = typical_;
+      for (const ir::Parameter& parameter : kernel_.parameters) {
+        if (parameter.kind == ir::ParameterKind::Tensor &&
+            subject_.flow.of(parameter.buffer) != verifier::Reach::Nothing) {
+          unusual.ranges.try_emplace(parameter.name, range);
+        }
+      }
+      if (unusual != typical_) scenarios.insert(scenarios.begin(), unusual);
+    }
     for (size_t nth = 0; nth < scenarios.size() && !has_certain_error(); ++nth) {
       // An unproved kernel is tried on a new schedule and new data each time.
       scenarios[nth].seed = nth + 1;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "driver/run/inputs.h"
+#include "driver/verify/judge.h"
 #include "support/codes/fault.h"
 #include "support/error.h"
 
@@ -18,6 +19,12 @@ constexpr double kMaxStepsForAllProbes = 3e6;
 
 /// Only the main run may take the interpreter's own, much higher, limit.
 constexpr int64_t kStepLimitOfSideRuns = 5'000'000;
+
+bool breaks_a_rule(const Finding& finding) {
+  const FindingClass kind = finding.code->finding_class;
+  return finding.severity == Severity::Error &&
+         (kind == FindingClass::Hardware || kind == FindingClass::Language);
+}
 
 bool is_limit(const Finding& finding) { return finding.code == &codes::kLimitReached; }
 
@@ -78,6 +85,9 @@ const Run* Runner::run_exactly(const Scenario& scenario, Purpose purpose) {
     return finding.code->finding_class == FindingClass::Unsupported;
   });
   if (purpose != Purpose::Main) std::erase_if(run.findings, is_limit);
+  // A GPU would not get past a broken rule, such as a grid of half a cluster.
+  if (std::ranges::any_of(run.findings, breaks_a_rule))
+    std::erase_if(run.findings, is_concurrency_fault);
   return &runs_.emplace_back(std::move(run));
 }
 

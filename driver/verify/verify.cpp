@@ -32,7 +32,9 @@ std::vector<Scenario> scenarios_for(const ir::Kernel& kernel, const Options& opt
     if (more.empty()) break;
     requirements.insert(requirements.end(), more.begin(), more.end());
   }
-  const std::optional<Scenario> typical = verifier::typical_scenario(*analysis);
+  std::optional<Scenario> typical = verifier::typical_scenario(*analysis);
+  if (!typical)
+    typical = verifier::typical_scenario(analysis.emplace(subject, subject.pins_of(given)));
   if (!typical) return {};
   std::vector<Scenario> scenarios = verifier::scenarios_around(*analysis, *typical);
   scenarios.insert(scenarios.begin(), *typical);

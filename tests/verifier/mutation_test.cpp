@@ -82,7 +82,7 @@ void check(const ir::Kernel& kernel, uint64_t seed, const std::string& what, Tal
   if (!subject.is_satisfiable()) return;
   ++tally.compiled;
   Analysis analysis(subject, {});
-  analysis.prove_concurrency();
+  if (!analysis.doubts_indices()) analysis.prove_concurrency();
   const auto proofs = std::ranges::count_if(
       kProperties, [&](Property property) { return !analysis.why_not_proved(property); });
   tally.proofs += proofs;

@@ -10,6 +10,16 @@
 namespace croq::verifier {
 namespace {
 
+/// Meetings times strands. Beyond this the proof would take minutes.
+constexpr size_t kMaxComparisons = 6000;
+
+/// Whether two points of one statement are in different iterations of an unrolled loop.
+bool are_apart(const Point& a, const Point& b) {
+  return !std::ranges::equal(a.loops, b.loops, [](const Level& x, const Level& y) {
+    return !x.trips.empty() || !y.trips.empty() || x.iteration == y.iteration;
+  });
+}
+
 class BarrierProof {
  public:
   BarrierProof(const Trace& trace, const LaunchTrace& launch, Ledger& ledger, Channels& channels)
@@ -22,6 +32,9 @@ class BarrierProof {
   }
 
   void run() {
+    size_t meetings = 0;
+    for (const auto& strand : launch_.strands) meetings += strand->meetings.size();
+    if (meetings * launch_.strands.size() > kMaxComparisons) throw TooComplex();
     for (const auto& strand : launch_.strands) {
       for (const Meeting& meeting : strand->meetings) {
         Channel* channel = meeting.is_barrier ? enter(meeting) : nullptr;
@@ -100,7 +113,7 @@ class BarrierProof {
     }
     std::vector<Term> conditions{meeting.point->guard, expected};
     for (const Meeting* other : by_statement_[meeting.point->stmt]) {
-      if (other->point->strand != &strand) continue;
+      if (other->point->strand != &strand || are_apart(*meeting.point, *other->point)) continue;
       Term aligned;
       const Instance match = counterpart(seen, *other->point, thread, aligned);
       if (aligned.is_false()) continue;

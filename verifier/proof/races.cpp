@@ -1,11 +1,16 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "verifier/proof/proofs.h"
 
 namespace croq::verifier {
 namespace {
 
 using Mode = Access::Mode;
+
+/// Of accesses that may conflict, in one launch. Beyond this the proof would take minutes.
+constexpr size_t kMaxPairs = 40'000;
 
 bool may_conflict(const Access& a, const Access& b) {
   return a.mode != b.mode || a.mode == Mode::Write;
@@ -34,11 +39,19 @@ class RaceProof {
  private:
   void check(const ir::Buffer& buffer, const Access& first, const Access& second) {
     if (!may_conflict(first, second)) return;
+    if (!is_private(buffer) && ++pairs_ > kMaxPairs) throw TooComplex();
     const bool one_thread = is_private(buffer);
     if (one_thread && (first.point->strand != second.point->strand ||
                        (first.issue == nullptr && second.issue == nullptr))) {
       return;
     }
+    const std::string what =
+        fmt::format("this access to `{}` does not race with the one on line {}", buffer.name,
+                    first.point->location.line);
+    const auto is_this_pair = [&](const Doubt& doubt) {
+      return doubt.obligation.location == second.point->location && doubt.obligation.what == what;
+    };
+    if (std::ranges::any_of(ledger_.doubts(), is_this_pair)) return;
     const Instance a{first.point};
     for (const bool across_blocks : {false, true}) {
       if (across_blocks && buffer.storage != ir::Storage::Global) break;
@@ -52,11 +65,7 @@ class RaceProof {
         const Term apart = unordered(first, a, second, b, hops);
         return apart.is_false() ? apart : collide && apart;
       });
-      if (open.empty()) continue;
-      const std::string what =
-          fmt::format("this access to `{}` does not race with the one on line {}", buffer.name,
-                      first.point->location.line);
-      ledger_.discharge(about(Claim::RaceFree, b, what, open, &a));
+      if (!open.empty() && !ledger_.discharge(about(Claim::RaceFree, b, what, open, &a))) return;
     }
   }
 
@@ -123,6 +132,7 @@ class RaceProof {
   const Trace& trace_;
   Order& order_;
   Ledger& ledger_;
+  size_t pairs_ = 0;
 };
 
 }  // namespace

@@ -4,12 +4,15 @@
 #include <utility>
 
 #include "ir/arithmetic.h"
+#include "ir/walk.h"
 #include "verifier/trace/tracer.h"
 
 namespace croq::verifier {
 namespace {
 
 using ir::Op;
+
+constexpr int kMaxFloatDepth = 24;
 
 Term holds(const Value& value) { return !equal(value.term, 0); }
 
@@ -57,12 +60,8 @@ Value Tracer::evaluate(ir::ExprId id) {
   const std::pair key(id.index(), at_.path->id);
   const auto known = values_.find(key);
   if (known != values_.end() && !known->second.term.empty()) return known->second;
-  if (ir::is_float(kernel_[id].type)) {
-    discard(id);
-    return exact({});
-  }
   Value value = compute(id);
-  if (value.term.empty())
+  if (value.term.empty() && !ir::is_float(kernel_[id].type))
     value.term = unknown(range_of(kernel_[id].type), Unknown::Result, id.index());
   return values_[key] = value;
 }
@@ -71,9 +70,32 @@ Value Tracer::compute(ir::ExprId id) {
   const ir::Expr& expr = kernel_[id];
   const bool from_float =
       expr.op != Op::Load && !expr.operands.empty() && ir::is_float(kernel_[expr.operands[0]].type);
-  if (from_float) {
-    for (const ir::ExprId operand : expr.operands) discard(operand);
-    return exact({});
+  if (from_float || ir::is_float(expr.type)) {
+    // A float is known only by what it is a function of. That is enough to tell that a condition
+    // on it is the same in every thread.
+    std::vector<ir::ExprId> sources = expr.operands;
+    if (expr.op == Op::Variable && kernel_[expr.variable].kind != ir::VariableKind::Parameter) {
+      return exact(read(expr).term);
+    }
+    if (expr.op == Op::Select || expr.op == Op::Load) {
+      discard(id);
+      if (expr.op == Op::Select || flow_.is_written(kernel_[expr.view].buffer)) return exact({});
+      for (const ir::ExprId part : ir::exprs_of(kernel_[expr.view])) sources.push_back(part);
+    }
+    std::vector<Term> arguments;
+    for (const ir::ExprId source : sources) {
+      const Value value = evaluate(source);
+      if (!value.term.empty() && value.overflowed.is_false() &&
+          value.term->depth < kMaxFloatDepth) {
+        arguments.push_back(value.term);
+      }
+    }
+    if (arguments.size() < sources.size()) return exact({});
+    const Function*& function = unknowns_[{ir::StmtId().index(), id.index(), Unknown::Result}];
+    if (function == nullptr) {
+      function = &terms_.function("float", ir::is_float(expr.type) ? Range() : range_of(expr.type));
+    }
+    return exact(terms_.call(*function, std::move(arguments)));
   }
   if (expr.op == Op::Literal) {
     const bool huge = expr.type == ir::Type::U64;
@@ -135,6 +157,7 @@ Value Tracer::read(const ir::Expr& expr) {
   if (variable.kind != ir::VariableKind::Mutable || bound.unset.is_false()) return bound.value;
   require(Claim::Initialised, expr.location, !bound.unset,
           fmt::format("`{}` is set before it is read", variable.name));
+  if (ir::is_float(variable.type)) return exact({});
   if (bound.value.term.empty() || !(at_.probing || possible(bound.unset))) return bound.value;
   const Term anything = unknown(range_of(variable.type), Unknown::Unset, expr.variable.index());
   return {choose(bound.unset, anything, bound.value.term), bound.value.overflowed};
