@@ -48,6 +48,8 @@ class BuildCommand : public Command {
                        {"source", "device", "shared", "exe"}},
                       {"--header", "FILE", "The C header of a shared library (default: beside it)",
                        &header_},
+                      {"--no-verify", "",
+                       "Do not check the shape conditions that the verifier infers", &no_verify_},
                       {"--no-line-directives", "", "Leave out the #line directives", &no_lines_},
                       {"-v,--verbose", "", "Show each kernel's registers and spills", &verbose_}}};
   }
@@ -68,7 +70,8 @@ class BuildCommand : public Command {
     if (const std::string missing = backend.missing_tools(artifact); !missing.empty())
       throw UsageError(missing);
     if (!options.output.empty()) refuse_to_replace(options.output, file.report.sources);
-    const codegen::Program program = guarded_program_of(file, options);
+    const codegen::Program program =
+        no_verify_ ? program_of(file) : guarded_program_of(file, options);
     const std::string header =
         artifact == Artifact::Shared ? header_path(options, file.report.sources) : "";
     codegen::Options settings = codegen_options(options, file.report.path);
@@ -121,6 +124,7 @@ class BuildCommand : public Command {
 
   std::string emit_;
   std::string header_;
+  bool no_verify_ = false;
   bool no_lines_ = false;
   bool verbose_ = false;
 };
