@@ -8,12 +8,33 @@
 #include "frontend/lower/run_time_faults.h"
 #include "frontend/lower/statements.h"
 #include "frontend/passes/passes.h"
+#include "ir/ranks.h"
+#include "ir/walk.h"
 
 namespace croq::frontend {
 namespace {
 
 /// Real kernels settle in two to five rounds.
 constexpr int kMaxRounds = 24;
+
+/// What the CPU writes to a host tensor reaches the caller, with or without `&`: there is no copy.
+void pass_in_place(Context& cx) {
+  ir::Kernel& kernel = cx.kernel;
+  std::vector<const ir::Region*> on_cpu;
+  if (cx.target().vendor == ir::Vendor::Cpu) on_cpu.push_back(&kernel.body);
+  ir::walk(kernel, kernel.body, [&](ir::StmtId, const ir::Stmt& stmt) {
+    const auto* launch = std::get_if<ir::Launch>(&stmt.op);
+    if (launch != nullptr && launch->device == ir::Device::Cpu) on_cpu.push_back(&launch->body);
+  });
+  for (const ir::Region* region : on_cpu) {
+    const std::vector<bool> written = ir::written_outer_buffers(kernel, *region);
+    for (ir::Parameter& parameter : kernel.parameters) {
+      if (parameter.buffer && written[parameter.buffer.index()] &&
+          parameter.passing == ir::Passing::Value)
+        parameter.passing = ir::Passing::Reference;
+    }
+  }
+}
 
 void run_round(Context& cx, const ast::Kernel& source) {
   cx.source = &source;
@@ -27,7 +48,12 @@ void run_round(Context& cx, const ast::Kernel& source) {
               fmt::format("`{}` declares a result, but has no `return`", source.name.text),
               "return one, or declare the kernel `void`");
   }
+<<<<<<< HEAD
   if (!cx.facts.changed && !prevents_lowering(cx.findings)) finish_launches(cx);
+=======
+  if (!cx.facts.changed && !has_errors(cx.findings)) finish_launches(cx);
+  if (!cx.facts.changed && !has_errors(cx.findings)) pass_in_place(cx);
+>>>>>>> b34b498 (Test and document the targets; let the CPU write host tensors in place)
   if (!has_errors(cx.findings)) cx.hazards.report(cx);
 }
 

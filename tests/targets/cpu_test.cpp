@@ -1,0 +1,99 @@
+#include "tests/targets/tools.h"
+
+namespace croq::targets {
+namespace {
+
+void expect_agreement(Words files) {
+  files.insert(files.begin(), {"diff", "-t", "cpu", "--launches", "1", "--launch-timeout", "120"});
+  const Ran diff = run_croq(files);
+  EXPECT_EQ(diff.status, 0) << diff.text;
+  EXPECT_THAT(diff.text, HasSubstr("agrees"));
+}
+
+TEST(Cpu, AgreesOnTheTutorial) { expect_agreement(correct_files("corpus/tutorial")); }
+TEST(Cpu, AgreesOnTheLibraryKernels) { expect_agreement(correct_files("corpus/kernels")); }
+TEST(Cpu, AgreesOnTheLegacyDialect) { expect_agreement(correct_files("corpus/legacy")); }
+TEST(Cpu, AgreesOnTheRepairedFaults) { expect_agreement(correct_files("corpus/faults")); }
+TEST(Cpu, AgreesOnEveryFormOfEachOperation) {
+  expect_agreement(correct_files("tests/codegen/kernels"));
+}
+TEST(Cpu, AgreesOnMeetingsAndDevices) {
+  expect_agreement({kernel_path("threads.co"), kernel_path("hetero.co")});
+}
+
+TEST(Cpu, ReportsADeadlockInsteadOfHanging) {
+  const TemporaryDirectory folder;
+  write_file(folder / "k.co", R"(
+__co__ void stuck(s32 [1] x) {
+  parallel t by 64 : thread {
+    if (t < 32 + x.at(0)) __bar_sync(1, 64);
+  }
+}
+int main() {
+  auto x = choreo::make_spandata<choreo::s32>(1);
+  x.data()[0] = 0;
+  stuck(x.view());
+}
+)");
+  const Ran built = run_croq({"build", "-t", "cpu", folder / "k.co", "-o", folder / "k"});
+  ASSERT_EQ(built.status, 0) << built.text;
+  const Ran ran = run({folder / "k"});
+  EXPECT_EQ(ran.status, 1);
+  EXPECT_THAT(ran.text, HasSubstr("k.co:3: the kernel failed: deadlock"));
+}
+
+class Sanitizer : public testing::Test {
+ protected:
+  void SetUp() override {
+    SKIP_WITHOUT("c++");
+    write_file(folder_ / "k.cpp", "int main() {}\n");
+    if (compile_and_run().status != 0) GTEST_SKIP() << "ThreadSanitizer does not work here";
+  }
+
+  Ran watch(const std::string& path, Words options = {}) {
+    options.insert(options.begin(), {"build", "-t", "cpu", path, "-o", folder_ / "k.cpp"});
+    const Ran built = run_croq(options);
+    return built.status != 0 ? built : compile_and_run();
+  }
+
+ private:
+  Ran compile_and_run() {
+    const Ran compiled =
+        run({"c++", "-std=c++17", "-w", "-fsanitize=thread", "-g1",
+             "-I" + source_path("runtime/include"), "-I" + source_path("corpus/kernels"),
+             folder_ / "k.cpp", "-o", folder_ / "k"});
+    return compiled.status != 0 ? compiled : run({folder_ / "k"}, {"TSAN_OPTIONS=halt_on_error=1"});
+  }
+
+  TemporaryDirectory folder_;
+};
+
+TEST_F(Sanitizer, FindsNoRaceInBarriersEventsOrCopies) {
+  for (const std::string& path :
+       {kernel_path("threads.co"), source_path("corpus/kernels/double_buffer.co"),
+        source_path("corpus/kernels/gemm_warp_specialised.co")}) {
+    const Ran ran = watch(path);
+    EXPECT_EQ(ran.status, 0) << path << ran.text;
+    EXPECT_THAT(ran.text, HasSubstr("PASS"));
+  }
+}
+
+TEST_F(Sanitizer, SeesAMissingBarrier) {
+  const Ran ran = watch(kernel_path("threads.co"), {"-DFORGET_THE_BARRIER"});
+  EXPECT_THAT(ran.text, testing::AllOf(HasSubstr("data race"), HasSubstr("threads.co:")));
+}
+
+TEST(DeviceCpu, RunsBesideAGpuInTheInterpreter) {
+  const Ran ran = run_croq({"verify", kernel_path("hetero.co")});
+  EXPECT_EQ(ran.status, 0) << ran.text;
+}
+
+TEST(DeviceCpu, CompilesIntoACudaLibrary) {
+  const TemporaryDirectory folder;
+  const Ran built = run_croq({"build", kernel_path("hetero.co"), "-o", folder / "k.so"});
+  if (built.text.find("nvcc was not found") != std::string::npos) GTEST_SKIP() << built.text;
+  EXPECT_EQ(built.status, 0) << built.text;
+}
+
+}  // namespace
+}  // namespace croq::targets
