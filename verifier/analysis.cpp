@@ -141,6 +141,11 @@ std::optional<std::string> Analysis::why_not_proved(Property property) const {
     if (undermines_proofs(doubt)) return describe(doubt);
   }
   if (!proved_concurrency_) return "the proof was not attempted";
+  // A hang may be put down to arrivals that never come, which is a fault of the barrier class.
+  for (const Doubt& doubt : doubts()) {
+    if (property == Property::Barrier && doubt.obligation.claim == Claim::Progress)
+      return describe(doubt);
+  }
   std::vector<Property> premises{Property::Barrier};
   if (property == Property::Uninit || trace_->trusts_copies) premises.push_back(Property::Race);
   if (trace_->trusts_copies) premises.push_back(Property::Uninit);

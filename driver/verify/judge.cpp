@@ -186,7 +186,12 @@ class Judge {
     // These values may be out of range, so what else the run finds is not kept.
     Runner apart = runner_;
     const Run* run = apart.run_exactly(scenario, Purpose::Probe);
-    return run != nullptr && run->conclusive && sighting_in(*run, sighting) == nullptr;
+    if (run == nullptr || !run->conclusive) return false;
+    // A table that is too short reads as zeros, which repeat.
+    const auto overruns = [](const Finding& other) {
+      return class_of(other) == FindingClass::Bounds;
+    };
+    return sighting_in(*run, sighting) == nullptr || std::ranges::any_of(run->findings, overruns);
   }
 
   /// Whether a requirement other than whole tiles narrows the shapes. It may have cut off just

@@ -20,7 +20,7 @@
 namespace croq::verifier {
 namespace {
 
-constexpr int64_t kQuickMutants = 60;
+constexpr int64_t kQuickMutants = 80;
 constexpr size_t kChosenShapes = 10;
 constexpr int kRandomShapes = 6;
 

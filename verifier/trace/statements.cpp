@@ -171,7 +171,7 @@ void Tracer::trace(const ir::Apply& op) {
 }
 
 void Tracer::trace(const ir::Assert& op) {
-  if (at_.probing) return;
+  if (at_.probing || (setting_.host_only && !op.precondition)) return;
   const Term holds = condition(op.condition);
   if (op.precondition) {
     trace_.preconditions.emplace_back(!guard() || holds, here());
