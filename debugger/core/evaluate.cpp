@@ -149,6 +149,7 @@ class Evaluator {
     }
     const Value given = value(object);
     if (what == "at") {
+      if (arguments.empty()) throw UsageError("`.at` needs indices");
       const auto* signals = std::get_if<Signals>(&given);
       return signals != nullptr ? Value(slot(*signals, arguments))
                                 : indexed(to_slice(given), arguments);
@@ -179,7 +180,7 @@ class Evaluator {
 
   /// As in the language, an event's order wraps round its slots.
   Signals slot(Signals signals, Arguments arguments) const {
-    const int64_t order = integer(arguments.empty() ? Expression() : arguments[0]);
+    const int64_t order = integer(arguments[0]);
     if (arguments.size() != 1 || order < 0)
       throw UsageError("a slot takes one index, of 0 or more");
     return {signals.first + static_cast<int>(order % signals.count), 1};

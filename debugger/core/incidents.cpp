@@ -86,19 +86,21 @@ std::optional<Incident> survey(Execution& execution, const FindingKey& key,
 std::optional<Party> culprits(Execution& execution, const Incident& incident) {
   if (incident.race) return party_of(incident.race->later);
   const Due& due = execution.due();
-  if (due.strand != nullptr) {
-    const std::optional<int> thread = named_thread(incident.finding.label);
-    return Party{
-        due.gang, due.rank,
-        thread && due.threads.has(*thread) ? interp::ThreadSet::only(*thread) : due.threads};
-  }
-  for (const interp::Block& block : execution.gang().blocks) {
-    for (const auto& strand : block.strands) {
-      if (execution.lines().location(strand->pc) == incident.finding.location)
+  const Location location = incident.finding.location;
+  if (due.strand == nullptr || execution.lines().location(due.strand->pc).line != location.line) {
+    // What others do, or fail to do, can show a fault in threads that wait.
+    for (const interp::Block& block : execution.gang().blocks) {
+      for (const auto& strand : block.strands) {
+        if (strand->state == interp::Strand::State::Ready ||
+            execution.lines().location(strand->pc) != location)
+          continue;
         return Party{due.gang, block.rank, strand->crew.set()};
+      }
     }
   }
-  return std::nullopt;
+  const std::optional<int> thread = named_thread(incident.finding.label);
+  return Party{due.gang, due.rank,
+               thread && due.threads.has(*thread) ? interp::ThreadSet::only(*thread) : due.threads};
 }
 
 std::optional<Tick> time_of_earlier_access(Execution& execution, const Incident& incident,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "ir/walk.h"
 
@@ -73,6 +74,25 @@ bool is_hidden(const ir::Kernel& kernel, const Entity& entity) {
   return view != nullptr && kernel[*view].name == kernel.buffer_of(*view).name;
 }
 
+/// Futures that are swapped share one buffer, and each has a hidden variable `NAME_slot` that says
+/// which part is its own. Gives the name that stands for that part, if the view is one.
+std::optional<Names::Name> swapped_future(const ir::Kernel& kernel, ir::ViewId id,
+                                          const std::map<Entity, Reach>& reaches) {
+  constexpr std::string_view kSuffix = "_slot";
+  std::optional<Names::Name> name;
+  const ir::View& view = kernel[id];
+  if (view.axes.empty() || !view.axes[0].squeezed) return name;
+  ir::walk(kernel, view.axes[0].origin, [&](ir::ExprId, const ir::Expr& expr) {
+    if (expr.op != ir::Op::Variable || !reaches.contains(expr.variable)) return;
+    const ir::Variable& slot = kernel[expr.variable];
+    if (!slot.hidden || !slot.name.ends_with(kSuffix)) return;
+    const Reach& reach = reaches.at(expr.variable);
+    name = {slot.name.substr(0, slot.name.size() - kSuffix.size()), id, slot.location, reach.home,
+            reach.from};
+  });
+  return name;
+}
+
 }  // namespace
 
 Names::Names(const ir::Kernel& kernel, const Lines& lines) : kernel_(kernel), lines_(lines) {
@@ -88,6 +108,13 @@ Names::Names(const ir::Kernel& kernel, const Lines& lines) : kernel_(kernel), li
     name.home = reach.home;
     name.from = reach.from;
     if (!name.text.empty() && !is_hidden(kernel, entity)) names_.push_back(std::move(name));
+  }
+  std::set<std::pair<std::string, Location>> futures;
+  for (const ir::ViewId view : kernel.views.ids()) {
+    // The first is the destination of its copy, and so the whole part.
+    auto name = swapped_future(kernel, view, reaches);
+    if (name && futures.emplace(name->text, name->declared).second)
+      names_.push_back(std::move(*name));
   }
   // A future is named after its copy's result, so on a tie it comes first and gives way.
   std::ranges::stable_sort(names_, {}, [](const Name& name) {

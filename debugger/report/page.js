@@ -18,9 +18,9 @@ const HEADING_HEIGHT = 22;
 const MARGIN = 8;
 /** In pixels for a unit of time: the least at which a picture first shows, and the most. */
 const READABLE_SCALE = 2.5;
-const MAX_SCALE = 24;
+const MAX_SCALE = 32;
 const LEGEND = {
-  compute: "elements", copy: "copy", mma: "MMA", trigger: "trigger", wait: "waiting",
+  compute: "element work, by line", copy: "copy", mma: "MMA", trigger: "trigger", wait: "waiting",
   write: "being written", read: "being read", phase: "phase under way",
 };
 

@@ -45,7 +45,7 @@ class Typist {
 
   /// Types, and returns what is shown up to the text awaited; or all, if that never comes.
   std::string type(std::string_view keys, std::string_view awaited = "\n(croq) ") {
-    constexpr int kPatience = 120'000;
+    constexpr int kPatience = 30'000;
     EXPECT_EQ(write(terminal_.number(), keys.data(), keys.size()), std::ssize(keys));
     std::string shown;
     pollfd ready{terminal_.number(), POLLIN};
@@ -88,9 +88,10 @@ TEST(Terminal, EditsCompletesRepeatsAndRemembers) {
   EXPECT_THAT(first.command("next\r"), HasSubstr("| sync.barrier"));
   EXPECT_THAT(first.command("\r"), HasSubstr("| value = line.at"));
   EXPECT_THAT(first.command("info th\t\r"), HasSubstr("* all threads"));
-  EXPECT_THAT(first.command("reverse-s\t\t"), HasSubstr("reverse-step  reverse-stepi"));
+  EXPECT_THAT(first.command("reverse-s\t\t", "(croq) reverse-step"),
+              HasSubstr("reverse-step  reverse-stepi"));
   // Ctrl-U clears the line, and Ctrl-A goes to its start.
-  EXPECT_THAT(first.command("\x15val\t + 40\x01print \r"), HasSubstr("value + 40 = 40"));
+  EXPECT_THAT(first.command("\x15rint val\t + 40\x01p\r"), HasSubstr("value + 40 = 40"));
   EXPECT_THAT(first.command("\x1b[A\x7f"
                             "2\r"),
               HasSubstr("value + 42 = 42"));

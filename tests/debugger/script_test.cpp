@@ -102,7 +102,7 @@ TEST(Debug, ExplainsACycle) {
 TEST(Debug, FollowsAWrongValueBackToItsLoad) {
   const Words said =
       debug(ring(3), {"c", "who c[5, 7]", "watch c[5, 7]", "rc", "who acc[5, 7]", "watch acc[5, 7]",
-                      "rc", "p k", "p b_s[slot][7, 0]", "p b[7, k * 64]", "p b[7, 0]",
+                      "rc", "p k", "p b_s[slot][7, 0]", "p b[7, k * 64]", "p b[7, 0]", "delete",
                       "watch b_s[slot][7, 0]", "rc", "p column"});
   EXPECT_THAT(said[2],
               HasSubstr("warpgroup 1 wrote c[5, 7] on line " + line_of(kRing, "mma.store")));
@@ -110,8 +110,8 @@ TEST(Debug, FollowsAWrongValueBackToItsLoad) {
   EXPECT_EQ(said[8], "k = 2\n");
   EXPECT_NE(after_equals(said[9]), after_equals(said[10]));
   EXPECT_EQ(after_equals(said[9]), after_equals(said[11]));
-  EXPECT_THAT(said[13], HasSubstr("| b_load = tma"));
-  EXPECT_EQ(said[14], "column = 0\n");
+  EXPECT_THAT(said[14], HasSubstr("| b_load = tma"));
+  EXPECT_EQ(said[15], "column = 0\n");
 }
 
 TEST(Debug, GivesTheSameStateOnComingBack) {
@@ -257,6 +257,14 @@ TEST(Debug, EvaluatesAsTheLanguageDoes) {
   const Words said = debug(ring(0), commands);
   for (size_t nth = 0; nth < cases.size(); ++nth)
     EXPECT_EQ(said[nth + 2], cases[nth].first + " = " + cases[nth].second + "\n");
+}
+
+TEST(Debug, KnowsSwappedFuturesByTheirNames) {
+  const std::string file = driver::testing::source_path("corpus/kernels/double_buffer.co");
+  const Words said = debug({file}, {"advance " + line_of(file, "sum +=") + " if k == 1",
+                                    "p current.data.at(0, 0) == a[ROWS, 0]", "p next[0, 0]"});
+  EXPECT_EQ(after_equals(said[2]), " = true\n");
+  EXPECT_THAT(said[3], HasSubstr("(in flight)"));
 }
 
 TEST(Debug, GoesOnAfterABadCommand) {
