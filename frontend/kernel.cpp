@@ -48,12 +48,8 @@ void run_round(Context& cx, const ast::Kernel& source) {
               fmt::format("`{}` declares a result, but has no `return`", source.name.text),
               "return one, or declare the kernel `void`");
   }
-<<<<<<< HEAD
   if (!cx.facts.changed && !prevents_lowering(cx.findings)) finish_launches(cx);
-=======
-  if (!cx.facts.changed && !has_errors(cx.findings)) finish_launches(cx);
-  if (!cx.facts.changed && !has_errors(cx.findings)) pass_in_place(cx);
->>>>>>> b34b498 (Test and document the targets; let the CPU write host tensors in place)
+  if (!cx.facts.changed && !prevents_lowering(cx.findings)) pass_in_place(cx);
   if (!has_errors(cx.findings)) cx.hazards.report(cx);
 }
 
