@@ -19,7 +19,8 @@ constexpr double kScalarSteps = 96.0 * 96 * 96;
 const char* const kScalarMatmul = CROQ_SOURCE_DIR "/bench/kernels/scalar_matmul.co";
 
 void report_rate(benchmark::State& state, const char* name, double per_iteration) {
-  state.counters[name] = benchmark::Counter(per_iteration, benchmark::Counter::kIsIterationInvariantRate);
+  state.counters[name] =
+      benchmark::Counter(per_iteration, benchmark::Counter::kIsIterationInvariantRate);
 }
 
 void interpret(benchmark::State& state, const std::string& path, const Scenario& scenario,
@@ -47,7 +48,8 @@ void openblas_sgemm(benchmark::State& state) {
   std::vector<float> c(n * n);
   openblas_set_num_threads(static_cast<int>(state.range(1)));
   while (state.KeepRunning()) {
-    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, n, n, n, 1, a.data(), n, a.data(), n, 0, c.data(), n);
+    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, n, n, n, 1, a.data(), n, a.data(), n, 0,
+                c.data(), n);
   }
   report_rate(state, "FLOP", 2.0 * n * n * n);
 }
@@ -58,13 +60,15 @@ void scalar_matmul(benchmark::State& state) {
 }
 
 void vector_add(benchmark::State& state) {
-  interpret(state, CROQ_SOURCE_DIR "/corpus/tutorial/1_vector_add.co", {.shape = {{"N", state.range(0)}}}, {});
+  interpret(state, CROQ_SOURCE_DIR "/corpus/tutorial/1_vector_add.co",
+            {.shape = {{"N", state.range(0)}}}, {});
   report_rate(state, "elements", static_cast<double>(state.range(0)));
 }
 
 void mock_matmul(benchmark::State& state, const std::string& program) {
   while (state.KeepRunning()) {
-    if (!run_process({{program, kScalarMatmul}}).succeeded()) state.SkipWithError("the mock interpreter failed");
+    if (!run_process({{program, kScalarMatmul}}).succeeded())
+      state.SkipWithError("the mock interpreter failed");
   }
   report_rate(state, "multiply-adds", kScalarSteps);
 }
@@ -72,12 +76,14 @@ void mock_matmul(benchmark::State& state, const std::string& program) {
 void verify_corpus(benchmark::State& state) {
   std::vector<double> seconds;
   while (state.KeepRunning()) {
-    for (const std::string& path : driver::source_paths({.operands = {CROQ_SOURCE_DIR "/corpus"}})) {
+    for (const std::string& path :
+         driver::source_paths({.operands = {CROQ_SOURCE_DIR "/corpus"}})) {
       std::stringstream stream;
       driver::Console console{stream, stream, stream};
       const auto start = std::chrono::steady_clock::now();
       driver::run_cli({"verify", path}, console);
-      seconds.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+      seconds.push_back(
+          std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
     }
   }
   std::sort(seconds.begin(), seconds.end());

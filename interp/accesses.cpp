@@ -16,9 +16,10 @@ std::unique_ptr<Allocation> allocate(const Step& step, ir::BufferId id) {
   allocation->storage = buffer.storage;
   allocation->declared = buffer.location;
   allocation->computed = analysis.relevance.buffers[id.index()];
-  allocation->watched = buffer.storage == ir::Storage::Shared ||
-                        (buffer.storage == ir::Storage::Local && analysis.copied_async[id.index()]) ||
-                        (buffer.storage == ir::Storage::Global && analysis.host_overlaps);
+  allocation->watched =
+      buffer.storage == ir::Storage::Shared ||
+      (buffer.storage == ir::Storage::Local && analysis.copied_async[id.index()]) ||
+      (buffer.storage == ir::Storage::Global && analysis.host_overlaps);
   std::vector<int64_t> shape;
   shape.reserve(buffer.shape.size());
   for (const ir::ExprId extent : buffer.shape) {
@@ -30,8 +31,8 @@ std::unique_ptr<Allocation> allocate(const Step& step, ir::BufferId id) {
     if (std::ssize(shape) == buffer.array_rank + 1) allocation->copies = ir::kLanesPerRow;
   }
   const int instances = (step.gang.threads - 1) / allocation->threads_per_instance + 1;
-  step.context.reserve_memory(
-      buffer, element_count({element_count(shape), instances, allocation->copies}));
+  step.context.reserve_memory(buffer,
+                              element_count({element_count(shape), instances, allocation->copies}));
   allocation->allocate(buffer.type, std::move(shape), instances);
   return allocation;
 }
@@ -69,7 +70,8 @@ const uint32_t* signatures(const Step& step, const ir::ValueInputs& inputs) {
     const Lanes values = step.block.registers[input.index()].read(step.crew, step.gang.scratch);
     for (int lane = 0; lane < count; ++lane) {
       // Each round is one-to-one, so executions that differ in one input never collide.
-      const uint32_t mixed = (hashes[lane] + static_cast<uint32_t>(values.integer(lane))) * 0x9E3779B1U;
+      const uint32_t mixed =
+          (hashes[lane] + static_cast<uint32_t>(values.integer(lane))) * 0x9E3779B1U;
       hashes[lane] = mixed ^ mixed >> 15;
     }
   }
@@ -83,7 +85,8 @@ Taint taint_of_read(const Step& step, const Allocation& allocation, int64_t elem
   return step.context.reporter.taint_for(codes::kUninitialisedRead, location, [&] {
     Finding finding(codes::kUninitialisedRead, location,
                     fmt::format("`{}` is read where it was never written", allocation.name));
-    finding.label = fmt::format("first at {}, by {}", allocation.describe(element), step.describe(lane));
+    finding.label =
+        fmt::format("first at {}, by {}", allocation.describe(element), step.describe(lane));
     finding.related.push_back({allocation.declared, "declared here, with no initial value"});
     finding.hint = fmt::format("write it first, or declare it as `{} {{0}}`", allocation.name);
     return finding;
@@ -94,13 +97,15 @@ void check_fragment_idle(const Step& step, const Access& access, const Allocatio
                          int64_t first, int64_t end) {
   for (const BusyFragment& busy : step.block.busy_fragments) {
     const bool conflicts = access.kind != AccessKind::Read || busy.access.kind != AccessKind::Read;
-    if (busy.allocation != &allocation || end <= busy.first || busy.end <= first || !conflicts) continue;
+    if (busy.allocation != &allocation || end <= busy.first || busy.end <= first || !conflicts)
+      continue;
     bool waited = true;
     (access.threads & busy.access.threads).each([&](int thread) {
       waited = waited && step.gang.clocks.mmas_done(step.block.rank, thread) >= busy.access.time;
     });
     if (waited) continue;
-    step.context.new_races.push_back({busy.access, access, &allocation, std::max(first, busy.first)});
+    step.context.new_races.push_back(
+        {busy.access, access, &allocation, std::max(first, busy.first)});
     return report_races(step);
   }
 }

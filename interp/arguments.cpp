@@ -54,7 +54,8 @@ int64_t mixed_integer(ir::Type type, uint64_t bits) {
 Scalar random_value(ir::Type type, uint64_t bits, const DataRange* range) {
   if (range != nullptr) {
     const uint64_t span = static_cast<uint64_t>(range->high) - static_cast<uint64_t>(range->low);
-    return convert({static_cast<int64_t>(range->low + bits % std::max<uint64_t>(span, 1))}, ir::Type::S64, type);
+    return convert({static_cast<int64_t>(range->low + bits % std::max<uint64_t>(span, 1))},
+                   ir::Type::S64, type);
   }
   if (!ir::is_float(type)) return {mixed_integer(type, bits)};
   const bool is_scale = type == ir::Type::F8UE4M3 || type == ir::Type::F8UE8M0;
@@ -71,21 +72,28 @@ std::string declared_type(const ir::Kernel& kernel, const ir::Buffer& buffer) {
 }
 
 Scalar parse_scalar(const std::string& name, ir::Type type, const std::string& text) {
-  if (type == ir::Type::Bool && (text == "true" || text == "false")) return {text == "true" ? 1 : 0};
+  if (type == ir::Type::Bool && (text == "true" || text == "false"))
+    return {text == "true" ? 1 : 0};
   double real = 0;
   const char* end = text.data() + text.size();
   if (ir::is_float(type) && std::from_chars(text.data(), end, real).ptr == end && !text.empty()) {
     return {.real = numerics::round_to(type, real)};
   }
   const auto integer = parse_integer(text);
-  if (!ir::is_float(type) && integer && *integer >= ir::lowest(type) && *integer <= ir::highest(type)) return {*integer};
-  throw UsageError(fmt::format("`{}` needs a value of type {}, not '{}'", name, ir::name_of(type), text));
+  if (!ir::is_float(type) && integer && *integer >= ir::lowest(type) &&
+      *integer <= ir::highest(type))
+    return {*integer};
+  throw UsageError(
+      fmt::format("`{}` needs a value of type {}, not '{}'", name, ir::name_of(type), text));
 }
 
 class ArgumentMaker {
  public:
   ArgumentMaker(const ir::Kernel& kernel, const Scenario& scenario, const RunOptions& options)
-      : kernel_(kernel), scenario_(scenario), relevance_(kernel, options), memory_left_(options.memory_limit) {}
+      : kernel_(kernel),
+        scenario_(scenario),
+        relevance_(kernel, options),
+        memory_left_(options.memory_limit) {}
 
   std::vector<Argument> make() {
     check_names();
@@ -96,9 +104,15 @@ class ArgumentMaker {
     for (size_t nth = 0; nth < shapes.size(); ++nth) {
       const ir::Parameter& parameter = kernel_.parameters[nth];
       switch (parameter.kind) {
-        case ir::ParameterKind::Tensor: arguments[nth].tensor = tensor(parameter, shapes[nth], nth); break;
-        case ir::ParameterKind::Scalar: arguments[nth].scalar = scalar(parameter, key_of(scenario_.seed, nth)); break;
-        case ir::ParameterKind::Stream: arguments[nth].scalar.integer = static_cast<int64_t>(nth) + 1; break;
+        case ir::ParameterKind::Tensor:
+          arguments[nth].tensor = tensor(parameter, shapes[nth], nth);
+          break;
+        case ir::ParameterKind::Scalar:
+          arguments[nth].scalar = scalar(parameter, key_of(scenario_.seed, nth));
+          break;
+        case ir::ParameterKind::Stream:
+          arguments[nth].scalar.integer = static_cast<int64_t>(nth) + 1;
+          break;
       }
     }
     return arguments;
@@ -106,13 +120,15 @@ class ArgumentMaker {
 
  private:
   void require_parameter(const std::string& name, std::optional<ir::ParameterKind> kind) const {
-    const auto found = std::find_if(kernel_.parameters.begin(), kernel_.parameters.end(),
-                                    [&](const ir::Parameter& parameter) { return parameter.name == name; });
+    const auto found =
+        std::find_if(kernel_.parameters.begin(), kernel_.parameters.end(),
+                     [&](const ir::Parameter& parameter) { return parameter.name == name; });
     if (found == kernel_.parameters.end()) {
       throw UsageError(fmt::format("`{}` has no parameter `{}`", kernel_.name, name));
     }
     if (kind && found->kind != kind) {
-      throw UsageError(fmt::format("`{}` is not a {}", name, kind == ir::ParameterKind::Tensor ? "tensor" : "scalar"));
+      throw UsageError(fmt::format("`{}` is not a {}", name,
+                                   kind == ir::ParameterKind::Tensor ? "tensor" : "scalar"));
     }
   }
 
@@ -127,17 +143,21 @@ class ArgumentMaker {
     }
     for (const std::string& name : names) {
       if (!scenario_.shape.contains(name)) {
-        throw UsageError(fmt::format("`{}` needs a value for `{}`; give it with --shape", kernel_.name, name));
+        throw UsageError(
+            fmt::format("`{}` needs a value for `{}`; give it with --shape", kernel_.name, name));
       }
     }
-    for (const auto& [name, value] : scenario_.scalars) require_parameter(name, ir::ParameterKind::Scalar);
+    for (const auto& [name, value] : scenario_.scalars)
+      require_parameter(name, ir::ParameterKind::Scalar);
     for (const auto& [name, range] : scenario_.ranges) require_parameter(name, std::nullopt);
-    for (const DataPoint& point : scenario_.data) require_parameter(point.parameter, ir::ParameterKind::Tensor);
+    for (const DataPoint& point : scenario_.data)
+      require_parameter(point.parameter, ir::ParameterKind::Tensor);
   }
 
   bool is_filled(const ir::Parameter& parameter, int64_t size) const {
     return relevance_.buffers[parameter.buffer.index()] &&
-           (scenario_.blocks.empty() || size <= kMaxFilledForChosenBlocks || range_of(parameter) != nullptr);
+           (scenario_.blocks.empty() || size <= kMaxFilledForChosenBlocks ||
+            range_of(parameter) != nullptr);
   }
 
   /// Refuses a tensor that is too large, before any is allocated.
@@ -152,13 +172,15 @@ class ArgumentMaker {
     }
     const int64_t size = element_count(shape);
     if (size > kMaxTensorElements) {
-      throw UsageError(fmt::format("`{}` would be [{}]; a tensor must have fewer than 2^31 elements",
-                                   parameter.name, joined(shape)));
+      throw UsageError(
+          fmt::format("`{}` would be [{}]; a tensor must have fewer than 2^31 elements",
+                      parameter.name, joined(shape)));
     }
     if (is_filled(parameter, size)) memory_left_ -= size * ir::byte_size(buffer.type);
     if (memory_left_ < 0) {
-      throw UsageError(fmt::format("`{}` would be [{}], which takes the inputs over the memory limit",
-                                   parameter.name, joined(shape)));
+      throw UsageError(
+          fmt::format("`{}` would be [{}], which takes the inputs over the memory limit",
+                      parameter.name, joined(shape)));
     }
     return shape;
   }
@@ -168,9 +190,11 @@ class ArgumentMaker {
     return found != scenario_.ranges.end() ? &found->second : nullptr;
   }
 
-  Tensor tensor(const ir::Parameter& parameter, const std::vector<int64_t>& shape, size_t nth) const {
+  Tensor tensor(const ir::Parameter& parameter, const std::vector<int64_t>& shape,
+                size_t nth) const {
     Tensor result = Tensor::zeros(kernel_[parameter.buffer].type, shape);
-    if (is_filled(parameter, result.size())) fill_randomly(result, scenario_.seed, nth, range_of(parameter));
+    if (is_filled(parameter, result.size()))
+      fill_randomly(result, scenario_.seed, nth, range_of(parameter));
     for (const DataPoint& point : scenario_.data) {
       if (point.parameter != parameter.name) continue;
       bool inside = point.index.size() == shape.size();
@@ -180,9 +204,11 @@ class ArgumentMaker {
         element = element * shape[d] + point.index[d];
       }
       if (!inside) {
-        throw UsageError(fmt::format("{} is outside `{}`, which is [{}]", describe(point), parameter.name, joined(shape)));
+        throw UsageError(fmt::format("{} is outside `{}`, which is [{}]", describe(point),
+                                     parameter.name, joined(shape)));
       }
-      write_element(result.type, result.element(element), convert({point.value}, ir::Type::S64, result.type));
+      write_element(result.type, result.element(element),
+                    convert({point.value}, ir::Type::S64, result.type));
     }
     return result;
   }
@@ -211,7 +237,8 @@ void fill_randomly(const Tensor& tensor, uint64_t seed, size_t parameter, const 
   const int64_t size = tensor.size();
   const Type type = tensor.type;
   if (range != nullptr || (type != Type::F32 && type != Type::F16 && type != Type::BF16)) {
-    for (int64_t at = 0; at < size; ++at) write_element(type, tensor.element(at), random_value(type, mix(key + at), range));
+    for (int64_t at = 0; at < size; ++at)
+      write_element(type, tensor.element(at), random_value(type, mix(key + at), range));
     return;
   }
   std::array<float, 1024> values;
@@ -222,9 +249,11 @@ void fill_randomly(const Tensor& tensor, uint64_t seed, size_t parameter, const 
   }
 }
 
-std::vector<int64_t> dimensions_of(const ir::Kernel& kernel, const std::vector<Argument>& arguments) {
+std::vector<int64_t> dimensions_of(const ir::Kernel& kernel,
+                                   const std::vector<Argument>& arguments) {
   if (arguments.size() != kernel.parameters.size()) {
-    throw UsageError(fmt::format("`{}` takes {} arguments, not {}", kernel.name, kernel.parameters.size(), arguments.size()));
+    throw UsageError(fmt::format("`{}` takes {} arguments, not {}", kernel.name,
+                                 kernel.parameters.size(), arguments.size()));
   }
   std::map<ir::VariableId, int64_t> values;
   for (size_t nth = 0; nth < arguments.size(); ++nth) {
@@ -237,13 +266,17 @@ std::vector<int64_t> dimensions_of(const ir::Kernel& kernel, const std::vector<A
     for (size_t d = 0; fits && d < buffer.shape.size(); ++d) {
       const ir::Expr& extent = kernel[buffer.shape[d]];
       const bool named = extent.op == ir::Op::Variable;
-      const int64_t expected = named ? values.try_emplace(extent.variable, tensor.shape[d]).first->second : extent.integer;
+      const int64_t expected =
+          named ? values.try_emplace(extent.variable, tensor.shape[d]).first->second
+                : extent.integer;
       fits = tensor.shape[d] == expected;
-      if (!fits && named) detail = fmt::format(" with {} = {}", kernel[extent.variable].name, expected);
+      if (!fits && named)
+        detail = fmt::format(" with {} = {}", kernel[extent.variable].name, expected);
     }
     if (!fits) {
-      throw UsageError(fmt::format("`{}` of `{}` must be {}{}, but is {} [{}]", parameter.name, kernel.name,
-                                   declared_type(kernel, buffer), detail, ir::name_of(tensor.type), joined(tensor.shape)));
+      throw UsageError(fmt::format("`{}` of `{}` must be {}{}, but is {} [{}]", parameter.name,
+                                   kernel.name, declared_type(kernel, buffer), detail,
+                                   ir::name_of(tensor.type), joined(tensor.shape)));
     }
   }
   std::vector<int64_t> dimensions;
@@ -252,7 +285,8 @@ std::vector<int64_t> dimensions_of(const ir::Kernel& kernel, const std::vector<A
   return dimensions;
 }
 
-std::vector<Argument> make_arguments(const ir::Kernel& kernel, const Scenario& scenario, const RunOptions& options) {
+std::vector<Argument> make_arguments(const ir::Kernel& kernel, const Scenario& scenario,
+                                     const RunOptions& options) {
   return ArgumentMaker(kernel, scenario, options).make();
 }
 

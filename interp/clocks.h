@@ -38,13 +38,17 @@ class Clocks {
 
   int thread_actor(int block, int thread) const { return block * block_threads_ + thread; }
   int copy_actor(int block, int thread) const { return copy_base_ + thread_actor(block, thread); }
-  int mma_actor(int block, int thread) const { return mma_base_ + block * block_warps_ + thread / 32; }
+  int mma_actor(int block, int thread) const {
+    return mma_base_ + block * block_warps_ + thread / 32;
+  }
   int signal_actor(int block, int signal) const { return signal_base_ + block * signals_ + signal; }
 
   /// The stamp of the last copy or MMA that the thread itself has waited for.
   Time& copies_done(int block, int thread) { return copies_done_[thread_actor(block, thread)]; }
   Time& mmas_done(int block, int thread) { return mmas_done_[thread_actor(block, thread)]; }
-  Time copies_done(int block, int thread) const { return copies_done_[thread_actor(block, thread)]; }
+  Time copies_done(int block, int thread) const {
+    return copies_done_[thread_actor(block, thread)];
+  }
   Time mmas_done(int block, int thread) const { return mmas_done_[thread_actor(block, thread)]; }
 
   /// They partition the block's threads.

@@ -74,9 +74,11 @@ Analysis::Analysis(const ir::Kernel& kernel, const RunOptions& options)
     literals.push_back(ir::is_float(expr.type) ? Scalar{.real = expr.real} : Scalar{expr.integer});
   }
   harmless = true_throughout(kernel, [&](const ir::Expr& expr) {
-    const bool divides = expr.op == ir::Op::Div || expr.op == ir::Op::Rem || expr.op == ir::Op::CeilDiv;
-    return expr.op != ir::Op::Load && (!divides || ir::is_float(expr.type) ||
-                                       ir::literal_value(kernel, expr.operands[1]).value_or(0) != 0);
+    const bool divides =
+        expr.op == ir::Op::Div || expr.op == ir::Op::Rem || expr.op == ir::Op::CeilDiv;
+    return expr.op != ir::Op::Load &&
+           (!divides || ir::is_float(expr.type) ||
+            ir::literal_value(kernel, expr.operands[1]).value_or(0) != 0);
   });
   for (const ir::Event& event : kernel.events) {
     first_event_slot.push_back(first_named_barrier);
@@ -116,13 +118,15 @@ Context::Context(const ir::Kernel& of, const RunOptions& with, const Analysis& k
 std::string Context::describe(const Moment& moment) const {
   const LaunchRecord& launch = launches[moment.launch];
   std::string text = launch.op == nullptr ? "the host" : interp::describe(moment.threads);
-  if (launch.threads > 1 && moment.threads == ThreadSet::range(0, launch.threads)) text = "all threads";
+  if (launch.threads > 1 && moment.threads == ThreadSet::range(0, launch.threads))
+    text = "all threads";
   if (element_count(launch.grid) > 1) {
     std::vector<std::string> coordinates;
     int64_t rest = moment.block;
     for (size_t axis = 0; axis < launch.grid.size(); rest /= launch.grid[axis++]) {
       const ir::Variable& index = kernel[launch.op->grid[axis].index];
-      coordinates.push_back((index.hidden ? "" : index.name + " = ") + std::to_string(rest % launch.grid[axis]));
+      coordinates.push_back((index.hidden ? "" : index.name + " = ") +
+                            std::to_string(rest % launch.grid[axis]));
     }
     text += fmt::format(" of block ({})", joined(coordinates));
   }
@@ -131,7 +135,8 @@ std::string Context::describe(const Moment& moment) const {
   std::vector<std::string> indices;
   for (size_t nth = skipped; nth < loops.size(); ++nth) {
     if (kernel[loops[nth]].hidden) continue;
-    indices.push_back(fmt::format("{} = {}", kernel[loops[nth]].name, moment.iteration[nth - skipped]));
+    indices.push_back(
+        fmt::format("{} = {}", kernel[loops[nth]].name, moment.iteration[nth - skipped]));
   }
   return indices.empty() ? text : text + " at " + joined(indices);
 }

@@ -36,7 +36,8 @@ class Explainer {
   }
 
   std::string state_of(const Waiter& waiter) const {
-    return context_.describe(moment_of(waiter)) + " " + describe_wait(gang_, *waiter.block, *waiter.strand);
+    return context_.describe(moment_of(waiter)) + " " +
+           describe_wait(gang_, *waiter.block, *waiter.strand);
   }
 
   static const EventSlot* slot_of(const Waiter& waiter) {
@@ -51,7 +52,8 @@ class Explainer {
   }
 
   void add_declaration(Finding& finding, const Waiter& waiter) const {
-    const ir::EventId id = slot_of(waiter) != nullptr ? event_of(context_, waiter.strand->slot) : ir::EventId();
+    const ir::EventId id =
+        slot_of(waiter) != nullptr ? event_of(context_, waiter.strand->slot) : ir::EventId();
     if (!id) return;
     finding.related.push_back({context_.kernel[id].location,
                                fmt::format("each phase of `{}` takes {}", context_.kernel[id].name,
@@ -61,18 +63,22 @@ class Explainer {
   /// The slot is already past the phase that the wait means.
   std::optional<Finding> wrong_phase(const Waiter& waiter) const {
     const EventSlot* slot = slot_of(waiter);
-    if (slot == nullptr || waiter.strand->arrived || slot->finished <= waiter.strand->wanted) return std::nullopt;
-    Finding finding = at(waiter, codes::kWaitWrongPhase,
-                         fmt::format("this wait expects `{}` to have finished {}, but it has finished {}, "
-                                     "so the kernel hangs",
-                                     slot_name(context_, waiter.strand->slot),
-                                     counted(waiter.strand->wanted, "phase"), slot->finished));
+    if (slot == nullptr || waiter.strand->arrived || slot->finished <= waiter.strand->wanted)
+      return std::nullopt;
+    Finding finding =
+        at(waiter, codes::kWaitWrongPhase,
+           fmt::format("this wait expects `{}` to have finished {}, but it has finished {}, "
+                       "so the kernel hangs",
+                       slot_name(context_, waiter.strand->slot),
+                       counted(waiter.strand->wanted, "phase"), slot->finished));
     if (!slot->phases[1].arrivals.empty()) {
       const Moment& last = slot->phases[1].arrivals.back();
       finding.related.push_back({last.location, "last triggered by " + context_.describe(last)});
     }
     add_declaration(finding, waiter);
-    finding.hint = "keep one order running across all loops, and hold each trigger back until the last was seen";
+    finding.hint =
+        "keep one order running across all loops, and hold each trigger back until the last was "
+        "seen";
     return finding;
   }
 
@@ -89,13 +95,15 @@ class Explainer {
     for (const Waiter::Debt& debt : waiter.debts) {
       if (debt.stmt != trigger->stmt) return std::nullopt;
     }
-    Finding finding = at(waiter, codes::kArrivalCount,
-                         fmt::format("`{}` gets {} of its {} arrivals, so this wait never ends",
-                                     slot_name(context_, waiter.strand->slot), slot->arrivals, slot->count));
+    Finding finding =
+        at(waiter, codes::kArrivalCount,
+           fmt::format("`{}` gets {} of its {} arrivals, so this wait never ends",
+                       slot_name(context_, waiter.strand->slot), slot->arrivals, slot->count));
     finding.related.push_back({trigger->location, "arrival by " + context_.describe(*trigger)});
     add_declaration(finding, waiter);
-    finding.hint = "let every thread that is counted arrive; an `if` does not change the count, but an "
-                   "`inthreads` or `event<N>` does";
+    finding.hint =
+        "let every thread that is counted arrive; an `if` does not change the count, but an "
+        "`inthreads` or `event<N>` does";
     return finding;
   }
 
@@ -105,12 +113,14 @@ class Explainer {
       const Waiter& waiter = graph_[root];
       if (waiter.strand->state != State::AtBarrier) continue;
       const ir::StmtId stmt = gang_.stmt_of(*waiter.strand);
-      const ThreadSet role = gang_.role_of(*waiter.block, stmt, waiter.strand->crew[0]) & waiter.strand->team;
+      const ThreadSet role =
+          gang_.role_of(*waiter.block, stmt, waiter.strand->crew[0]) & waiter.strand->team;
       for (const Waiter::Debt& debt : waiter.debts) {
         const Waiter& other = graph_[debt.debtor];
         if (other.block == waiter.block && other.strand->pc > waiter.strand->pc &&
             other.strand->crew.set().meets(role)) {
-          return divergent_barrier(gang_, *waiter.block, *waiter.strand, other.strand->crew.set() & role);
+          return divergent_barrier(gang_, *waiter.block, *waiter.strand,
+                                   other.strand->crew.set() & role);
         }
       }
     }
@@ -118,10 +128,12 @@ class Explainer {
   }
 
   Finding never_satisfied(const Waiter& waiter) const {
-    Finding finding = at(waiter, codes::kWaitNeverSatisfied, "this wait never ends, so the kernel hangs");
+    Finding finding =
+        at(waiter, codes::kWaitNeverSatisfied, "this wait never ends, so the kernel hangs");
     const EventSlot* slot = slot_of(waiter);
     if (slot != nullptr && slot->short_load) {
-      finding.related.push_back({slot->short_load->location, "this load is smaller than its destination"});
+      finding.related.push_back(
+          {slot->short_load->location, "this load is smaller than its destination"});
       finding.hint = "give the load's source and destination the same shape";
       return finding;
     }
@@ -131,34 +143,41 @@ class Explainer {
       const ir::StmtId loop = context_.analysis.program[stmt].outermost_loop;
       if (loop) finding.related.push_back({context_.kernel[loop].location, "this loop is over"});
     }
-    const ir::StmtId own_loop = context_.analysis.program[gang_.stmt_of(*waiter.strand)].outermost_loop;
-    if (own_loop) finding.related.push_back({context_.kernel[own_loop].location, "the waiter is in this loop"});
+    const ir::StmtId own_loop =
+        context_.analysis.program[gang_.stmt_of(*waiter.strand)].outermost_loop;
+    if (own_loop)
+      finding.related.push_back({context_.kernel[own_loop].location, "the waiter is in this loop"});
     add_declaration(finding, waiter);
-    finding.hint = "give each wait its trigger: both sides must make the same number of steps on every path";
+    finding.hint =
+        "give each wait its trigger: both sides must make the same number of steps on every path";
     return finding;
   }
 
   Finding cycle() const {
-    Finding finding = at(graph_[roots_.front()], codes::kWaitCycle,
-                         roots_.size() > 1 ? "these waits are each other's cause, so the kernel hangs"
-                                           : "only the waiters themselves could end this wait, so the kernel hangs");
+    Finding finding = at(
+        graph_[roots_.front()], codes::kWaitCycle,
+        roots_.size() > 1 ? "these waits are each other's cause, so the kernel hangs"
+                          : "only the waiters themselves could end this wait, so the kernel hangs");
     bool first_round_of_a_ring = true;
     for (const size_t root : roots_) {
       const Waiter& waiter = graph_[root];
-      if (root != roots_.front()) finding.related.push_back({moment_of(waiter).location, state_of(waiter)});
-      const auto debt = std::find_if(waiter.debts.begin(), waiter.debts.end(), [](const Waiter::Debt& owed) {
-        return static_cast<bool>(owed.stmt);
-      });
+      if (root != roots_.front())
+        finding.related.push_back({moment_of(waiter).location, state_of(waiter)});
+      const auto debt =
+          std::find_if(waiter.debts.begin(), waiter.debts.end(),
+                       [](const Waiter::Debt& owed) { return static_cast<bool>(owed.stmt); });
       if (debt != waiter.debts.end()) {
         finding.related.push_back({context_.kernel[debt->stmt].location,
                                    "owed by " + describe(graph_[debt->debtor].strand->crew.set())});
       }
-      first_round_of_a_ring = first_round_of_a_ring && slot_of(waiter) != nullptr && slot_of(waiter)->finished == 0 &&
-                              context_.analysis.program[gang_.stmt_of(*waiter.strand)].outermost_loop;
+      first_round_of_a_ring =
+          first_round_of_a_ring && slot_of(waiter) != nullptr && slot_of(waiter)->finished == 0 &&
+          context_.analysis.program[gang_.stmt_of(*waiter.strand)].outermost_loop;
     }
     for (const size_t root : roots_) add_declaration(finding, graph_[root]);
-    finding.hint = first_round_of_a_ring ? "an event that stands for free slots must start `= ready`"
-                                         : "move one role's trigger ahead of its wait";
+    finding.hint = first_round_of_a_ring
+                       ? "an event that stands for free slots must start `= ready`"
+                       : "move one role's trigger ahead of its wait";
     return finding;
   }
 

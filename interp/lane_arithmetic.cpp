@@ -23,7 +23,8 @@ void each_pair(Lanes left, Lanes right, Scalar* __restrict out, int count, Apply
     const Scalar a = left[0];
     for (int lane = 0; lane < count; ++lane) out[lane] = apply(a, right.values[lane]);
   } else {
-    for (int lane = 0; lane < count; ++lane) out[lane] = apply(left.values[lane], right.values[lane]);
+    for (int lane = 0; lane < count; ++lane)
+      out[lane] = apply(left.values[lane], right.values[lane]);
   }
 }
 
@@ -45,7 +46,8 @@ bool compare(Op op, Lanes left, Lanes right, Scalar* out, int count) {
 /// The common `S32` cases, in 64 bits where they are exact; false if `op` is not among them.
 bool exact_s32(Op op, Lanes left, Lanes right, Scalar* out, int count) {
   const auto with = [&](auto apply) {
-    each_pair(left, right, out, count, [&](Scalar a, Scalar b) { return Scalar{apply(a.integer, b.integer)}; });
+    each_pair(left, right, out, count,
+              [&](Scalar a, Scalar b) { return Scalar{apply(a.integer, b.integer)}; });
     return true;
   };
   if (op == Op::Add) return with(std::plus());
@@ -55,9 +57,11 @@ bool exact_s32(Op op, Lanes left, Lanes right, Scalar* out, int count) {
   if (op == Op::BitXor) return with(std::bit_xor());
   if ((op != Op::Div && op != Op::Rem) || !right.uniform() || right.integer(0) <= 0) return false;
   if (op == Op::Div) {
-    return with([](int64_t a, int64_t b) { return static_cast<int32_t>(a) / static_cast<int32_t>(b); });
+    return with(
+        [](int64_t a, int64_t b) { return static_cast<int32_t>(a) / static_cast<int32_t>(b); });
   }
-  return with([](int64_t a, int64_t b) { return static_cast<int32_t>(a) % static_cast<int32_t>(b); });
+  return with(
+      [](int64_t a, int64_t b) { return static_cast<int32_t>(a) % static_cast<int32_t>(b); });
 }
 
 double rounded(Type type, double value) {
@@ -89,7 +93,8 @@ void gather_as(const Allocation& from, const int64_t* offsets, Scalar* out, int 
   const std::byte* data = from.tensor.data;
   for (int lane = 0; lane < count; ++lane) {
     Element element{};
-    if (offsets[lane] >= 0) std::memcpy(&element, data + offsets[lane] * sizeof element, sizeof element);
+    if (offsets[lane] >= 0)
+      std::memcpy(&element, data + offsets[lane] * sizeof element, sizeof element);
     if constexpr (std::is_floating_point_v<Element>) {
       out[lane].real = element;
     } else {
@@ -121,8 +126,9 @@ void float_binary(Op op, Type type, Lanes left, Lanes right, Scalar* out, int co
   if (compare<&Scalar::real>(op, left, right, out, count)) return;
   // A double has more than twice the bits of a float, so rounding twice is rounding once.
   const auto with = [&](auto apply) {
-    each_pair(left, right, out, count,
-              [&](Scalar a, Scalar b) { return Scalar{.real = rounded(type, apply(a.real, b.real))}; });
+    each_pair(left, right, out, count, [&](Scalar a, Scalar b) {
+      return Scalar{.real = rounded(type, apply(a.real, b.real))};
+    });
   };
   if (op == Op::Add) return with(std::plus());
   if (op == Op::Sub) return with(std::minus());
@@ -135,10 +141,11 @@ void float_binary(Op op, Type type, Lanes left, Lanes right, Scalar* out, int co
 
 void fused_multiply_add(Type type, Lanes a, Lanes b, Lanes c, Scalar* out, int count) {
   for (int lane = 0; lane < count; ++lane) {
-    out[lane].real = type == Type::F32
-                         ? std::fma(static_cast<float>(a.real(lane)), static_cast<float>(b.real(lane)),
-                                    static_cast<float>(c.real(lane)))
-                         : rounded(type, std::fma(a.real(lane), b.real(lane), c.real(lane)));
+    out[lane].real =
+        type == Type::F32
+            ? std::fma(static_cast<float>(a.real(lane)), static_cast<float>(b.real(lane)),
+                       static_cast<float>(c.real(lane)))
+            : rounded(type, std::fma(a.real(lane), b.real(lane), c.real(lane)));
   }
 }
 

@@ -32,20 +32,23 @@ void add_writers(const Context& context, ir::BufferId buffer, Finding& finding) 
 
 void check_output(Context& context, const Allocation& allocation, Location end) {
   if (allocation.poisoned() > 0) {
-    const int64_t element = first_where(allocation, [](Taint taint) { return taint > kNeverWritten; });
+    const int64_t element =
+        first_where(allocation, [](Taint taint) { return taint > kNeverWritten; });
     context.reporter.tainted_use(allocation.taint(element), end,
                                  "reaches the caller in " + allocation.describe(element));
   }
   if (allocation.unwritten() == 0 || !context.options.blocks.empty()) return;
-  const int64_t element = first_where(allocation, [](Taint taint) { return taint == kNeverWritten; });
+  const int64_t element =
+      first_where(allocation, [](Taint taint) { return taint == kNeverWritten; });
   Finding finding(codes::kOutputNotWritten, end,
-                  fmt::format("`{}` is returned with {} of its {} elements never written", allocation.name,
-                              allocation.unwritten(), allocation.size()));
+                  fmt::format("`{}` is returned with {} of its {} elements never written",
+                              allocation.name, allocation.unwritten(), allocation.size()));
   finding.label = "the first is " + allocation.describe(element);
   finding.related.push_back({allocation.declared, "declared here, with no initial value"});
   add_writers(context, allocation.buffer, finding);
-  finding.hint = "cover every element (round grids and loops up with `cdiv`, and guard the edge), or "
-                 "give the tensor an initial value";
+  finding.hint =
+      "cover every element (round grids and loops up with `cdiv`, and guard the edge), or "
+      "give the tensor an initial value";
   context.reporter.add(std::move(finding));
 }
 
@@ -54,7 +57,8 @@ void check_output(Context& context, const Allocation& allocation, Location end) 
 void check_outputs(Context& context, const Allocation* returned, Location end) {
   if (returned != nullptr) check_output(context, *returned, end);
   for (const ir::Parameter& parameter : context.kernel.parameters) {
-    if (parameter.kind != ir::ParameterKind::Tensor || parameter.passing == ir::Passing::Value) continue;
+    if (parameter.kind != ir::ParameterKind::Tensor || parameter.passing == ir::Passing::Value)
+      continue;
     check_output(context, *context.globals[parameter.buffer.index()], parameter.location);
   }
 }

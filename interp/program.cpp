@@ -31,37 +31,36 @@ class Flattener {
     const Placement outer = place_;
     const uint32_t begin = here();
     place_.parent = id;
-    std::visit(Overloaded{
-                   [&](const ir::If& op) { branch(id, op.then_body, op.else_body); },
-                   [&](const ir::Role& op) {
-                     place_.role = id;
-                     branch(id, op.body, {});
-                   },
-                   [&](const ir::For& op) {
-                     const uint32_t limit = program_.registers++;
-                     place_.loops.push_back(op.index);
-                     const uint32_t entry = emit(Action::LoopBegin, id, 0, limit);
-                     loop(entry, op.body, {Action::LoopNext, id, entry + 1, limit});
-                   },
-                   [&](const ir::While& op) {
-                     const uint32_t entry = emit(Action::Branch, id);
-                     loop(entry, op.body, {Action::Jump, id, entry});
-                   },
-                   [&](const ir::Break&) { jumps_.back().breaks.push_back(emit(Action::Jump, id)); },
-                   [&](const ir::Continue&) {
-                     jumps_.back().continues.push_back(emit(Action::Jump, id));
-                   },
-                   [&](const ir::Apply& op) { apply(id, op); },
-                   [&](const ir::Launch& op) {
-                     place_.outermost_loop = {};
-                     const uint32_t entry = emit(Action::Execute, id);
-                     flatten(op.body);
-                     emit(Action::Finish, id);
-                     land(entry);
-                   },
-                   [&](const auto&) { emit(Action::Execute, id); },
-               },
-               kernel_[id].op);
+    std::visit(
+        Overloaded{
+            [&](const ir::If& op) { branch(id, op.then_body, op.else_body); },
+            [&](const ir::Role& op) {
+              place_.role = id;
+              branch(id, op.body, {});
+            },
+            [&](const ir::For& op) {
+              const uint32_t limit = program_.registers++;
+              place_.loops.push_back(op.index);
+              const uint32_t entry = emit(Action::LoopBegin, id, 0, limit);
+              loop(entry, op.body, {Action::LoopNext, id, entry + 1, limit});
+            },
+            [&](const ir::While& op) {
+              const uint32_t entry = emit(Action::Branch, id);
+              loop(entry, op.body, {Action::Jump, id, entry});
+            },
+            [&](const ir::Break&) { jumps_.back().breaks.push_back(emit(Action::Jump, id)); },
+            [&](const ir::Continue&) { jumps_.back().continues.push_back(emit(Action::Jump, id)); },
+            [&](const ir::Apply& op) { apply(id, op); },
+            [&](const ir::Launch& op) {
+              place_.outermost_loop = {};
+              const uint32_t entry = emit(Action::Execute, id);
+              flatten(op.body);
+              emit(Action::Finish, id);
+              land(entry);
+            },
+            [&](const auto&) { emit(Action::Execute, id); },
+        },
+        kernel_[id].op);
     place_ = outer;
     Placement& placement = program_.placements[id.index()] = outer;
     placement.begin = begin;

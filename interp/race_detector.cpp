@@ -77,8 +77,8 @@ std::optional<int> RaceDetector::unordered(const Entry& entry, const Viewer& vie
     });
     if (waited) return std::nullopt;
   } else if (same_block && gap.first == thread && gap.last == thread) {
-    const bool in_flight = access.agent == Agent::AsyncCopy &&
-                           clocks_->copies_done(access.rank, thread) < access.time;
+    const bool in_flight =
+        access.agent == Agent::AsyncCopy && clocks_->copies_done(access.rank, thread) < access.time;
     if (!in_flight) return std::nullopt;
   }
   return gap.first == thread ? gap.last : gap.first;

@@ -59,7 +59,8 @@ class Propagator {
 
   void visit(const ir::Stmt& stmt) {
     const ir::Operands operands = ir::operands_of(stmt);
-    ir::walk_exprs(kernel_, stmt, [&](ir::ExprId, const ir::Expr& expr) { need_steering_operands(expr); });
+    ir::walk_exprs(kernel_, stmt,
+                   [&](ir::ExprId, const ir::Expr& expr) { need_steering_operands(expr); });
     if (std::holds_alternative<ir::Print>(stmt.op) && !prints_) return;
     bool result_needed = std::holds_alternative<ir::Call>(stmt.op);
     for (const ir::VariableId id : operands.defined) {

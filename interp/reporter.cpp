@@ -32,7 +32,8 @@ bool follows_from(const Finding& effect, const Finding& cause) {
       (cause_class == FindingClass::Bounds || cause_class == FindingClass::Overflow)) {
     return true;
   }
-  if (effect.code == &codes::kOutputNotWritten && cause.code == &codes::kUninitialisedRead) return true;
+  if (effect.code == &codes::kOutputNotWritten && cause.code == &codes::kUninitialisedRead)
+    return true;
   return rank_of(cause_class) > 0 && rank_of(cause_class) < effect_rank;
 }
 
@@ -46,7 +47,8 @@ bool Reporter::wants(const Code& code, Location location) const {
   // Once synchronisation has gone wrong, further faults of it say nothing new.
   const bool once = kind == FindingClass::Barrier || kind == FindingClass::Deadlock;
   return std::none_of(findings_.begin(), findings_.end(), [&](const Finding& known) {
-    const bool same_line = known.location.file == location.file && known.location.line == location.line;
+    const bool same_line =
+        known.location.file == location.file && known.location.line == location.line;
     return once ? known.code->finding_class == kind : known.code == &code && same_line;
   });
 }
@@ -73,7 +75,8 @@ bool Reporter::is_new_race(ir::StmtId first, ir::StmtId second, const std::strin
 
 Taint Reporter::taint_for(const Code& code, Location location,
                           const std::function<Finding()>& describe) {
-  if (const auto known = taints_.find({&code, location}); known != taints_.end()) return known->second;
+  if (const auto known = taints_.find({&code, location}); known != taints_.end())
+    return known->second;
   if (kFirstCause + causes_.size() > UINT16_MAX) return UINT16_MAX;
   causes_.push_back(describe());
   return taints_[{&code, location}] = static_cast<Taint>(kFirstCause + causes_.size() - 1);

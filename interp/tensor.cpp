@@ -20,7 +20,8 @@ Scalar read_element(ir::Type type, const std::byte* element) {
 
 void write_element(ir::Type type, std::byte* element, Scalar value) {
   const uint64_t own_bits = ~uint64_t{0} >> (64 - ir::bit_width(type));
-  const uint64_t bits = ir::is_float(type) ? numerics::encode(type, value.real) : value.integer & own_bits;
+  const uint64_t bits =
+      ir::is_float(type) ? numerics::encode(type, value.real) : value.integer & own_bits;
   std::memcpy(element, &bits, ir::byte_size(type));
 }
 

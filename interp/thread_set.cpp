@@ -50,7 +50,8 @@ std::string describe(const ThreadSet& threads) {
   });
   std::vector<std::string> parts;
   for (const auto& [low, high] : ranges) {
-    if (parts.size() == kMaxRanges) return fmt::format("threads {}, ... ({} in all)", joined(parts), count);
+    if (parts.size() == kMaxRanges)
+      return fmt::format("threads {}, ... ({} in all)", joined(parts), count);
     parts.push_back(low == high ? std::to_string(low) : fmt::format("{}-{}", low, high));
   }
   return "threads " + joined(parts);

@@ -19,7 +19,8 @@ using State = Strand::State;
 bool may_reach(Gang& gang, const Block& block, const Strand& strand, ir::StmtId stmt) {
   const Program& program = gang.context.analysis.program;
   const ir::StmtId loop = program[gang.stmt_of(strand)].outermost_loop;
-  const bool ahead = program[stmt].begin > strand.pc || (loop && program[stmt].outermost_loop == loop);
+  const bool ahead =
+      program[stmt].begin > strand.pc || (loop && program[stmt].outermost_loop == loop);
   if (!ahead) return false;
   const ir::StmtId role = program[stmt].role;
   if (!role) return true;
@@ -37,14 +38,17 @@ bool reaches_other_blocks(const ir::Stmt& stmt) {
 void add_debts(Gang& gang, std::vector<Waiter>& graph, Waiter& waiter) {
   const Strand& strand = *waiter.strand;
   const bool at_barrier = strand.state == State::AtBarrier;
-  if (!at_barrier && strand.state != State::AwaitingEvent && strand.state != State::AwaitingLoad) return;
-  const std::vector<ir::StmtId> wanted = at_barrier ? std::vector<ir::StmtId>() : satisfiers(gang, strand);
+  if (!at_barrier && strand.state != State::AwaitingEvent && strand.state != State::AwaitingLoad)
+    return;
+  const std::vector<ir::StmtId> wanted =
+      at_barrier ? std::vector<ir::StmtId>() : satisfiers(gang, strand);
   for (size_t nth = 0; nth < graph.size(); ++nth) {
     const Strand& other = *graph[nth].strand;
     const bool same_block = graph[nth].block == waiter.block;
     if (at_barrier) {
       const bool there = other.state == State::AtBarrier && other.team == strand.team;
-      if (!there && (same_block || strand.scope > ir::Scope::Block) && other.crew.set().meets(strand.team)) {
+      if (!there && (same_block || strand.scope > ir::Scope::Block) &&
+          other.crew.set().meets(strand.team)) {
         waiter.debts.push_back({nth, {}});
       }
       continue;
@@ -76,8 +80,7 @@ std::vector<ir::StmtId> satisfiers(const Gang& gang, const Strand& strand) {
       },
       [&](const ir::Arrive& op) { return op.target.event == event; },
       [&](const ir::WaitEvent& op) { return !op.phases && op.target.event == event; },
-      [&](const ir::NamedBarrier&) { return !load && !event; },
-      [](const auto&) { return false; }};
+      [&](const ir::NamedBarrier&) { return !load && !event; }, [](const auto&) { return false; }};
   std::vector<ir::StmtId> found;
   ir::walk(context.kernel, gang.op != nullptr ? gang.op->body : context.kernel.body,
            [&](ir::StmtId id, const ir::Stmt& stmt) {
@@ -120,7 +123,8 @@ std::string describe_wait(const Gang& gang, const Block& block, const Strand& st
   if (strand.state == State::AtBarrier) {
     ThreadSet missing = strand.team & block.live;
     for (const auto& other : block.strands) {
-      if (other->state == State::AtBarrier && other->team == strand.team) missing = missing - other->crew.set();
+      if (other->state == State::AtBarrier && other->team == strand.team)
+        missing = missing - other->crew.set();
     }
     return "waits at a barrier for " + (missing.empty() ? "other blocks" : describe(missing));
   }
@@ -130,8 +134,9 @@ std::string describe_wait(const Gang& gang, const Block& block, const Strand& st
   }
   if (strand.state != State::AwaitingEvent) return "can run";
   const EventSlot& slot = block.events[strand.slot];
-  std::string text = fmt::format("waits for phase {} of `{}`, which has {} of {} arrivals", slot.finished + 1,
-                                 slot_name(context, strand.slot), slot.arrivals, slot.count);
+  std::string text =
+      fmt::format("waits for phase {} of `{}`, which has {} of {} arrivals", slot.finished + 1,
+                  slot_name(context, strand.slot), slot.arrivals, slot.count);
   if (slot.missing_bytes != 0) text += fmt::format(" and lacks {} bytes", slot.missing_bytes);
   return text;
 }

@@ -76,8 +76,7 @@ Json Points::set_data_breakpoints(const Json& arguments) {
   return add_all(arguments.at("breakpoints"), on_data_,
                  [&](const Json& one, const std::string& condition) -> const Point& {
                    const auto known = data_.find(one.at("dataId").get<std::string>());
-                   if (known == data_.end())
-                     throw UsageError("this data id is not of this session");
+                   if (known == data_.end()) throw UsageError("this data id is not of this run");
                    const std::string access = one.value("accessType", "write");
                    Watcher watcher = known->second.second;
                    watcher.watch_for(access == "read"        ? Watch::Reads

@@ -2,6 +2,7 @@
 
 import ctypes
 from pathlib import Path
+from typing import TypeAlias
 
 import torch
 
@@ -29,7 +30,7 @@ TYPES = {
 }
 DTYPES = {code: dtype for dtype, code in TYPES.items()}
 
-Argument = torch.Tensor | torch.cuda.Stream | int | float
+Argument: TypeAlias = torch.Tensor | torch.cuda.Stream | int | float
 Allocate = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t)
 
 

@@ -16,8 +16,10 @@ namespace {
 using ::testing::HasSubstr;
 using ::testing::Not;
 
-constexpr const char* kCorrect = "__co__ void fill(global s32 [N] x) {\n  parallel b by N : block x.at(b) = b;\n}\n";
-constexpr const char* kRacy = "__co__ void clash(global s32 [N] x) {\n  parallel t by 8 : thread x.at(0) = t;\n}\n";
+constexpr const char* kCorrect =
+    "__co__ void fill(global s32 [N] x) {\n  parallel b by N : block x.at(b) = b;\n}\n";
+constexpr const char* kRacy =
+    "__co__ void clash(global s32 [N] x) {\n  parallel t by 8 : thread x.at(0) = t;\n}\n";
 
 class Cli : public ::testing::Test {
  protected:
@@ -53,7 +55,10 @@ TEST_F(Cli, RefusesABadCommandLineWithOneMessage) {
 }
 
 TEST_F(Cli, AFileWithNoKernelIsAnError) {
-  for (const std::string& text : {std::string(), std::string("int main() {}\n"), std::string("\x7F" "ELF\0\1\xFF", 7)}) {
+  for (const std::string& text : {std::string(), std::string("int main() {}\n"),
+                                  std::string("\x7F"
+                                              "ELF\0\1\xFF",
+                                              7)}) {
     const Outcome outcome = invoke({"verify", file("k.co", text), "--brief"});
     EXPECT_EQ(outcome.status, kFailure);
     EXPECT_THAT(outcome.out, HasSubstr("[no-kernel]"));
@@ -94,7 +99,10 @@ TEST_F(Cli, ColoursOnlyATerminalThatAllowsIt) {
 }
 
 TEST_F(Cli, TakesChoreosSpellings) {
-  EXPECT_EQ(invoke({"check", "-gs", "-t", "cute", "-arch=sm_90a", "--use-warpspec", file("k.co", kCorrect)}).status, kSuccess);
+  EXPECT_EQ(invoke({"check", "-gs", "-t", "cute", "-arch=sm_90a", "--use-warpspec",
+                    file("k.co", kCorrect)})
+                .status,
+            kSuccess);
 }
 
 TEST_F(Cli, EveryCommandHasHelpAndCompletion) {

@@ -38,7 +38,8 @@ TEST(Arithmetic, ClampsShiftsAndComparesUnsigned64BitValues) {
 class Expressions : public testing::Test {
  protected:
   ExprId named(const char* name) {
-    kernel.dimensions.push_back(kernel.variables.add({.name = name, .kind = VariableKind::Dimension}));
+    kernel.dimensions.push_back(
+        kernel.variables.add({.name = name, .kind = VariableKind::Dimension}));
     return build.variable(kernel.dimensions.back());
   }
 
@@ -50,17 +51,22 @@ class Expressions : public testing::Test {
 
 TEST_F(Expressions, FoldsLiteralsButKeepsTheirFaults) {
   EXPECT_EQ(literal_value(kernel, build.binary(Op::Mul, build.integer(6), build.integer(7))), 42);
-  EXPECT_FALSE(literal_value(kernel, build.binary(Op::Add, build.integer(INT32_MAX), build.integer(1))));
+  EXPECT_FALSE(
+      literal_value(kernel, build.binary(Op::Add, build.integer(INT32_MAX), build.integer(1))));
   EXPECT_EQ(literal_value(kernel, build.binary(Op::Mul, m, build.integer(0))), 0);
-  EXPECT_FALSE(literal_value(kernel, build.binary(Op::Mul, build.binary(Op::Div, m, n), build.integer(0))));
+  EXPECT_FALSE(
+      literal_value(kernel, build.binary(Op::Mul, build.binary(Op::Div, m, n), build.integer(0))));
 }
 
 TEST_F(Expressions, PrintsWhatCanBePastedBack) {
   const ExprId sum = build.wide(Op::Add, m, n);
-  const ExprId whole = build.wide(Op::Equal, build.wide(Op::Rem, sum, build.integer(64)), build.integer(0));
+  const ExprId whole =
+      build.wide(Op::Equal, build.wide(Op::Rem, sum, build.integer(64)), build.integer(0));
   EXPECT_EQ(to_string(kernel, whole), "(M + N) % 64 == 0");
-  EXPECT_EQ(to_string(kernel, build.binary(Op::Sub, m, build.binary(Op::Sub, n, m))), "M - (N - M)");
-  EXPECT_EQ(to_string(kernel, build.binary(Op::BitAnd, build.binary(Op::Add, m, n), n)), "(M + N) & N");
+  EXPECT_EQ(to_string(kernel, build.binary(Op::Sub, m, build.binary(Op::Sub, n, m))),
+            "M - (N - M)");
+  EXPECT_EQ(to_string(kernel, build.binary(Op::BitAnd, build.binary(Op::Add, m, n), n)),
+            "(M + N) & N");
   EXPECT_EQ(to_string(kernel, build.real(2, Type::F32)), "2.0f");
 }
 
@@ -85,7 +91,8 @@ TEST(FragmentLayout, GivesEachElementOneOwner) {
     }
   }
   EXPECT_EQ(held.size(), kRows * kColumns);
-  for (int at = 0; at < kRows * kColumns; ++at) ASSERT_EQ(held.count({at / kColumns, at % kColumns}), 1);
+  for (int at = 0; at < kRows * kColumns; ++at)
+    ASSERT_EQ(held.count({at / kColumns, at % kColumns}), 1);
 }
 
 }  // namespace

@@ -42,7 +42,8 @@ bool matches(std::span<const std::string_view> shown, std::span<const std::strin
   if (shown.empty()) return printed.empty();
   std::string_view line = shown.front();
   if (line == kOmission) {
-    return matches(shown.subspan(1), printed) || (!printed.empty() && matches(shown, printed.subspan(1)));
+    return matches(shown.subspan(1), printed) ||
+           (!printed.empty() && matches(shown, printed.subspan(1)));
   }
   if (printed.empty()) return false;
   const bool cut = line.ends_with(kOmission);
@@ -54,7 +55,8 @@ bool matches(std::span<const std::string_view> shown, std::span<const std::strin
 std::vector<std::string> pages() {
   std::vector<std::string> names = {"README.md"};
   for (const auto& entry : fs::directory_iterator(fs::path(CROQ_SOURCE_DIR) / "docs")) {
-    if (entry.path().extension() == ".md") names.push_back("docs/" + entry.path().filename().string());
+    if (entry.path().extension() == ".md")
+      names.push_back("docs/" + entry.path().filename().string());
   }
   std::sort(names.begin(), names.end());
   return names;
@@ -79,14 +81,16 @@ TEST_P(Page, ShowsWhatItsCommandsPrint) {
          .directory = folder.path()});
     std::vector<std::string_view> printed = split(result.output, '\n');
     std::erase(printed, "");
-    EXPECT_TRUE(matches(example.output, printed)) << "$ " << example.command << "\n" << result.output;
+    EXPECT_TRUE(matches(example.output, printed)) << "$ " << example.command << "\n"
+                                                  << result.output;
   }
 }
 
 TEST_P(Page, LinksToFilesThatExist) {
   for (size_t at = text.find("]("); at != std::string::npos; at = text.find("](", at + 1)) {
     const std::string target = text.substr(at + 2, text.find_first_of(")#", at) - at - 2);
-    const bool names_a_file = target.find_first_of("./") != std::string::npos && target.find(':') == std::string::npos;
+    const bool names_a_file =
+        target.find_first_of("./") != std::string::npos && target.find(':') == std::string::npos;
     EXPECT_TRUE(!names_a_file || fs::exists(path.parent_path() / target)) << target;
   }
 }

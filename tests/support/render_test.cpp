@@ -16,7 +16,8 @@ using testing::Not;
 
 FileReport racy_report() {
   FileReport report{.path = "my k.co"};
-  const FileId file = report.sources.add(report.path, "first();\n\tsecond(); // caf\xE9 \x1B[2J <b>\n");
+  const FileId file =
+      report.sources.add(report.path, "first();\n\tsecond(); // caf\xE9 \x1B[2J <b>\n");
   Finding finding(codes::kRaceThreads, {file, 2, 2}, "a <race> on \"x\"");
   finding.label = "read here";
   finding.related = {{{file, 1, 1}, "written here"}};
@@ -26,7 +27,8 @@ FileReport racy_report() {
   finding.scenario = {.shape = {{"N", 3}}, .data = {{"ids", {0, 1}, -1}}};
   finding.replay = "croq debug";
   report.findings.push_back(finding);
-  KernelReport& kernel = report.kernels.emplace_back(KernelReport{.name = "k", .requirements = {"N > 2"}});
+  KernelReport& kernel =
+      report.kernels.emplace_back(KernelReport{.name = "k", .requirements = {"N > 2"}});
   kernel.outcomes.emplace().fill({Verdict::Proved});
   (*kernel.outcomes)[static_cast<size_t>(Property::Race)] = {Verdict::Failed};
   return report;
@@ -50,7 +52,8 @@ TEST(Render, TextShowsBothSidesAndNoControlCharacter) {
 TEST(Render, BriefIsOneLineAFinding) {
   const FileReport report = racy_report();
   EXPECT_EQ(render_text(report.findings[0], report.sources, {.brief = true}),
-            "my k.co:2:2: error: a <race> on \"x\" [race-threads]; see line 1; at N=3; fix: add a barrier\n");
+            "my k.co:2:2: error: a <race> on \"x\" [race-threads]; see line 1; at N=3; fix: add a "
+            "barrier\n");
 }
 
 TEST(Render, JsonHasThePromisedFields) {
@@ -71,7 +74,8 @@ TEST(Render, SarifEncodesThePathAndListsTheRule) {
   const auto run = nlohmann::json::parse(render_sarif({&report, 1}))["runs"][0];
   EXPECT_EQ(run["tool"]["driver"]["rules"][0]["id"], "race-threads");
   EXPECT_EQ(run["results"][0]["level"], "error");
-  EXPECT_EQ(run["results"][0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"], "my%20k.co");
+  EXPECT_EQ(run["results"][0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"],
+            "my%20k.co");
 }
 
 TEST(Render, JunitKeepsSourceTextAsText) {
