@@ -1,5 +1,8 @@
 -- CroqTile files, `:make`, and debugging with nvim-dap.
-vim.filetype.add({ extension = { co = "croqtile" } })
+vim.api.nvim_create_autocmd({ "BufNewFile", "BufRead" }, {
+  pattern = "*.co",
+  command = "setlocal filetype=croqtile",
+})
 
 vim.api.nvim_create_autocmd("FileType", {
   pattern = "croqtile",
