@@ -19,6 +19,11 @@ constexpr int kMaxRefinements = 16;
 /// Order lemmas usually settle a true claim before this round; from here a model is sought too.
 constexpr int kRoundsBeforeSearch = 3;
 
+constexpr int kMaxUndecidedSteps = 3;
+
+/// These queries make a case smaller or a condition looser, and no verdict rests on them.
+bool only_refines(std::string_view topic) { return topic == "smallest" || topic == "remedy"; }
+
 bool has_product(Term term) {
   bool found = false;
   visit(term, [&](Term part) { found = found || part.is(Kind::Product); });
@@ -38,8 +43,8 @@ std::string_view name_of(Answer answer) {
 
 struct Solver::State {
   /// Facts with products, such as the limit on a tensor's size, join only once a model breaks them.
-  Answer decide(Term facts, Term formula) {
-    problem->clear();
+  Answer decide(Term facts, Term formula, bool thorough) {
+    problem->clear(thorough);
     std::vector<Term> held_back;
     for (const Term fact : conjuncts_of(facts)) {
       if (!has_product(fact)) {
@@ -130,7 +135,7 @@ const Solution& Solver::solve(Term facts, Term formula, std::string_view topic) 
   if (!state.problem) state.problem.emplace(state.options.check_budget);
   Solution solution;
   try {
-    solution.answer = state.decide(facts, formula);
+    solution.answer = state.decide(facts, formula, !only_refines(topic));
   } catch (const TooComplex&) {
     solution.answer = Answer::Undecided;
   }
@@ -141,7 +146,8 @@ const Solution& Solver::solve(Term facts, Term formula, std::string_view topic) 
 }
 
 std::optional<Valuation> Oracle::cheapest(Term formula, const std::vector<Term>& costs) const {
-  const Solution* best = &solve(formula, "smallest");
+  const Solution* best = &solve(formula, "case");
+  int undecided = 0;
   if (best->answer != Answer::Possible) return std::nullopt;
   for (const Term cost : costs) {
     // Small answers are the rule, so the search gallops up from the bottom before it bisects.
@@ -153,6 +159,8 @@ std::optional<Valuation> Oracle::cheapest(Term formula, const std::vector<Term>&
       if (found.answer == Answer::Possible) {
         best = &found;
         high = evaluate(cost, found.values).value_or(limit);
+      } else if (found.answer == Answer::Undecided && ++undecided == kMaxUndecidedSteps) {
+        return best->values;
       } else {
         low = limit + 1;
       }

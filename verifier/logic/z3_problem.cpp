@@ -20,7 +20,7 @@ constexpr int64_t kCheckOverhead = 500;
 constexpr unsigned kSimplex = 2;
 constexpr unsigned kCuts = 6;
 /// The second does not count all its work. This is well beyond what its budget normally takes.
-constexpr unsigned kWatchdogMilliseconds = 10'000;
+constexpr unsigned kWatchdogMilliseconds = 5'000;
 
 Wide parse(const char* digits) {
   const bool negative = *digits == '-';
@@ -40,7 +40,8 @@ class Z3Problem::Encoder {
     solver_.push();
   }
 
-  void clear() {
+  void clear(bool thorough) {
+    thorough_ = thorough;
     solver_.pop();
     solver_.push();
     defined_.clear();
@@ -69,7 +70,8 @@ class Z3Problem::Encoder {
   Answer check() {
     ++checks_;
     if (!is_hard_) {
-      if (const Answer answer = ask(solver_); answer != Answer::Undecided) return answer;
+      if (const Answer answer = ask(solver_); answer != Answer::Undecided || !thorough_)
+        return answer;
     }
     is_hard_ = true;
     z3::solver second = make_solver(kCuts, check_budget_);
@@ -237,13 +239,14 @@ class Z3Problem::Encoder {
   std::vector<Term> leaves_;
   std::vector<Term> sums_;
   int64_t checks_ = 0;
+  bool thorough_ = true;
   bool is_hard_ = false;
 };
 
 Z3Problem::Z3Problem(unsigned check_budget) : encoder_(std::make_unique<Encoder>(check_budget)) {}
 Z3Problem::~Z3Problem() = default;
 
-void Z3Problem::clear() { encoder_->clear(); }
+void Z3Problem::clear(bool thorough) { encoder_->clear(thorough); }
 void Z3Problem::add(Term formula) { encoder_->add(formula); }
 void Z3Problem::declare(Term symbol) { encoder_->declare(symbol); }
 Answer Z3Problem::check() { return encoder_->check(); }

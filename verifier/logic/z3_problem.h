@@ -15,7 +15,8 @@ class Z3Problem {
   explicit Z3Problem(unsigned check_budget);
   ~Z3Problem();
 
-  void clear();
+  /// Starts a new problem. Unless `thorough`, only the quicker of two engines is asked.
+  void clear(bool thorough);
   void add(Term formula);
   /// Gives the symbol a value in every model.
   void declare(Term symbol);
