@@ -7,8 +7,8 @@
 // hundred times cheaper, needs one stack for threads that never wait, and can tell a deadlock.
 
 #include <pthread.h>
-#include <sched.h>
 #include <stddef.h>
+#include <time.h>
 
 #include <vector>
 
@@ -58,12 +58,17 @@ class SystemThreads {
     return started == members_.size();
   }
 
-  void note_progress() {}
+  void note_progress() { fruitless_ = 0; }
 
   /// Lets the others run. False if that cannot help, since all of them wait too.
   bool pause() {
     if (__atomic_load_n(&abandoned_, __ATOMIC_RELAXED)) abandon();
-    sched_yield();
+    // There may be hundreds to a core, and yielding alone would keep them all busy.
+    constexpr int kLongestShift = 7;
+    constexpr long kShortestNap = 50'000;
+    const timespec nap{0, kShortestNap << fruitless_};
+    if (fruitless_ < kLongestShift) ++fruitless_;
+    nanosleep(&nap, nullptr);
     return true;
   }
 
@@ -91,6 +96,8 @@ class SystemThreads {
     }
     return nullptr;
   }
+
+  static inline thread_local int fruitless_ = 0;
 
   std::vector<Member> members_;
   bool abandoned_ = false;
