@@ -10,21 +10,22 @@ bool within_one_warp(const FixedTeam& team) {
   return team.run.first / ir::kWarpSize == (team.run.first + team.run.size - 1) / ir::kWarpSize;
 }
 
-/// Whether global memory can carry anything from one statement of the launch to another.
+/// Whether an arrival from another block may be what orders two accesses of global memory. A TMA
+/// store is complete only when the launch ends, and the store of a fragment fences by itself.
 bool communicates_globally(Planner& planner) {
-  std::map<ir::BufferId, int> touches;
-  BufferSet results;
+  bool arrives = false;
+  planner.each<ir::Arrive>(
+      [&](ir::StmtId, const ir::Arrive& arrive) { arrives |= arrive.cluster; });
+  bool writes = false;
   ir::walk(planner.kernel, planner.launch.body, [&](ir::StmtId, const ir::Stmt& stmt) {
-    const Effects effects = own_effects(planner.kernel, stmt);
-    for (const ir::BufferId buffer : effects.reads) ++touches[buffer];
-    for (const ir::BufferId buffer : effects.writes) {
-      // The stores of a result's several fragments count as one.
-      if (!is_one_of<ir::MoveFragment>(stmt) || results.insert(buffer).second) ++touches[buffer];
+    const auto* copy = std::get_if<ir::Copy>(&stmt.op);
+    if (copy != nullptr && copy->engine == ir::Engine::Tma) return;
+    for (const ir::BufferId buffer : own_effects(planner.kernel, stmt).writes) {
+      writes |= planner.kernel[buffer].storage == ir::Storage::Global &&
+                (!is_one_of<ir::MoveFragment>(stmt) || planner.plan.effects.reads.contains(buffer));
     }
   });
-  return std::ranges::any_of(planner.plan.effects.writes, [&](ir::BufferId buffer) {
-    return planner.kernel[buffer].storage == ir::Storage::Global && touches[buffer] > 1;
-  });
+  return arrives && writes;
 }
 
 /// The copy engine and the tensor cores reach memory through another proxy than ordinary accesses,

@@ -246,6 +246,12 @@ class DevicePrinter : public StatementPrinter {
   void emit(StmtId id, const ir::MoveFragment& op) {
     pin_results(id);
     in_block([&] { print_fragment_move(function_, op); });
+    // Another block may overwrite it after an event, which orders only shared memory.
+    if (launch_.cluster_size > 1 && plan_.features.tma && !plan_.strong_cluster_events &&
+        !launch_.events.empty() &&
+        kernel_.buffer_of(op.destination).storage == ir::Storage::Global) {
+      out_.line("cq::fence_cluster();");
+    }
   }
 
   void emit(StmtId id, const ir::Mma&) {

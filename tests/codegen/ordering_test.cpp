@@ -101,6 +101,19 @@ TEST(Ordering, RegistersMoveOnlyWhenTheRequestsCanBeMet) {
   EXPECT_THAT(ordering_of(with_registers("wg == 0 && b == 1", 40, 232)), ElementsAre());
 }
 
+TEST(Ordering, AnEventBetweenBlocksOrdersGlobalMemoryOnlyIfThatIsWritten) {
+  const auto with = [](const std::string& before) {
+    return Loaded(
+               "__co__ void k(global s32 [2, 128] y) { parallel rank by 2 : cluster {\n"
+               "  parallel b by 2 : block { shared event done[1];\n"
+               "    parallel wg by 1 : group-4, t by 128 : thread {\n" +
+               before + "trigger.cluster done.at(0); wait done.at(0); }}}}\n")
+        .source();
+  };
+  EXPECT_EQ(occurrences(with(""), "cq::fence_cluster"), 0);
+  EXPECT_EQ(occurrences(with("y.at(b, t) = t;"), "cq::fence_cluster"), 2);
+}
+
 TEST(Checks, IndicesAreCheckedOnlyWhenAskedAndNotProved) {
   Loaded loaded(
       "__co__ void k(global s32 [8] x, global s32 [8] y) { parallel t by 8 { y.at(t) = "
