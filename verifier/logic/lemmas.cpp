@@ -93,7 +93,8 @@ Term summand_at(Term call, Term index) {
 }  // namespace
 
 std::vector<Term> envelope_of(Term product) {
-  constexpr Wide kLargestUseful = Wide{1} << 40;
+  // Huge coefficients all down a long product slow the solver and seldom help it.
+  const Wide largest = Wide{1} << (product->operands.size() == 2 ? 40 : 24);
   const Term a = product[0];
   const Term b = cofactor(product, a);
   std::vector<Term> bounds;
@@ -101,7 +102,7 @@ std::vector<Term> envelope_of(Term product) {
     for (const bool b_is_high : {false, true}) {
       const Wide at_a = a_is_high ? a->range.high : a->range.low;
       const Wide at_b = b_is_high ? b->range.high : b->range.low;
-      if (magnitude(at_a) > kLargestUseful || magnitude(at_b) > kLargestUseful) continue;
+      if (magnitude(at_a) > largest || magnitude(at_b) > largest) continue;
       const Term area = corner(a, at_a, b, at_b);
       bounds.push_back(a_is_high == b_is_high ? area >= 0 : area <= 0);
     }

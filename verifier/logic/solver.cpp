@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "support/files.h"
@@ -28,6 +29,22 @@ bool has_product(Term term) {
   bool found = false;
   visit(term, [&](Term part) { found = found || part.is(Kind::Product); });
   return found;
+}
+
+/// A limit on a product of positive factors also limits the formula's products of some of them.
+Term limits_on_parts(Term fact, Term formula) {
+  Term limits = fact.terms().truth(true);
+  if (!fact.is(Kind::AtMostZero)) return limits;
+  const Polynomial sum(fact[0]);
+  const std::vector<Term> whole = factors_of(sum.monomials.begin()->first);
+  const auto is_positive = [](Term factor) { return factor->range.low >= 1; };
+  if (sum.monomials.size() != 1 || !std::ranges::all_of(whole, is_positive)) return limits;
+  visit(formula, [&](Term part) {
+    if (part.is(Kind::Product) && std::ranges::includes(whole, part->operands, Older())) {
+      limits = limits && part <= -sum.constant;
+    }
+  });
+  return limits;
 }
 
 std::string_view name_of(Answer answer) {
@@ -52,6 +69,7 @@ struct Solver::State {
         continue;
       }
       held_back.push_back(fact);
+      problem->add(limits_on_parts(fact, formula));
       for (const Term symbol : fact->symbols) problem->declare(symbol);
     }
     problem->add(formula);

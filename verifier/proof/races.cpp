@@ -62,11 +62,32 @@ class RaceProof {
       if (across_blocks) collide = collide && !same_block(a, b);
       if (collide.is_false()) continue;
       const Term open = order_.attempt(ledger_.oracle(), Claim::RaceFree, [&](int hops) {
+        if (hops > 1 && are_in_turn(first, a, second, b, collide, hops))
+          return a.terms().truth(false);
         const Term apart = unordered(first, a, second, b, hops);
         return apart.is_false() ? apart : collide && apart;
       });
       if (!open.empty() && !ledger_.discharge(about(Claim::RaceFree, b, what, open, &a))) return;
     }
+  }
+
+  /// Within a strand the order can only be that of the text. Asking for each direction apart halves
+  /// the query, which matters for a ring in nested loops.
+  bool are_in_turn(const Access& first, const Instance& a, const Access& second, const Instance& b,
+                   Term collide, int hops) {
+    if (&a.strand() != &b.strand()) return false;
+    const Term both = collide && first.guard && b(second.guard) && !harmless(first, a, second, b);
+    const auto holds = [&](const Access& earlier, const Instance& from, const Access& later,
+                           const Instance& to, Term direction) {
+      const Past past = order_.past_of(start_of(later.issue, to), hops);
+      return ledger_.oracle().refutes(
+          both && direction && past.given && !order_.precedes(earlier, from, past),
+          name_of(Claim::RaceFree));
+    };
+    // For two executions of one access, either may be called the first.
+    const Term backward = before(b, a);
+    return holds(first, a, second, b, !backward) &&
+           (&first == &second || holds(second, b, first, a, backward));
   }
 
   Term unordered(const Access& first, const Instance& a, const Access& second, const Instance& b,

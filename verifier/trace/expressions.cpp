@@ -13,6 +13,7 @@ namespace {
 using ir::Op;
 
 constexpr int kMaxFloatDepth = 24;
+constexpr int kMaxCheckedDepth = 16;
 
 Term holds(const Value& value) { return !equal(value.term, 0); }
 
@@ -204,7 +205,9 @@ Value Tracer::fit(Value exact_value, ir::Type type, bool wraps_silently) {
   const Range range = range_of(type);
   const Term outside = !within(exact_value.term, range);
   if (outside.is_false() || (at_.probing && has_placeholder(exact_value.term))) return exact_value;
-  if (!possible(outside && !exact_value.overflowed)) return exact_value;
+  // Long arithmetic on loaded values, such as a hash, can nearly always wrap.
+  const bool is_hash = exact_value.term->has_calls && exact_value.term->depth > kMaxCheckedDepth;
+  if (!is_hash && !possible(outside && !exact_value.overflowed)) return exact_value;
   if (!wraps_silently) return {exact_value.term, exact_value.overflowed || outside};
   const Wide span = range.high - range.low + 1;
   return {(exact_value.term - range.low) % span + range.low, exact_value.overflowed};
