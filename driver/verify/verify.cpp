@@ -48,11 +48,44 @@ std::vector<Scenario> scenarios_for(const ir::Kernel& kernel, const Options& opt
   return scenarios;
 }
 
+/// A missing `wait` is the cause of whatever then goes wrong with synchronisation, so those
+/// findings become its confirmation.
+void fold_into(Finding& missing_wait, Findings& shown) {
+  std::erase_if(shown, [&](const Finding& effect) {
+    const FindingClass kind = effect.code->finding_class;
+    if (kind != FindingClass::Barrier && kind != FindingClass::Deadlock &&
+        kind != FindingClass::Race)
+      return false;
+    if (effect.confirmed && !missing_wait.confirmed) {
+      missing_wait.confirmed = true;
+      missing_wait.scenario = effect.scenario;
+      missing_wait.related.push_back({effect.location, "so " + effect.message});
+      missing_wait.related.insert(missing_wait.related.end(), effect.related.begin(),
+                                  effect.related.end());
+    }
+    return true;
+  });
+}
+
+/// A property that the frontend has found broken is failed, whatever was proved.
+void count_early_findings(Findings& early, const ir::Kernel& kernel, Verification& result) {
+  for (Finding& finding : early) {
+    if (finding.kernel != kernel.name || finding.severity != Severity::Error) continue;
+    if (finding.code == &codes::kFutureNeverWaited || finding.code == &codes::kEventNeverWaited) {
+      fold_into(finding, result.findings);
+    }
+    if (const auto property = property_of(finding.code->finding_class)) {
+      (*result.report.outcomes)[static_cast<size_t>(*property)] = {Verdict::Failed};
+    }
+  }
+}
+
 }  // namespace
 
 void verify_kernel(LoadedFile& file, const ir::Kernel& kernel, const Options& options,
                    const VerifySettings& settings) {
   Verification result = run_pipeline(kernel, options, settings);
+  count_early_findings(file.report.findings, kernel, result);
   if (settings.suggest_fixes) suggest_fix(file, kernel, options, result.findings);
   // What the frontend could only suspect, a run has now shown.
   std::erase_if(file.report.findings, [&](const Finding& early) {

@@ -251,6 +251,11 @@ void complete(Context& cx, const ast::Mma& mma, Scope owner, int steps) {
     cx.hazard(Hazard::AddedMmaWait, outlasts_operands_in_choreo(cx, steps));
     cx.emit(ir::WaitMma{0, Origin::Added});
     cx.order(Scope::Warpgroup, Origin::Added);
+  } else if (owner == Scope::Warp &&
+             std::ranges::any_of(cx.handles, [](const Handle& handle) { return handle.async; })) {
+    // A warp meets in its MMA, as on every GPU. Only an asynchronous copy can tell: any other
+    // transfer begins with a barrier of its own.
+    cx.order(Scope::Warp, Origin::Implicit);
   }
 }
 
@@ -261,7 +266,7 @@ void lower_multiply(Context& cx, const ast::Mma& mma) {
   need_operands(cx, mma, count, count + (mma.sparse && !mma.scaled ? 1 : 0),
                 "`mma.row.row c, a, b;`, with metadata after `.sp` or two scales after `.scale`");
   if (mma.async && !mma.result) {
-    cx.fail(codes::kFutureNeverWaited, cx.place.location,
+    cx.fail(codes::kFutureMisuse, cx.place.location,
             "this asynchronous MMA has no future, so nothing can wait for it",
             "write `f = mma...;` and later `wait f;`");
   }

@@ -9,7 +9,8 @@ namespace croq::frontend {
 /// run can confirm them.
 inline bool shows_in_a_run(const Code& code) {
   return &code == &codes::kShortTmaLoad || &code == &codes::kIndexOutOfBounds ||
-         &code == &codes::kTileOutOfBounds || &code == &codes::kDivisionByZero;
+         &code == &codes::kTileOutOfBounds || &code == &codes::kDivisionByZero ||
+         &code == &codes::kFutureNeverWaited || &code == &codes::kEventNeverWaited;
 }
 
 }  // namespace croq::frontend

@@ -37,7 +37,7 @@ void check_options(Context& cx, const ast::Transfer& transfer) {
   if (tma && transfer.kind > TransferKind::Load)
     refuse("TMA neither pads nor transposes", "use `dma`");
   if (transfer.async && !transfer.future && !transfer.event) {
-    cx.fail(codes::kFutureNeverWaited, cx.place.location,
+    cx.fail(codes::kFutureMisuse, cx.place.location,
             "this asynchronous transfer has no future, so nothing can wait for it",
             "write `f = ...;` and later `wait f;`");
   }
