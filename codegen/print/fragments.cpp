@@ -122,6 +122,14 @@ Matrix::Matrix(Function& function, ir::ViewId view, bool transposed)
   if (transposed) tile_ = tile_.transposed();
 }
 
+Matrix Matrix::gathered() const {
+  Matrix all = *this;
+  if (!fragment_) return all;
+  all.fragment_->name = function_->out.claim("operand");
+  function_->out.line("const auto& {} = cq::gather({});", all.fragment_->name, fragment_->name);
+  return all;
+}
+
 Matrix Matrix::from_column(const Term& start) const {
   Matrix rest = *this;
   rest.tile_ = tile_.slice(1, start, tile_.axis(1).extent - start);

@@ -44,6 +44,8 @@ class Matrix {
   ir::Type type() const { return tile_.type; }
   bool in_registers() const { return fragment_.has_value(); }
   const Tile& tile() const { return tile_; }
+  /// For many calls of `at` during which it does not change. The whole warp must get here.
+  Matrix gathered() const;
   /// The columns from `start` on.
   Matrix from_column(const Term& start) const;
 

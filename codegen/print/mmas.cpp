@@ -248,8 +248,8 @@ class MmaPrinter {
     const Type own = sum_.layout.type;
     FragmentLayout layout = sum_.layout;
     layout.type = !ir::is_float(own) ? Type::U32 : own == Type::F64 ? own : Type::F32;
-    const Matrix a(function_, mma_.a, mma_.a_transposed);
-    const Matrix b(function_, mma_.b, mma_.b_transposed);
+    const Matrix a = Matrix(function_, mma_.a, mma_.a_transposed).gathered();
+    const Matrix b = Matrix(function_, mma_.b, mma_.b_transposed).gathered();
     const FragmentRef sum = declare_fragment(function_, "sum", layout);
     const auto convert = [&](const FragmentRef& to, const FragmentRef& from) {
       each_position(

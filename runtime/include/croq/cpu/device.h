@@ -77,6 +77,30 @@ inline unsigned shuffle_word(unsigned word, int lane) {
   return static_cast<unsigned>(cpu::exchange(cpu::kAllLanes, word)[lane & (kWarpSize - 1)]);
 }
 
+/// A copy of every lane's part of a fragment: two meetings of the warp, in place of two for each
+/// element that is fetched.
+template <typename T, int Slots>
+struct Gathered {
+  Fragment<T, Slots> lanes[kWarpSize];
+};
+
+template <typename T, int Slots>
+Gathered<T, Slots> gather(const Fragment<T, Slots>& own) {
+  const u64* places = cpu::exchange(cpu::kAllLanes, reinterpret_cast<uintptr_t>(&own));
+  Gathered<T, Slots> all;
+  for (int lane = 0; lane < kWarpSize; ++lane)
+    all.lanes[lane] = *reinterpret_cast<const Fragment<T, Slots>*>(places[lane]);
+  cpu::sync_lanes(cpu::kAllLanes);
+  return all;
+}
+
+template <int Groups, int Span, int RowSpan, typename T, int Slots>
+T fetch(const Gathered<T, Slots>& from, int /*nth_row*/, int /*group*/, unsigned row,
+        unsigned column) {
+  const unsigned slot = (row / 16 * Groups + column / 8) * 4 + row / 8 % 2 * 2 + column % 2;
+  return slot < Slots ? from.lanes[row % 8 * 4 + column % 8 / 2].at[slot] : T{};
+}
+
 template <typename T>
 T* shared_memory(int offset) {
   return reinterpret_cast<T*>(cpu::self->block->shared + offset);

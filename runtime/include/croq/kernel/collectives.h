@@ -103,6 +103,14 @@ CROQ_DEVICE T fetch(const Fragment<T, Slots>& from, int nth_row, int group, int 
   return found;
 }
 
+#ifndef CROQ_CPU
+/// Prepares for many calls of `fetch`. Shuffles need nothing.
+template <typename T, int Slots>
+CROQ_DEVICE const Fragment<T, Slots>& gather(const Fragment<T, Slots>& own) {
+  return own;
+}
+#endif
+
 /// A choice that always evaluates `value`, in which other lanes may take part.
 template <typename T>
 CROQ_DEVICE T keep_if(bool condition, T value, T otherwise = T{}) {
