@@ -204,7 +204,10 @@ void write_reduction_kernel(Draft& draft) {
   draft.set("ATOMIC", draft.pick({"add", "sub", "min", "max", "and", "or", "xor"}));
   draft.line(type == F32 ? "mutable s32 key = __to<s32>(mine * 100.0f);"
                          : "mutable s32 key = __to<s32>(mine);");
-  draft.line("__atomic_$ATOMIC(tally.at(key & 7), key);");
+  // A signed sum may wrap, and must then reach no index.
+  const bool wraps = type == S32 && std::string_view(combine).find('+') != std::string_view::npos;
+  draft.set("BIN", wraps ? "t % 8" : "key & 7");
+  draft.line("__atomic_$ATOMIC(tally.at($BIN), key);");
 }
 
 }  // namespace croq::difftest

@@ -55,10 +55,11 @@ double intensity_of(const Traffic& total) {
 }
 
 std::string launch_text(const LaunchReport& launch) {
-  std::string text =
-      fmt::format("launch at line {}: {} blocks of {}, {} bytes of shared memory", launch.line,
-                  launch.grid.empty() ? "1" : joined(launch.grid, " x "),
-                  counted(launch.threads, "thread"), launch.shared_bytes);
+  const std::string blocks = launch.grid.size() > 1
+                                 ? joined(launch.grid, " x ") + " blocks"
+                                 : counted(launch.grid.empty() ? 1 : launch.grid[0], "block");
+  std::string text = fmt::format("launch at line {}: {} of {}, {} bytes of shared memory",
+                                 launch.line, blocks, counted(launch.threads, "thread"), launch.shared_bytes);
   if (const auto& used = launch.resources) {
     text +=
         fmt::format(", {} registers, {} bytes spilled", used->registers, used->spill_store_bytes);
