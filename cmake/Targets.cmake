@@ -6,11 +6,18 @@ function(croq_library name)
   add_library(croq_${name} STATIC ${sources})
   target_include_directories(croq_${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(croq_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+  # This halves Clang's time. The usual build goes without, as clang-tidy cannot read GCC's.
+  if(CROQ_SANITIZE AND NOT name STREQUAL "numerics")
+    target_precompile_headers(croq_${name} PRIVATE
+      <algorithm> <chrono> <functional> <map> <memory> <optional> <set> <span> <string>
+      <unordered_map> <variant> <vector> <fmt/core.h>)
+  endif()
 endfunction()
 
 # croq_test(NAME libs...): the current folder as one GoogleTest program.
 function(croq_test name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "_main\\.cpp$")
   add_executable(${name}_test ${sources})
   target_link_libraries(${name}_test PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
   target_compile_definitions(${name}_test PRIVATE CROQ_SOURCE_DIR="${PROJECT_SOURCE_DIR}"

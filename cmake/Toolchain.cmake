@@ -19,3 +19,10 @@ else()
   # Clang blames the caller of std::stable_sort for what libstdc++ 12 uses inside it.
   add_compile_options(-Wno-deprecated-declarations)
 endif()
+
+set(CROQ_SANITIZE "" CACHE STRING "Clang's -fsanitize= list; see scripts/sanitize")
+if(CROQ_SANITIZE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -gline-tables-only")
+  add_compile_options(-fsanitize=${CROQ_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${CROQ_SANITIZE})
+endif()
