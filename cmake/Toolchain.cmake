@@ -5,7 +5,8 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 
 find_program(CROQ_CCACHE ccache)
 if(CROQ_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CROQ_CCACHE})
+  # Without this setting, ccache passes over every file that uses a precompiled header.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros ${CROQ_CCACHE})
 endif()
 
 # Results must not depend on whether the host compiler fuses a multiply and an add.
@@ -18,6 +19,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
 else()
   # Clang blames the caller of std::stable_sort for what libstdc++ 12 uses inside it.
   add_compile_options(-Wno-deprecated-declarations)
+  # A cached precompiled header must not depend on when its inputs were written.
+  add_compile_options("SHELL:-Xclang -fno-pch-timestamp")
 endif()
 
 set(CROQ_SANITIZE "" CACHE STRING "Clang's -fsanitize= list; see scripts/sanitize")

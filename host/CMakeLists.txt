@@ -3,6 +3,7 @@ find_package(Boost REQUIRED COMPONENTS context)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(croq_host STATIC ${sources})
 target_link_libraries(croq_host PUBLIC croq_interp PRIVATE Boost::context ${CMAKE_DL_LIBS})
+target_precompile_headers(croq_host PRIVATE ${CROQ_COMMON_HEADERS})
 
 # Everything that needs LLVM is a plugin, so that `croq` starts quickly and runs without it.
 find_package(LLVM 19.1 REQUIRED CONFIG HINTS /usr/lib/llvm-19)
