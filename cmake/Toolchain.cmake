@@ -15,7 +15,10 @@ add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initialize
                     -Wno-sign-compare)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 raises these inside libstdc++ on correct uses of std::string and std::optional.
-  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-array-bounds
+                      -Wno-stringop-overflow -Wno-stringop-overread)
+  # GCC 13 raises this for any function that returns a reference and is passed a temporary.
+  add_compile_options(-Wno-dangling-reference)
 else()
   # Clang blames the caller of std::stable_sort for what libstdc++ 12 uses inside it.
   add_compile_options(-Wno-deprecated-declarations)

@@ -150,6 +150,8 @@ std::vector<uint64_t> hash_tiles(ir::Type type, const std::vector<int64_t>& shap
   return hashes;
 }
 
+int64_t count_tiles(const std::vector<int64_t>& shape) { return Tiling(shape).count(); }
+
 std::string gather(ir::Type type, std::string_view elements, std::span<const int64_t> chosen) {
   const int size = ir::byte_size(type);
   std::string values;

@@ -18,6 +18,8 @@ uint64_t hash_bytes(std::string_view bytes);
 std::vector<uint64_t> hash_tiles(ir::Type type, const std::vector<int64_t>& shape,
                                  std::string_view elements);
 
+int64_t count_tiles(const std::vector<int64_t>& shape);
+
 /// The chosen elements, side by side.
 std::string gather(ir::Type type, std::string_view elements, std::span<const int64_t> chosen);
 

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "difftest/consistency.h"
 #include "support/error.h"
 
 namespace croq {
@@ -69,8 +70,38 @@ std::string to_cbor(const nlohmann::json& json) {
   return bytes;
 }
 
+/// Takes the head of a CBOR item off `bytes`, and gives its major type and its argument.
+std::pair<int, uint64_t> take_head(std::string_view& bytes) {
+  constexpr unsigned kOneByteFollows = 24;
+  constexpr unsigned kEightBytesFollow = 27;
+  if (bytes.empty()) throw UsageError("the data ends early");
+  const auto first = static_cast<uint8_t>(bytes.front());
+  const unsigned low = first & 31;
+  if (low > kEightBytesFollow) throw UsageError("an item has no length");
+  const size_t width = low < kOneByteFollows ? 0 : size_t{1} << (low - kOneByteFollows);
+  uint64_t argument = width == 0 ? low : 0;
+  for (const char byte : bytes.substr(1, width))
+    argument = argument << 8 | static_cast<uint8_t>(byte);
+  bytes.remove_prefix(std::min(1 + width, bytes.size()));
+  return {first >> 5, argument};
+}
+
+/// The library's reader recurses without limit, so the nesting is checked before it runs.
+void skip_item(std::string_view& bytes, int depth) {
+  enum Major : uint8_t { Bytes = 2, Text, Array, Map, Tag };
+  if (depth > kMaxNesting) throw UsageError("the data is nested too deeply");
+  const auto [major, argument] = take_head(bytes);
+  if (major < Bytes || major > Tag) return;
+  if (major == Tag || argument > bytes.size()) throw UsageError("an item is malformed");
+  if (major <= Text) return bytes.remove_prefix(argument);
+  for (uint64_t left = major == Map ? 2 * argument : argument; left > 0; --left)
+    skip_item(bytes, depth + 1);
+}
+
 template <typename Value>
 Value from_cbor(std::string_view bytes) {
+  std::string_view rest = bytes;
+  skip_item(rest, 0);
   try {
     return nlohmann::json::from_cbor(bytes).get<Value>();
   } catch (const nlohmann::json::exception& error) {
@@ -84,7 +115,12 @@ std::string encode(const Unit& unit) { return to_cbor(unit); }
 std::string encode(const Task& task) { return to_cbor(task); }
 std::string encode(const CaseResult& result) { return to_cbor(result); }
 
-Unit decode_unit(std::string_view bytes) { return from_cbor<Unit>(bytes); }
+Unit decode_unit(std::string_view bytes) {
+  auto unit = from_cbor<Unit>(bytes);
+  check_consistency(unit);
+  return unit;
+}
+
 Task decode_task(std::string_view bytes) { return from_cbor<Task>(bytes); }
 CaseResult decode_result(std::string_view bytes) { return from_cbor<CaseResult>(bytes); }
 

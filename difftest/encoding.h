@@ -8,6 +8,9 @@
 /// Jobs and results as bytes: CBOR, with fields known by name. Decoding throws `UsageError`.
 namespace croq::difftest {
 
+/// How deeply the lists and records of a file may nest.
+constexpr int kMaxNesting = 32;
+
 /// One case, as a worker process gets it.
 struct Task {
   std::string backend;

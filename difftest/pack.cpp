@@ -49,6 +49,8 @@ std::string deflate_bytes(std::string_view bytes) {
 
 std::string inflate_bytes(std::string_view packed, size_t expected_size) {
   if (expected_size > kMaxUnitBytes) throw UsageError("a unit is over the size limit");
+  constexpr size_t kBestDeflateRatio = 1032;
+  if (expected_size / kBestDeflateRatio > packed.size()) throw UsageError("a unit's size is wrong");
   std::string bytes(expected_size, '\0');
   uLongf size = expected_size;
   if (::uncompress(reinterpret_cast<Bytef*>(bytes.data()), &size,
@@ -87,7 +89,10 @@ void write_list(const std::string& path, std::string_view format, const Json& en
 }
 
 Json read_list(const std::string& path, std::string_view format) {
-  const Json list = Json::parse(read_file(path, kMaxListBytes), nullptr, false);
+  const auto shallow = [](int depth, Json::parse_event_t, const Json&) {
+    return depth <= kMaxNesting;
+  };
+  const Json list = Json::parse(read_file(path, kMaxListBytes), shallow, false);
   const auto has = [&](const char* key, const Json& value) {
     return list.is_object() && list.contains(key) && list[key] == value;
   };

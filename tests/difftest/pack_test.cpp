@@ -63,6 +63,35 @@ TEST(Pack, IsRefusedWhenAnyFileIsChangedCutOrMissing) {
   EXPECT_EQ(read_pack(pack.path()).size(), 1);
 }
 
+TEST(Pack, IsRefusedWhenItsSizesOrIndicesDoNotFit) {
+  const Unit intact = fixture_unit("right");
+  const std::vector<void (*)(Subject&)> faults = {
+      [](Subject& subject) { subject.library = 1; },
+      [](Subject& subject) { subject.cases[0].inputs[0].shape[0] = -1; },
+      [](Subject& subject) { subject.cases[0].inputs[0].shape = {INT64_MAX, 4}; },
+      [](Subject& subject) { subject.cases[0].inputs[0].shape.resize(9, 1); },
+      [](Subject& subject) { subject.cases[0].outputs[0].parameter = 1; },
+      [](Subject& subject) { subject.cases[1].outputs[0].hashes.pop_back(); },
+      [](Subject& subject) { subject.cases[1].outputs[0].hashes.clear(); },
+      [](Subject& subject) { subject.cases[1].outputs[0].sampled = true; }};
+  for (const auto fault : faults) {
+    Unit unit = intact;
+    fault(unit.subjects[0]);
+    EXPECT_THAT([&] { decode_unit(encode(unit)); },
+                ThrowsMessage<UsageError>(HasSubstr("not valid")));
+  }
+}
+
+TEST(Pack, IsRefusedWhenNestedWithoutEnd) {
+  constexpr size_t kDepth = 1'000'000;
+  for (const char opening : {'\x81', '\x9F', '\x7F'})
+    EXPECT_THROW(decode_unit(std::string(kDepth, opening)), UsageError);
+  const TemporaryDirectory pack;
+  write_file(pack / "pack.json", R"({"format": "croq-pack", "version": 1, "entries": )" +
+                                     std::string(kDepth, '[') + std::string(kDepth, ']') + "}");
+  EXPECT_THAT([&] { read_pack(pack.path()); }, ThrowsMessage<UsageError>(HasSubstr("damaged")));
+}
+
 TEST(Pack, IsRefusedInAnotherVersion) {
   const TemporaryDirectory pack;
   write_file(pack / "pack.json", R"({"format": "croq-pack", "version": 99})");
