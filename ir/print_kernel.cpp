@@ -17,7 +17,7 @@ std::string_view suffix_of(Origin origin) {
   return {};
 }
 
-std::string quoted(std::string_view text) {
+std::string as_literal(std::string_view text) {
   std::string result = "\"";
   for (const char c : text) {
     if (c == '"' || c == '\\') result += '\\';
@@ -164,7 +164,7 @@ class KernelPrinter {
   void operator()(const Print& op) {
     std::string pieces;
     for (const PrintPiece& piece : op.pieces) {
-      if (!piece.text.empty()) pieces += " " + quoted(piece.text);
+      if (!piece.text.empty()) pieces += " " + as_literal(piece.text);
       pieces += optional(" ", piece.value);
     }
     line("print{}", pieces);
@@ -179,7 +179,7 @@ class KernelPrinter {
     }
     line("{}call {}({})", result(op.result), op.callee, fmt::join(arguments, ", "));
   }
-  void operator()(const Unsupported& op) { line("unsupported {}", quoted(op.what)); }
+  void operator()(const Unsupported& op) { line("unsupported {}", as_literal(op.what)); }
 
  private:
   std::string text(ExprId id) const { return to_string(kernel_, id); }

@@ -73,7 +73,7 @@ ir::VariableId lower_atomic(Context& cx, const ast::Expr& call, AtomicOp op, boo
   return atomic.result;
 }
 
-std::string quoted(const std::string& text) {
+std::string as_literal(const std::string& text) {
   std::string literal = "\"";
   for (const unsigned char c : text) {
     const bool plain = c >= ' ' && c <= '~' && c != '"' && c != '\\' && c != '?';
@@ -102,7 +102,7 @@ ir::CallArgument call_argument(Context& cx, const ast::Expr& expr) {
     return pointer_to(cx, element.tile, std::move(element.indices));
   }
   const Value value = evaluate(cx, operand);
-  if (const auto* text = std::get_if<Text>(&value)) return {.text = quoted(text->text)};
+  if (const auto* text = std::get_if<Text>(&value)) return {.text = as_literal(text->text)};
   if (const auto* tile = std::get_if<Tile>(&value)) return pointer_to(cx, *tile, {});
   if (std::holds_alternative<HandleId>(value))
     return pointer_to(cx, as_tile(cx, value, expr.location), {});
