@@ -19,7 +19,9 @@ TEST_F(Diff, PacksSeveralShapesWithoutAToolkit) {
   EXPECT_EQ(packed.status, 0) << packed.err;
   const difftest::Subject subject = difftest::read_pack(folder / "pack").at(0).subjects.at(0);
   EXPECT_TRUE(subject.rule.exact());
-  const auto is_ragged = [](const difftest::Case& work) { return work.scenario.shape.at("N") % 32 != 0; };
+  const auto is_ragged = [](const difftest::Case& work) {
+    return work.scenario.shape.at("N") % 32 != 0;
+  };
   EXPECT_TRUE(std::ranges::any_of(subject.cases, is_ragged));
   EXPECT_FALSE(std::ranges::all_of(subject.cases, is_ragged));
   for (const difftest::Case& work : subject.cases) EXPECT_EQ(work.outputs.at(0).values, "");
@@ -33,7 +35,8 @@ TEST_F(Diff, LeavesOutAKernelThatTheInterpreterFaults) {
 }
 
 TEST_F(Diff, SamplesALargeShape) {
-  invoke({"diff", kernel, "--shape", "N=1048576", "--sample", "--pack", folder / "pack", "--compile-later"});
+  invoke({"diff", kernel, "--shape", "N=1048576", "--sample", "--pack", folder / "pack",
+          "--compile-later"});
   const auto cases = difftest::read_pack(folder / "pack").at(0).subjects.at(0).cases;
   EXPECT_FALSE(cases.front().outputs.at(0).sampled);
   EXPECT_EQ(cases.back().outputs.at(0).sample.size(), 64);
@@ -41,9 +44,11 @@ TEST_F(Diff, SamplesALargeShape) {
 }
 
 TEST_F(Diff, DrawsValidSparseMetadata) {
-  invoke({"diff", source_path("corpus/legacy/sparse.co"), "--shape", "M=64,N=64,K=64", "--pack", folder / "pack", "--compile-later"});
+  invoke({"diff", source_path("corpus/legacy/sparse.co"), "--shape", "M=64,N=64,K=64", "--pack",
+          folder / "pack", "--compile-later"});
   const auto inputs = difftest::read_pack(folder / "pack").at(0).subjects.at(0).cases.at(0).inputs;
-  const auto metadata = std::ranges::find(inputs, difftest::Input::Kind::Stored, &difftest::Input::kind);
+  const auto metadata =
+      std::ranges::find(inputs, difftest::Input::Kind::Stored, &difftest::Input::kind);
   ASSERT_NE(metadata, inputs.end());
   for (const unsigned char byte : metadata->bytes) {
     ASSERT_TRUE((byte & 3) < (byte >> 2 & 3) && (byte >> 4 & 3) < byte >> 6);
@@ -59,7 +64,8 @@ TEST_F(Diff, ChoosesShapesWithoutTheCodeThatComputesValues) {
     if (t > 333) { place = 0; }
     y.at(place) = value + 444;
   }
-})", {});
+})",
+                                    {});
   EXPECT_THAT(ir::to_string(skeleton_of(file.module.kernels.at(0))),
               AllOf(Not(::testing::ContainsRegex("111|222|444")), HasSubstr("333")));
 }
@@ -75,9 +81,9 @@ TEST_F(Diff, SaysWhatIsMissing) {
 TEST_F(Diff, RefusesBadRequests) {
   const Words pack = {"diff", kernel, "--compile-later", "--pack", folder / "pack"};
   for (const Words& words :
-       {pack + Words{"--shard", "0/2"}, pack + Words{"--tolerance", "nan"}, pack + Words{"--launches", "0"},
-        pack + Words{"--native", folder / "absent.cu"}, pack + Words{"--shape", "Q=1"},
-        Words{"diff", kernel, "--compile-later"},
+       {pack + Words{"--shard", "0/2"}, pack + Words{"--tolerance", "nan"},
+        pack + Words{"--launches", "0"}, pack + Words{"--native", folder / "absent.cu"},
+        pack + Words{"--shape", "Q=1"}, Words{"diff", kernel, "--compile-later"},
         Words{"diff", kernel, "--compile-later", "--pack", folder.path()}}) {
     EXPECT_EQ(invoke(words).status, 2) << words.back();
   }
@@ -88,7 +94,8 @@ TEST_F(Diff, RefusesAChangedSignature) {
   std::string source = invoke({"export", kernel}).out;
   EXPECT_THAT(source, AllOf(Not(HasSubstr("#include <croq/")), Not(HasSubstr("#line"))));
   write_file(folder / "k.cu", source.replace(source.find("f32 [N] y)\""), 3, "f16"));
-  const Outcome outcome = invoke({"diff", kernel, "--native", folder / "k.cu", "--compile-later", "--pack", folder / "pack"});
+  const Outcome outcome = invoke(
+      {"diff", kernel, "--native", folder / "k.cu", "--compile-later", "--pack", folder / "pack"});
   EXPECT_EQ(outcome.status, 2);
   EXPECT_THAT(outcome.err, HasSubstr("must list \"void mirror(f32 [N] x, f32 [N] y)\""));
 }
@@ -101,15 +108,17 @@ TEST_F(Diff, ExportsOnlyWhatVerifies) {
 
 TEST_F(DiffOnDevice, PassesARightEditAndCatchesAWrongOne) {
   const Words diff = Words{"diff", kernel, "--shape", "N=512"} + target;
-  const Outcome right = invoke(diff + Words{"--native", edited_export("right.cu", "3.25f", "(13.0f / 4)")});
+  const Outcome right =
+      invoke(diff + Words{"--native", edited_export("right.cu", "3.25f", "(13.0f / 4)")});
   EXPECT_EQ(right.status, 0) << right.out << right.err;
-  EXPECT_THAT(right.out, ::testing::ContainsRegex("right.cu at N=512: agrees bit for bit, in .* ms"));
+  EXPECT_THAT(right.out,
+              ::testing::ContainsRegex("right.cu at N=512: agrees bit for bit, in .* ms"));
 
   const std::string edit = edited_export("wrong.cu", "3.25f", "3.2501f");
   const Outcome wrong = invoke(diff + Words{"--native", edit});
   EXPECT_EQ(wrong.status, 1);
-  EXPECT_THAT(wrong.out, AllOf(HasSubstr("mirror.co:14:"), HasSubstr("[result-differs]"), HasSubstr("--tolerance"),
-                               HasSubstr("mirror at N=512: agrees")));
+  EXPECT_THAT(wrong.out, AllOf(HasSubstr("mirror.co:14:"), HasSubstr("[result-differs]"),
+                               HasSubstr("--tolerance"), HasSubstr("mirror at N=512: agrees")));
   EXPECT_EQ(invoke(diff + Words{"--native", edit, "--tolerance", "1e-4"}).status, 0);
 }
 

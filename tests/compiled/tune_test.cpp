@@ -1,5 +1,5 @@
-#include <filesystem>
 #include <cstring>
+#include <filesystem>
 #include <set>
 
 #include "difftest/pack.h"
@@ -44,7 +44,9 @@ TEST_F(Tune, DropsBrokenCandidatesWithTheirReason) {
 }
 
 TEST_F(Tune, KeepsToItsBudgetAndRepeatsNothing) {
-  const auto candidates = [&](const Words& words) { return json_of(words + Words{"--dry-run"}).at("candidates"); };
+  const auto candidates = [&](const Words& words) {
+    return json_of(words + Words{"--dry-run"}).at("candidates");
+  };
   const nlohmann::json first = candidates(search + Words{"--budget", "3"});
   ASSERT_EQ(first.size(), 3);
   EXPECT_EQ(candidates(search + Words{"--budget", "3"}), first);
@@ -75,22 +77,26 @@ TEST_F(Tune, PacksOnlyWhatVerifiesAndReadsResultsBack) {
                                                       {units[2].tag, Agrees, "", 0.5, "a card"}};
   difftest::write_results(difftest::default_results_path(pack), results);
   const Words read_back = Words{"tune", kernel, "--results", pack} + tree;
-  EXPECT_THAT(invoke(read_back).out, AllOf(HasSubstr("2 timed, 5 dropped, 1 failed"), HasSubstr("4.00")));
+  EXPECT_THAT(invoke(read_back).out,
+              AllOf(HasSubstr("2 timed, 5 dropped, 1 failed"), HasSubstr("4.00")));
 
   const std::string best = json_of(show).at("best").dump();
   const std::string tile = units[2].language.overrides.at(1).substr(std::strlen("TILE="));
-  EXPECT_THAT(invoke(show + Words{"--restore", best}).out, HasSubstr("#define TILE " + tile + "\n"));
+  EXPECT_THAT(invoke(show + Words{"--restore", best}).out,
+              HasSubstr("#define TILE " + tile + "\n"));
   EXPECT_THAT(invoke(show + Words{"--compare", "1," + best}).out,
               AllOf(HasSubstr("4.000 times the speed"), HasSubstr("-#define TILE 32")));
 
-  difftest::write_results(folder / "foreign.json", std::array{difftest::Measurement{"other", Agrees}});
+  difftest::write_results(folder / "foreign.json",
+                          std::array{difftest::Measurement{"other", Agrees}});
   EXPECT_EQ(invoke(Words{"tune", kernel, "--results", folder / "foreign.json"} + tree).status, 2);
 }
 
 TEST_F(Tune, RecordsAnEditedKernel) {
   std::string text(kMirror);
   write_file(folder / "racy.co", text.replace(text.find("SYNC 1"), 6, "SYNC 0"));
-  const Outcome outcome = invoke(tune + Words{"--dry-run", "--record", folder / "racy.co", "--note", "no barrier"});
+  const Outcome outcome =
+      invoke(tune + Words{"--dry-run", "--record", folder / "racy.co", "--note", "no barrier"});
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(invoke(show).out, HasSubstr("\n  #2 \"no barrier\": dropped: line "));
   EXPECT_EQ(invoke(show + Words{"--restore", "2"}).out, text);
@@ -108,23 +114,29 @@ TEST_F(Tune, RefusesBadRequests) {
 
 TEST_F(TuneOnDevice, TimesCandidatesAndNativeEdits) {
   const Outcome outcome = invoke(tune + target + Words{"--param", "TILE=32,128,256"});
-  EXPECT_THAT(outcome.out, AllOf(HasSubstr("2 timed, 1 dropped"), HasSubstr("Best so far"))) << outcome.err;
+  EXPECT_THAT(outcome.out, AllOf(HasSubstr("2 timed, 1 dropped"), HasSubstr("Best so far")))
+      << outcome.err;
   const Words record = tune + target + Words{"--record"};
   EXPECT_EQ(invoke(record + Words{edited_export("right.cu", "3.25f", "(13.0f / 4)")}).status, 0);
   EXPECT_EQ(invoke(record + Words{edited_export("wrong.cu", "3.25f", "3.5f")}).status, 1);
-  EXPECT_THAT(invoke(show).out, ::testing::ContainsRegex("#4 native[^\n]* ms\n  #5 native[^\n]*differs"));
+  EXPECT_THAT(invoke(show).out,
+              ::testing::ContainsRegex("#4 native[^\n]* ms\n  #5 native[^\n]*differs"));
 }
 
 TEST_F(Tune, InspectsLinesAtBothLevels) {
   const nlohmann::json report = json_of({"inspect", kernel, "--shape", "N=256", "--show-native"});
   EXPECT_EQ(report.at("arithmetic_intensity"), 0.125);
-  const auto line = std::ranges::find(report.at("lines"), 14, [](const auto& entry) { return entry.at("line").template get<int>(); });
+  const auto line = std::ranges::find(report.at("lines"), 14, [](const auto& entry) {
+    return entry.at("line").template get<int>();
+  });
   ASSERT_NE(line, report.at("lines").end());
   EXPECT_EQ(line->at("global_bytes_written"), 1024);
   const Outcome exported = invoke({"export", kernel});
   const SourceFile source("", exported.out);
   EXPECT_EQ(source.line(line->at("native_lines")[0][0]), line->at("native")[0].get<std::string>());
-  if (report.at("gaps").empty()) { EXPECT_GT(report.at("launches")[0].at("registers"), 0); }
+  if (report.at("gaps").empty()) {
+    EXPECT_GT(report.at("launches")[0].at("registers"), 0);
+  }
 }
 
 }  // namespace

@@ -81,17 +81,28 @@ void take_expected(std::vector<Reported>& findings, const Directive& expected) {
   findings.erase(found);
 }
 
-void check_command(const std::string& path, const std::string& command_line,
-                   const std::vector<Directive>& directives) {
-  std::vector<std::string> words;
-  for (const std::string_view word : split(command_line, ' ')) words.emplace_back(word);
-  words.insert(words.begin() + 1, {path, "--brief"});
+struct Printed {
+  int status;
+  std::string output;
+};
+
+Printed run_command(const std::vector<std::string>& words) {
   std::istringstream input;
   std::ostringstream stream;
   driver::Console console{input, stream, stream};
   const int status = driver::run_cli(words, console);
-  const std::string output = stream.str();
-  SCOPED_TRACE("croq " + joined(words, " ") + "\n" + output);
+  return {status, stream.str()};
+}
+
+void check_command(const std::string& path, const std::string& command_line,
+                   const std::vector<Directive>& directives) {
+  std::vector<std::string> words;
+  for (const std::string_view word : split(command_line, ' ')) words.emplace_back(word);
+  words.insert(words.begin() + 1, path);
+  std::vector<std::string> briefly = words;
+  briefly.insert(briefly.begin() + 2, "--brief");
+  const auto [status, output] = run_command(briefly);
+  SCOPED_TRACE("croq " + joined(briefly, " ") + "\n" + output);
 
   std::vector<Reported> findings = findings_in(output, path);
   std::optional<int64_t> stated_status;
@@ -108,6 +119,8 @@ void check_command(const std::string& path, const std::string& command_line,
       const size_t found = output.find(directive.value, position);
       ASSERT_NE(found, std::string::npos) << "not printed: " << directive.value;
       position = found + directive.value.size();
+    } else if (directive.name == "explains") {
+      EXPECT_THAT(run_command(words).output, testing::HasSubstr(directive.value));
     } else if (directive.name == "never-prints") {
       EXPECT_THAT(output, testing::Not(testing::HasSubstr(directive.value)));
     }

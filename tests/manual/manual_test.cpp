@@ -71,7 +71,7 @@ class Page : public testing::TestWithParam<std::string> {
 TEST_P(Page, ShowsWhatItsCommandsPrint) {
   // The commands run beside links to the checkout, so that what they write is thrown away.
   const TemporaryDirectory folder;
-  for (const char* name : {"corpus", "docs", "examples", "tests"}) {
+  for (const char* name : {"bench", "corpus", "docs", "examples", "tests"}) {
     fs::create_symlink(fs::path(CROQ_SOURCE_DIR) / name, folder / name);
   }
   fs::create_symlink(CROQ_BINARY_DIR, folder / "build");

@@ -58,8 +58,9 @@ std::string launch_text(const LaunchReport& launch) {
   const std::string blocks = launch.grid.size() > 1
                                  ? joined(launch.grid, " x ") + " blocks"
                                  : counted(launch.grid.empty() ? 1 : launch.grid[0], "block");
-  std::string text = fmt::format("launch at line {}: {} of {}, {} bytes of shared memory",
-                                 launch.line, blocks, counted(launch.threads, "thread"), launch.shared_bytes);
+  std::string text =
+      fmt::format("launch at line {}: {} of {}, {} bytes of shared memory", launch.line, blocks,
+                  counted(launch.threads, "thread"), launch.shared_bytes);
   if (const auto& used = launch.resources) {
     text +=
         fmt::format(", {} registers, {} bytes spilled", used->registers, used->spill_store_bytes);
