@@ -56,6 +56,7 @@ std::vector<std::vector<int64_t>> sample_blocks(const ir::Kernel& kernel,
   }
   const std::vector<int64_t> first(launch->grid.size());
   std::vector<int64_t> last;
+  last.reserve(launch->grid.size());
   for (const ir::GridAxis& axis : launch->grid) {
     last.push_back(
         std::max<int64_t>(ir::evaluate_integer(kernel, axis.extent, leaf).value_or(1), 1) - 1);

@@ -30,7 +30,7 @@ struct Step {
 
 /// Calls `complete(step)` for an asynchronous operation: at once, unless the observer holds it.
 template <typename Complete>
-void complete_unless_held(const Step& step, const Access& write, Complete complete) {
+void complete_unless_held(const Step& step, const Access& write, const Complete& complete) {
   if (Observer* observer = step.context.options.observer) {
     const auto later = [complete, rank = step.block.rank, crew = step.crew,
                         stmt = step.stmt](Gang& gang) {

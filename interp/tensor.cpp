@@ -58,7 +58,8 @@ int64_t element_count(const std::vector<int64_t>& shape) {
 
 std::vector<int64_t> index_of(int64_t element, const std::vector<int64_t>& shape) {
   std::vector<int64_t> index(shape.size());
-  for (size_t d = shape.size(); d-- > 0 && shape[d] > 0; element /= shape[d]) {
+  for (size_t d = shape.size(); d-- > 0; element /= shape[d]) {
+    if (shape[d] <= 0) break;
     index[d] = element % shape[d];
   }
   return index;

@@ -69,6 +69,11 @@ void Analysis::prove_concurrency() {
   std::deque<Order> orders;
   std::vector<Order*> all_orders;
   Property stage = Property::Barrier;
+  const auto is_undecided = [&](Claim claim) {
+    return std::ranges::any_of(doubts(), [&](const Doubt& doubt) {
+      return doubt.obligation.claim == claim && doubt.answer == Answer::Undecided;
+    });
+  };
   try {
     for (const LaunchTrace& launch : trace_->launches) {
       add_barriers(*trace_, launch, ledger_, channels.emplace_back());
@@ -85,13 +90,12 @@ void Analysis::prove_concurrency() {
     }
     if (!ledger_.is_clear(Property::Barrier)) return;
     stage = Property::Race;
+    // Whatever has defeated the solver would cost several times as much at each later stage.
+    if (is_undecided(Claim::Progress)) throw TooComplex();
     for (Order& order : orders) prove_race_freedom(kernel, *trace_, order, ledger_);
     prove_rank_independence(kernel, *trace_, ledger_);
     stage = Property::Uninit;
-    // It would be withdrawn, and what defeated the solver there would cost as much here.
-    if (std::ranges::count(doubts(), Answer::Undecided, &Doubt::answer) > 0 &&
-        !ledger_.is_clear(Property::Race))
-      return;
+    if (is_undecided(Claim::RaceFree)) throw TooComplex();
     prove_initialisation(kernel, *trace_, all_orders, ledger_);
   } catch (const TooComplex& error) {
     give_up(stage, error.what());

@@ -138,6 +138,7 @@ class Search {
     for (const auto& entry : reads) {
       const auto below = [&](Term limit) {
         std::vector<Term> bounds;
+        bounds.reserve(entry.second.size());
         for (const Term read : entry.second) bounds.push_back(read >= least && read < limit);
         return all_of(terms_, bounds);
       };
@@ -195,6 +196,7 @@ class Search {
   Requirements common_bound(Wide smallest) const {
     const auto all_within = [&](Wide exponent) {
       std::vector<Term> bounds;
+      bounds.reserve(inputs_.size());
       for (const Input* input : inputs_)
         bounds.push_back(within(value(*input), {0, Wide{1} << exponent}));
       return all_of(terms_, bounds);

@@ -292,6 +292,7 @@ std::vector<Scenario> scenarios_around(const Analysis& analysis, const Scenario&
 }
 
 std::optional<Scenario> witness_for(const Analysis& analysis, const Doubt& doubt, bool regular) {
+  if (doubt.answer == Answer::Undecided) return std::nullopt;
   Terms& terms = analysis.subject().terms;
   const Obligation& obligation = doubt.obligation;
   analysis.subject().solver.begin_task();

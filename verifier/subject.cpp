@@ -89,6 +89,7 @@ Requirement requirement_on_shape(Term condition) {
 Requirement requirement_on_data(const ir::Kernel& kernel, const ir::Parameter& tensor, int least,
                                 Term limit) {
   std::vector<std::string> indices;
+  indices.reserve(kernel[tensor.buffer].shape.size());
   for (size_t axis = 0; axis < kernel[tensor.buffer].shape.size(); ++axis) {
     indices.emplace_back(1, static_cast<char>('i' + axis));
   }
@@ -158,6 +159,7 @@ Location Subject::impossible_assert() {
 
 Requirements Subject::pins_of(const Scenario& given) {
   std::vector<std::string> names;
+  names.reserve(kernel.dimensions.size());
   for (const ir::VariableId id : kernel.dimensions) names.push_back(kernel[id].name);
   for (const auto& [name, value] : given.shape) {
     if (std::find(names.begin(), names.end(), name) != names.end()) continue;

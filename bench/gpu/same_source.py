@@ -90,7 +90,7 @@ def compare(source: Path) -> float | None:
         return None
     ours, theirs = (statistics.median(run[0] for run in runs) for runs in zip(*rounds))
     our_samples, their_samples = (run[1:] for run in rounds[0])
-    margin = TOLERANCE * max(map(abs, our_samples))
+    margin = TOLERANCE * max(abs(sample) for sample in our_samples)
     agree = all(math.isclose(a, b, abs_tol=margin) for a, b in zip(our_samples, their_samples, strict=True))
     print(f"{source.stem:24} {ours:8.3f} ms against {theirs:8.3f}  ratio {theirs / ours:.3f}"
           f"{'' if agree else '  the results differ, so it is not counted'}", flush=True)

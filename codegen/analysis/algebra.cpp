@@ -118,7 +118,7 @@ Term operator/(const Term& left, const Term& right) {
 Term operator%(const Term& left, const Term& right) {
   const int64_t divisor = right.constant().value_or(0);
   if (divisor <= 0) return Term::apply(Op::Rem, left, right);
-  const Term rest = left.split(divisor).second;
+  Term rest = left.split(divisor).second;
   if (const Range range = rest.range(); range.low >= 0 && range.high < divisor) return rest;
   if (!is_power_of_two(divisor)) return Term::apply(Op::Rem, rest, divisor);
   return rest.alignment() >= divisor ? 0 : Term::apply(Op::BitAnd, rest, divisor - 1);

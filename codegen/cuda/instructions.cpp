@@ -32,6 +32,7 @@ class Operands {
 
   std::string inputs(std::string_view array, int count, int stride) {
     std::vector<std::string> numbers;
+    numbers.reserve(count);
     for (int nth = 0; nth < count; ++nth)
       numbers.push_back(input("r", fmt::format("{}[{}]", array, nth * stride)));
     return "{" + joined(numbers) + "}";

@@ -51,8 +51,8 @@ std::optional<std::string> find_hipcc() {
 }
 
 Command amd_command(Artifact artifact, const Options& options) {
-  const Command common = {*find_hipcc(), fmt::format("--offload-arch={}", options.target->name),
-                          contraction(options.fast_math)};
+  Command common = {*find_hipcc(), fmt::format("--offload-arch={}", options.target->name),
+                    contraction(options.fast_math)};
   if (artifact == Artifact::Device)
     return common + Command{"--cuda-device-only", "--no-gpu-bundle-output", "-c"};
   if (artifact == Artifact::Executable) return common;
@@ -61,14 +61,14 @@ Command amd_command(Artifact artifact, const Options& options) {
 
 /// The same source for this machine's NVIDIA GPU, through the headers in `runtime/include/nvidia`.
 Command nvidia_command(Artifact artifact, const Options& options) {
-  const Command common = {*cuda::find_nvcc(),
-                          "-x",
-                          "cu",
-                          "-arch=native",
-                          "-Iinclude/nvidia",
-                          "--expt-relaxed-constexpr",
-                          "-Xcompiler=-ffp-contract=off",
-                          fmt::format("-fmad={}", options.fast_math)};
+  Command common = {*cuda::find_nvcc(),
+                    "-x",
+                    "cu",
+                    "-arch=native",
+                    "-Iinclude/nvidia",
+                    "--expt-relaxed-constexpr",
+                    "-Xcompiler=-ffp-contract=off",
+                    fmt::format("-fmad={}", options.fast_math)};
   if (artifact == Artifact::Device) return common + Command{"-cubin"};
   if (artifact == Artifact::Executable) return common;
   return common + Command{"-shared", "-Xcompiler=-fPIC,-fvisibility=hidden"};

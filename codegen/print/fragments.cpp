@@ -140,7 +140,7 @@ Matrix Matrix::from_column(const Term& start) const {
 std::string Matrix::at(const LaneCoordinate& row, const Term& whole_row,
                        const LaneCoordinate& column, const Condition& valid) const {
   Function& function = *function_;
-  const std::string zero = type_name(type()) + "{}";
+  std::string zero = type_name(type()) + "{}";
   if (valid.refuted) return zero;
   if (!fragment_) {
     std::string text = function.element(

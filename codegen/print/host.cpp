@@ -159,6 +159,7 @@ class HostPrinter : public StatementPrinter {
     const ir::Buffer& buffer = kernel_[op.buffer];
     check_rank(buffer);
     std::vector<std::string> shape;
+    shape.reserve(buffer.shape.size());
     for (const ir::ExprId extent : buffer.shape)
       shape.push_back(function_.value(function_.algebra.term(extent)));
     out_.line("{} = call.allocate<{}>({}, {{{}}}, {});", function_.name(op.buffer),
@@ -268,6 +269,7 @@ class HostPrinter : public StatementPrinter {
     out_.open();
     const std::string shape = declare_shape(op, plan, location);
     std::vector<std::string> arguments;
+    arguments.reserve(device.buffers.size());
     for (const ir::BufferId buffer : device.buffers)
       arguments.push_back("&" + function_.name(buffer));
     for (const ir::VariableId variable : device.variables)
@@ -309,6 +311,7 @@ class HostPrinter : public StatementPrinter {
 
   std::string declare_map(const TensorMap& map, Location location) {
     std::vector<std::string> axes;
+    axes.reserve(map.box.size());
     for (size_t axis = 0; axis < map.box.size(); ++axis) {
       axes.push_back(fmt::format("{{{}, {}, {}}}", function_.value(map.extents[axis]),
                                  function_.value(map.strides[axis]), map.box[axis]));

@@ -56,6 +56,7 @@ std::string format_marked(const Number& number, int most_digits) {
 /// The indices to show of `extent`, with `kGap` for those left out.
 std::vector<int64_t> shown(int64_t extent, int64_t most) {
   std::vector<int64_t> indices;
+  indices.reserve(std::min(extent, most));
   for (int64_t index = 0; index < (extent <= most ? extent : most - 1); ++index)
     indices.push_back(index);
   if (extent > most) indices.insert(indices.end(), {kGap, extent - 1});

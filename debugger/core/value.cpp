@@ -146,8 +146,10 @@ void Slice::each(const std::function<void(int64_t)>& visit) const {
   std::vector<int64_t> index(axes.size());
   for (int64_t nth = 0; nth < count; ++nth) {
     visit(element(index));
-    for (size_t axis = axes.size(); axis-- > 0 && ++index[axis] == axes[axis].extent;)
+    for (size_t axis = axes.size(); axis-- > 0;) {
+      if (++index[axis] < axes[axis].extent) break;
       index[axis] = 0;
+    }
   }
 }
 

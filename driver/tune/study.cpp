@@ -19,6 +19,7 @@ std::string hash_of(const std::vector<std::string>& parts) {
 
 std::vector<std::string> texts_of(const Sources& sources) {
   std::vector<std::string> texts;
+  texts.reserve(sources.size());
   for (size_t file = 0; file < sources.size(); ++file)
     texts.push_back(sources[FileId(file)].text());
   return texts;

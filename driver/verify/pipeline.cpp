@@ -138,7 +138,8 @@ class Pipeline {
   void analyse(Requirements requirements) {
     tell("proving");
     analysis_.emplace(subject_, std::move(requirements));
-    if (!analysis_->doubts_indices()) analysis_->prove_concurrency();
+    // Any other doubt may lead to a requirement, and this is the costly part to do again.
+    if (std::ranges::all_of(analysis_->doubts(), is_note)) analysis_->prove_concurrency();
     examined_ = 0;
     if (only_witnesses_) return;
     tell("running");

@@ -9,9 +9,8 @@ namespace {
 template <typename Float>
 std::optional<Number> parse_real(std::string_view digits, ir::Type type) {
   Float value = 0;
-  const char* last = digits.data() + digits.size();
-  const auto [end, error] = std::from_chars(digits.data(), last, value);
-  if (error != std::errc() || end != last) return std::nullopt;
+  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+  if (error != std::errc() || end != digits.data() + digits.size()) return std::nullopt;
   return Number{.type = type, .real = value};
 }
 

@@ -114,8 +114,8 @@ class FileReader {
       wrapper_braces_ = 1;
     } else if (wrapper_braces_ > 0 && token.is("{")) {
       ++wrapper_braces_;
-    } else if (wrapper_braces_ > 0 && token.is("}") && --wrapper_braces_ == 0) {
-      blank(token);
+    } else if (wrapper_braces_ > 0 && token.is("}")) {
+      if (--wrapper_braces_ == 0) blank(token);
     }
   }
 

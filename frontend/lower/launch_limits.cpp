@@ -40,6 +40,7 @@ void check_threads(Context& cx) {
   const ExprId threads = open.launch.threads;
   const auto levels = [&] {
     std::vector<Related> places;
+    places.reserve(open.sized_at.size() + 1);
     for (const Location location : open.sized_at) places.push_back({location, "this level counts"});
     if (open.promised_at) places.push_back({*open.promised_at, "`launch_bounds` is given here"});
     return places;

@@ -34,7 +34,7 @@ std::string_view colour_of(Verdict verdict) {
 
 std::string place(Location location, const Sources& sources) {
   if (!location.file) return "croq";
-  const std::string path = printable(sources[location.file].path());
+  std::string path = printable(sources[location.file].path());
   if (location.line == 0) return path;
   return fmt::format("{}:{}:{}", path, location.line, location.column);
 }

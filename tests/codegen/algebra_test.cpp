@@ -61,15 +61,16 @@ class AlgebraTest : public ::testing::Test {
     const bool divisible = std::ranges::min(left.values) >= 0;
     const Sample divisor = constant(below(2) == 0 ? 1 << below(6) : 1 + below(24));
     switch (below(divisible ? 8 : 6)) {
-      case 0: return combined(left, right, [](auto a, auto b) { return a + b; });
-      case 1: return combined(left, right, [](auto a, auto b) { return a - b; });
+      case 0: return combined(left, right, [](const auto& a, const auto& b) { return a + b; });
+      case 1: return combined(left, right, [](const auto& a, const auto& b) { return a - b; });
       case 2:
-        return combined(left, depth == 1 ? right : divisor, [](auto a, auto b) { return a * b; });
-      case 3: return combined(left, right, [](auto a, auto b) { return min(a, b); });
-      case 4: return combined(left, right, [](auto a, auto b) { return max(a, b); });
-      case 5: return combined(left, right, [](auto a, auto b) { return a ^ b; });
-      case 6: return combined(left, divisor, [](auto a, auto b) { return a / b; });
-      default: return combined(left, divisor, [](auto a, auto b) { return a % b; });
+        return combined(left, depth == 1 ? right : divisor,
+                        [](const auto& a, const auto& b) { return a * b; });
+      case 3: return combined(left, right, [](const auto& a, const auto& b) { return min(a, b); });
+      case 4: return combined(left, right, [](const auto& a, const auto& b) { return max(a, b); });
+      case 5: return combined(left, right, [](const auto& a, const auto& b) { return a ^ b; });
+      case 6: return combined(left, divisor, [](const auto& a, const auto& b) { return a / b; });
+      default: return combined(left, divisor, [](const auto& a, const auto& b) { return a % b; });
     }
   }
 

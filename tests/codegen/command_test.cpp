@@ -50,7 +50,7 @@ TEST_F(BuildCommand, NeverReplacesWhatTheUserWrote) {
 
 TEST_F(BuildCommand, SaysWhichToolIsMissing) {
   const ProcessResult result = run_process(
-      {.arguments = {CROQ_BINARY_DIR "/bin/croq", "build", path_, "-o", folder_ / "k.cubin"},
+      {.arguments = {(CROQ_BINARY_DIR "/bin/croq"), "build", path_, "-o", folder_ / "k.cubin"},
        .environment = {"CROQ_NVCC=" + folder_ / "absent"}});
   EXPECT_EQ(result.status, 2);
   EXPECT_THAT(result.errors, HasSubstr("nvcc was not found"));

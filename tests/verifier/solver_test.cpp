@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "verifier/logic/minima.h"
 #include "verifier/logic/summation.h"
 #include "verifier/proof/invert.h"
 
@@ -46,6 +47,31 @@ TEST_F(SolverTest, UsesTheSizeOfATensorToBoundAFlatIndex) {
   const Term overflows = row < rows && column < columns && row * columns + column > INT32_MAX;
   EXPECT_TRUE(oracle_.finds(overflows, "test"));
   EXPECT_TRUE(Oracle(solver_, rows * columns <= INT32_MAX).refutes(overflows, "test"));
+}
+
+TEST_F(SolverTest, UsesTheSizeOfATensorToBoundItsTiles) {
+  const Term rows = dimension("rows");
+  const Term columns = dimension("columns");
+  const Term tiles = (rows + 63) / 64 * ((columns + 15) / 16);
+  const Oracle sized(solver_, rows * columns <= 1 << 20);
+  const Solution& found = sized.solve(tiles > 1 << 16, "test");
+  EXPECT_EQ(found.answer, Answer::Impossible);
+  EXPECT_FALSE(found.was_hard);
+  EXPECT_TRUE(sized.finds(tiles >= 1 << 16, "test"));
+}
+
+TEST_F(SolverTest, SettlesAMinimumOnlyUnderTheGuardThatDecidesIt) {
+  const Term tiles = dimension("tiles");
+  const Term steps = dimension("steps");
+  const Term turn = index("turn");
+  const Term done = min(turn, (tiles + 2) / 3) * steps;
+  const Term guard = turn * 3 < tiles;
+  const auto settled = [&](Term formula) {
+    return settle_minima(formula, [&](Term other) { return oracle_.refutes(other, "test"); });
+  };
+  EXPECT_EQ(settled(guard && done > 7), guard && turn * steps > 7);
+  EXPECT_EQ(settled(guard || done > 7), guard || (tiles + 2) / 3 * steps > 7);
+  EXPECT_EQ(settled((guard && steps > 9) || done > 7), (guard && steps > 9) || done > 7);
 }
 
 TEST_F(SolverTest, KnowsThatASumWithoutClosedFormAscends) {

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "ir/arithmetic.h"
+#include "verifier/logic/minima.h"
 #include "verifier/logic/rewrite.h"
 #include "verifier/logic/solver.h"
 #include "verifier/logic/summation.h"
@@ -165,7 +166,8 @@ TEST(Summation, ClosedFormsEqualTheSum) {
       const Term chosen = guards[generator.between(0, guards.size() - 1)];
       return generator.between(0, 3) == 0 ? !chosen : chosen;
     };
-    const Term summand = choose(guard() && guard(), generator.symbols[2], indicator(guard()));
+    const Term first = guard();
+    const Term summand = choose(first && guard(), generator.symbols[2], indicator(guard()));
     const Wide count = generator.between(0, 8);
     const Term sum = sum_over(index, generator.terms.literal(count), summand);
     if (sum.empty() || sum->has_calls) continue;
@@ -178,6 +180,33 @@ TEST(Summation, ClosedFormsEqualTheSum) {
     ASSERT_TRUE(evaluate(sum, generator.values) == expected) << seed << ": " << to_string(summand);
   }
   EXPECT_GT(closed, 700);
+}
+
+TEST(Solver, SettlingMinimaKeepsAFormulasValue) {
+  int changed = 0;
+  for (uint64_t seed = 0; seed < 10; ++seed) {
+    Generator generator(seed);
+    Solver solver({});
+    const auto is_impossible = [&](Term formula) {
+      return Oracle(solver, generator.terms.truth(true)).refutes(formula, "test");
+    };
+    for (int query = 0; query < 20; ++query) {
+      const Term a = generator.integer(1).term;
+      const Term b = generator.integer(1).term;
+      const Term guard = a + generator.between(-2, 2) < b;
+      const Term claim = min(a, b) * generator.symbols[2] > generator.integer(1).term;
+      const Term formula = query % 2 == 0 ? guard && claim : guard || claim;
+      const Term settled = settle_minima(formula, is_impossible);
+      changed += settled != formula ? 1 : 0;
+      for (int point = 0; point < 50; ++point) {
+        Valuation values;
+        for (const Term symbol : generator.symbols)
+          values[symbol] = generator.between(symbol->range.low, symbol->range.high);
+        ASSERT_TRUE(evaluate(settled, values) == evaluate(formula, values)) << to_string(formula);
+      }
+    }
+  }
+  EXPECT_GT(changed, 10);
 }
 
 TEST(Solver, NeverRefutesWhatHasAModelAndItsModelsAreExact) {

@@ -186,6 +186,12 @@ void visit(Term term, const std::function<void(Term)>& visitor) {
   visit(term, visitor, seen);
 }
 
+bool contains(Term term, bool (*test)(Term)) {
+  bool found = false;
+  visit(term, [&](Term part) { found = found || test(part); });
+  return found;
+}
+
 std::optional<Wide> evaluate(Term term, const Valuation& valuation) {
   Evaluator evaluator(valuation);
   const Wide value = evaluator.value(term);

@@ -39,6 +39,9 @@ Term assuming(Term known, Term term);
 /// Visits each distinct subterm once, after its operands.
 void visit(Term term, const std::function<void(Term)>& visitor);
 
+/// Whether the term or any subterm passes the test.
+bool contains(Term term, bool (*test)(Term));
+
 /// The values of symbols and calls.
 using Valuation = TermMap<Wide>;
 

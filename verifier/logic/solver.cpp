@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "support/files.h"
+#include "verifier/logic/minima.h"
 #include "verifier/logic/z3_problem.h"
 
 namespace croq::verifier {
@@ -25,24 +26,41 @@ constexpr int kMaxUndecidedSteps = 3;
 /// These queries make a case smaller or a condition looser, and no verdict rests on them.
 bool only_refines(std::string_view topic) { return topic == "smallest" || topic == "remedy"; }
 
-bool has_product(Term term) {
-  bool found = false;
-  visit(term, [&](Term part) { found = found || part.is(Kind::Product); });
-  return found;
+bool is_product(Term term) { return term.is(Kind::Product); }
+
+/// What `atom` shows `factor` to be at least, and never negative: itself, or what a quotient of it
+/// stands for. Empty if the atom is neither.
+Term least_given(Term atom, Term factor) {
+  if (atom == factor) return atom;
+  if (!atom.is(Kind::Div) || !atom[1].is_literal() || !(atom[0] - factor).is_literal()) return {};
+  const Term least = atom * atom[1] - (atom[0] - factor);
+  return least->range.low >= 0 ? least : Term();
 }
 
-/// A limit on a product of positive factors also limits the formula's products of some of them.
+/// A limit on a product of positive factors also limits the formula's products of some of them, or
+/// of the numbers of tiles that they make.
 Term limits_on_parts(Term fact, Term formula) {
   Term limits = fact.terms().truth(true);
   if (!fact.is(Kind::AtMostZero)) return limits;
   const Polynomial sum(fact[0]);
   const std::vector<Term> whole = factors_of(sum.monomials.begin()->first);
   const auto is_positive = [](Term factor) { return factor->range.low >= 1; };
-  if (sum.monomials.size() != 1 || !std::ranges::all_of(whole, is_positive)) return limits;
+  if (sum.monomials.size() != 1 || sum.monomials.begin()->second < 0 ||
+      !std::ranges::all_of(whole, is_positive)) {
+    return limits;
+  }
   visit(formula, [&](Term part) {
-    if (part.is(Kind::Product) && std::ranges::includes(whole, part->operands, Older())) {
-      limits = limits && part <= -sum.constant;
+    if (!is_product(part)) return;
+    std::vector<Term> unused = whole;
+    Term least = fact.terms().literal(1);
+    for (const Term atom : part->operands) {
+      const auto factor = std::ranges::find_if(
+          unused, [&](Term candidate) { return !least_given(atom, candidate).empty(); });
+      if (factor == unused.end()) return;
+      least = least * least_given(atom, *factor);
+      unused.erase(factor);
     }
+    limits = limits && least <= -sum.constant;
   });
   return limits;
 }
@@ -60,11 +78,11 @@ std::string_view name_of(Answer answer) {
 
 struct Solver::State {
   /// Facts with products, such as the limit on a tensor's size, join only once a model breaks them.
-  Answer decide(Term facts, Term formula, bool thorough) {
+  Answer decide(Term facts, Term formula, const std::vector<Term>& symbols, bool thorough) {
     problem->clear(thorough);
     std::vector<Term> held_back;
     for (const Term fact : conjuncts_of(facts)) {
-      if (!has_product(fact)) {
+      if (!contains(fact, is_product)) {
         problem->add(fact);
         continue;
       }
@@ -73,6 +91,7 @@ struct Solver::State {
       for (const Term symbol : fact->symbols) problem->declare(symbol);
     }
     problem->add(formula);
+    for (const Term symbol : symbols) problem->declare(symbol);
     bool searched = false;
     for (int round = 0; round < kMaxRefinements; ++round) {
       const Answer answer = problem->check();
@@ -153,11 +172,15 @@ const Solution& Solver::solve(Term facts, Term formula, std::string_view topic) 
   if (!state.problem) state.problem.emplace(state.options.check_budget);
   Solution solution;
   try {
-    solution.answer = state.decide(facts, formula, !only_refines(topic));
+    const Term settled = settle_minima(formula, [&](Term other) {
+      return solve(other.terms().truth(true), other, "minimum").answer == Answer::Impossible;
+    });
+    solution.answer = state.decide(facts, settled, formula->symbols, !only_refines(topic));
   } catch (const TooComplex&) {
     solution.answer = Answer::Undecided;
   }
-  state.spent = state.problem->spent();
+  const int64_t before = std::exchange(state.spent, state.problem->spent());
+  solution.was_hard = state.spent - before >= state.options.check_budget;
   if (solution.answer == Answer::Possible) solution.values = state.problem->model().values;
   if (!state.options.dump_prefix.empty()) state.dump(topic, solution.answer);
   return state.known.emplace(key, std::move(solution)).first->second;

@@ -30,6 +30,8 @@ struct Solution {
   /// When possible: the symbols and calls of the query. Products are exact, but a call may have
   /// any value that its function's description allows.
   Valuation values;
+  /// Whether it took at least the budget of one check.
+  bool was_hard = false;
 };
 
 /// Decides formulas with Z3, which sees only linear arithmetic.

@@ -36,6 +36,7 @@ std::vector<Equation> equations_for(const Place& written, const Place& read) {
     targets = coordinates_of(read.flat - written.offset, written.sizes);
   }
   std::vector<Equation> equations;
+  equations.reserve(targets.size());
   for (size_t axis = 0; axis < targets.size(); ++axis) {
     equations.push_back({written.coordinates[axis], targets[axis]});
   }

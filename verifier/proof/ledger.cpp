@@ -16,9 +16,11 @@ bool Ledger::discharge(Obligation obligation) {
            other.code == obligation.code && other.what == obligation.what;
   };
   if (std::any_of(doubts_.begin(), doubts_.end(), repeats)) return false;
-  const Answer answer = oracle_.solve(obligation.violation, name_of(obligation.claim)).answer;
-  if (answer == Answer::Impossible) return true;
-  doubts_.push_back({std::move(obligation), answer});
+  const Solution& found = oracle_.solve(obligation.violation, name_of(obligation.claim));
+  if (found.answer == Answer::Impossible) return true;
+  const bool is_costly = found.answer == Answer::Undecided || found.was_hard;
+  weights_[obligation.claim] += is_costly ? kEnoughDoubts : 1;
+  doubts_.push_back({std::move(obligation), found.answer});
   return false;
 }
 
@@ -31,12 +33,8 @@ bool Ledger::is_clear(Property property) const {
 }
 
 bool Ledger::has_enough(Claim claim) const {
-  int count = 0;
-  for (const Doubt& doubt : doubts_) {
-    if (doubt.obligation.claim == claim)
-      count += doubt.answer == Answer::Undecided ? kEnoughDoubts : 1;
-  }
-  return count >= kEnoughDoubts;
+  const auto weight = weights_.find(claim);
+  return weight != weights_.end() && weight->second >= kEnoughDoubts;
 }
 
 }  // namespace croq::verifier

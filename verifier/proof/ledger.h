@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "verifier/logic/solver.h"
@@ -33,6 +34,8 @@ class Ledger {
  private:
   Oracle oracle_;
   std::vector<Doubt> doubts_;
+  /// How many doubts each claim has, where a costly one counts for several.
+  std::map<Claim, int> weights_;
   std::vector<Gap> gaps_;
 };
 

@@ -18,6 +18,7 @@ Term product(Terms& terms, const std::vector<Term>& factors) {
 
 Term all_below(Terms& terms, const std::vector<Term>& at, const std::vector<Term>& extents) {
   std::vector<Term> bounds;
+  bounds.reserve(at.size());
   for (size_t nth = 0; nth < at.size(); ++nth) {
     bounds.push_back(at[nth] >= 0 && at[nth] < extents[nth]);
   }

@@ -119,7 +119,9 @@ std::vector<ClosedForm> closed_forms(std::vector<Recurrence> recurrences, Term i
   std::vector<ClosedForm> forms(recurrences.size());
   const std::vector<Recurrence> original = recurrences;
   for (size_t nth = 0; nth < forms.size();) {
-    if (forms[nth] || !(forms[nth] = alone(recurrences[nth], iteration))) {
+    const bool was_solved = static_cast<bool>(forms[nth]);
+    if (!was_solved) forms[nth] = alone(recurrences[nth], iteration);
+    if (was_solved || !forms[nth]) {
       ++nth;
       continue;
     }

@@ -138,7 +138,7 @@ CROQ_ANYWHERE T wrap(T value) {
 #define CROQ_NARROW_OPERATOR(op)                                                   \
   template <typename Format, typename Code>                                        \
   CROQ_ANYWHERE auto operator op(Narrow<Format, Code> a, Narrow<Format, Code> b) { \
-    if constexpr (kSame<decltype(1.0F op 1.0F), bool>) {                           \
+    if constexpr (kSame<decltype(widen(a) op widen(b)), bool>) {                   \
       return widen(a) op widen(b);                                                 \
     } else {                                                                       \
       return cast<Narrow<Format, Code>>(widen(a) op widen(b));                     \
@@ -170,9 +170,15 @@ template <typename T>
 CROQ_ANYWHERE T mul(T a, T b) {
   return static_cast<T>(static_cast<u64>(a) * static_cast<u64>(b));
 }
+/// Dividing the least integer by it would overflow.
+template <typename T>
+CROQ_ANYWHERE bool is_minus_one(T value) {
+  constexpr bool kSigned = static_cast<T>(-1) < T{};
+  return kSigned && value == static_cast<T>(-1);
+}
 template <typename T>
 CROQ_ANYWHERE T div(T a, T b) {
-  return b == static_cast<T>(-1) && b < 0 ? sub<T>(0, a) : a / b;
+  return is_minus_one(b) ? sub<T>(0, a) : a / b;
 }
 
 template <typename T>
@@ -182,7 +188,7 @@ CROQ_ANYWHERE T rem(T a, T b) {
   } else if constexpr (kReal<T>) {
     return static_cast<T>(::fmod(static_cast<double>(a), static_cast<double>(b)));
   } else {
-    return b == static_cast<T>(-1) && b < 0 ? 0 : a % b;
+    return is_minus_one(b) ? 0 : a % b;
   }
 }
 
