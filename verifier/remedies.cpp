@@ -69,6 +69,12 @@ Requirements multiples_for(const Analysis& analysis, const std::vector<const Dou
   return multiples;
 }
 
+/// The integer that an inequality says is at most zero. Empty for any other formula.
+Term excess_of(Term formula) {
+  if (formula.is(Kind::AtMostZero)) return formula[0];
+  return formula.is(Kind::Not) && formula[0].is(Kind::AtMostZero) ? -formula[0][0] + 1 : Term();
+}
+
 /// Tries conditions against one doubt's formula, without a new analysis.
 class Search {
  public:
@@ -100,7 +106,7 @@ class Search {
   }
 
   Requirements relation() const {
-    const Term extremes = at_extremes();
+    const Term extremes = eased_by_guard(at_extremes());
     Requirements exact = accept(extremes);
     for (const Input* a : inputs_) {
       for (const Input* b : inputs_) {
@@ -246,6 +252,21 @@ class Search {
     }
     // On a single input, a search for the bound is exact and reads better.
     return claim.depends_only_on_shape() && claim->symbols.size() > 1 ? claim : terms_.truth(false);
+  }
+
+  /// The last iteration may be guarded away. Then it is the guard's limit that must fit.
+  Term eased_by_guard(Term extremes) const {
+    const Term excess = obligation_.goal.empty() ? Term() : excess_of(obligation_.goal);
+    if (excess.empty() || extremes.is_false()) return extremes;
+    for (const Term guard : conjuncts_of(violation_)) {
+      if (excess_of(guard).empty()) continue;
+      const Term fits = excess <= excess_of(guard);
+      if (fits.depends_only_on_shape() && fits->symbols.size() > 1 &&
+          analysis_.oracle().refutes(extremes && !fits, "remedy") && works(fits)) {
+        return fits;
+      }
+    }
+    return extremes;
   }
 
   /// Whether each dimension that could be more than 1 still can.
