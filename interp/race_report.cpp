@@ -52,7 +52,14 @@ Finding async_race(const Step& step, const Race& race, const std::string& elemen
                   reads ? "reads" : "writes"));
   finding.hint = fmt::format("wait for the {} on line {} before line {}", noun_of(context, earlier),
                              earlier.location.line, race.later.location.line);
-  if (earlier.agent == Agent::Launch) {
+  if (earlier.location.line == race.later.location.line)
+    finding.hint = fmt::format("wait for the {} before it starts again", noun_of(context, earlier));
+  const auto* copy = std::get_if<ir::Copy>(&context.kernel[race.later.stmt].op);
+  if (copy != nullptr && copy->multicast) {
+    finding.hint =
+        "a multicast writes into every block of the cluster: first wait on an event that each of "
+        "them releases with `trigger.cluster`, or add `sync.barrier : cluster;`";
+  } else if (earlier.agent == Agent::Launch) {
     finding.hint =
         "a TMA store is complete only when its launch ends; use the data in a later launch";
   } else if (const Moment* release = release_after(step, earlier); release != nullptr && reads) {
