@@ -1,6 +1,7 @@
 #include <algorithm>
-#include <set>
+#include <map>
 #include <tuple>
+#include <utility>
 
 #include "interp/race_detector.h"
 
@@ -43,18 +44,33 @@ class RaceDetector::Compactor {
   static constexpr uint32_t kNotMoved = UINT32_MAX;
   static constexpr size_t kShortList = 8;
 
-  /// Of several reads or atomics by one thread, the latest stands for all.
+  /// Of several like accesses by the same threads, the latest stands for all. Of twins the earliest
+  /// stays too, since a read may follow any.
   std::vector<uint32_t> entries_to_keep(uint32_t head) const {
+    struct Series {
+      const ThreadSet* threads = nullptr;
+      std::optional<size_t> earliest_twin;
+    };
+    std::map<std::tuple<uint32_t, int64_t, int, AccessKind, Agent, int>, Series> seen;
     std::vector<uint32_t> kept;
-    std::set<std::tuple<uint32_t, int64_t, int, AccessKind>> seen;
     for (uint32_t at = head; at != 0; at = from_.entries_[at].next) {
+      kept.push_back(at);
+      if (kept.size() <= kShortList) continue;
       const Entry& entry = from_.entries_[at];
       const Access& access = from_.records_[entry.record].access;
-      if (kept.size() < kShortList || entry.thread == kAllThreads || entry.write == at ||
-          seen.emplace(access.launch, access.block, entry.thread, access.kind).second) {
-        kept.push_back(at);
+      const bool by_all = entry.thread == kAllThreads;
+      Series& series = seen[{access.launch, access.block,
+                             by_all ? kAllThreads - access.threads.first() : entry.thread,
+                             access.kind, access.agent, access.signal}];
+      if (series.threads == nullptr || (by_all && *series.threads != access.threads)) {
+        series = {&access.threads};
+      } else if (entry.write != at) {
+        kept.pop_back();
+      } else if (const auto later = std::exchange(series.earliest_twin, kept.size() - 1)) {
+        kept[*later] = 0;
       }
     }
+    std::erase(kept, 0);
     return kept;
   }
 
@@ -84,8 +100,9 @@ void RaceDetector::compact(std::span<Allocation* const> live) {
       if (head != 0) head = compactor.move_list(head, false);
     }
   }
-  entries_ = std::move(compactor.entries);
-  records_ = std::move(compactor.records);
+  // Copied, so that the pages which are about to fill again stay mapped.
+  entries_ = compactor.entries;
+  records_ = compactor.records;
   // The next pass waits until it is paid for by new work.
   entry_limit_ = std::max({kLeastEntries, 3 * entries_.size(), scanned / 4});
   record_limit_ = std::max({kLeastRecords, 3 * records_.size(), (scanned + entries_.size()) / 32});

@@ -120,7 +120,8 @@ Subject::Subject(const ir::Kernel& analysed, SolverOptions options)
 
   const Term asserted = assumptions;
   for (const Term size : host->tensor_sizes) assumptions = assumptions && size <= kMaxTensorSize;
-  if (!is_satisfiable()) assumptions = asserted;
+  has_small_shape = is_satisfiable();
+  if (!has_small_shape) assumptions = asserted;
   find_tiles();
 }
 

@@ -68,6 +68,8 @@ class Subject {
   std::vector<Input> inputs;
   /// The asserts and, unless they rule it out, that each tensor has fewer than 2^31 elements.
   Term assumptions;
+  /// Whether some shape satisfies both.
+  bool has_small_shape = true;
 
  private:
   void find_tiles();

@@ -61,6 +61,13 @@ verifier::SolverOptions solver_options(const ir::Kernel& kernel, const Options& 
   return result;
 }
 
+Verification beyond_limits(const ir::Kernel& kernel, const std::string& reason) {
+  Verification result{{.name = kernel.name}, {{codes::kLimitReached, kernel.location, reason}}};
+  result.findings.back().kernel = kernel.name;
+  result.report.outcomes.emplace().fill({Verdict::Unknown, reason});
+  return result;
+}
+
 class Pipeline {
  public:
   Pipeline(const ir::Kernel& kernel, const Options& options, const VerifySettings& settings)
@@ -72,6 +79,9 @@ class Pipeline {
   Verification run() {
     const Requirements pins = subject_.pins_of(runner_.given());
     if (!subject_.is_satisfiable()) return refuse(impossible_asserts());
+    if (!subject_.has_small_shape) {
+      return beyond_limits(kernel_, "at every shape, a tensor has 2^31 elements or more");
+    }
     if (!subject_.is_satisfiable(pins)) return refuse(broken_asserts());
     infer_requirements(pins);
     if (!is_wholly_proved() && !has_certain_error() && !one_run_is_proof()) search();
@@ -359,11 +369,7 @@ Verification run_pipeline(const ir::Kernel& kernel, const Options& options,
   try {
     return Pipeline(kernel, options, settings).run();
   } catch (const verifier::TooComplex& error) {
-    const std::string reason = fmt::format("the verifier cannot handle {}", error.what());
-    Verification result{{.name = kernel.name}, {{codes::kLimitReached, kernel.location, reason}}};
-    result.findings.back().kernel = kernel.name;
-    result.report.outcomes.emplace().fill({Verdict::Unknown, reason});
-    return result;
+    return beyond_limits(kernel, fmt::format("the verifier cannot handle {}", error.what()));
   }
 }
 

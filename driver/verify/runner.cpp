@@ -17,8 +17,9 @@ constexpr double kMaxStepsForWholeGrid = 3e5;
 constexpr double kMaxStepsForWitness = 2e7;
 constexpr double kMaxStepsForAllProbes = 3e6;
 
-/// Only the main run may take the interpreter's own, much higher, limit.
+/// Only the main run may take more: as `--max-steps` says, or so many times its estimate.
 constexpr int64_t kStepLimitOfSideRuns = 5'000'000;
+constexpr double kStepsPerEstimatedStep = 16;
 
 bool breaks_a_rule(const Finding& finding) {
   const FindingClass kind = finding.code->finding_class;
@@ -63,10 +64,10 @@ const Run* Runner::run(const verifier::Analysis& analysis, Scenario scenario, Pu
     if (probe_steps_ + steps > kMaxStepsForAllProbes) return nullptr;
     probe_steps_ += steps;
   }
-  return run_exactly(scenario, purpose);
+  return run_exactly(scenario, purpose, steps);
 }
 
-const Run* Runner::run_exactly(const Scenario& scenario, Purpose purpose) {
+const Run* Runner::run_exactly(const Scenario& scenario, Purpose purpose, double estimated_steps) {
   const auto known = std::ranges::find(runs_, scenario, &Run::scenario);
   if (known != runs_.end()) {
     if (purpose == Purpose::Witness) known->purpose = purpose;
@@ -74,7 +75,7 @@ const Run* Runner::run_exactly(const Scenario& scenario, Purpose purpose) {
   }
   interp::RunResult result;
   try {
-    result = execute(scenario, purpose);
+    result = execute(scenario, step_limit(purpose, estimated_steps));
   } catch (const UsageError&) {
     // A shape that we chose may be too large to allocate; one that the user gave must fit.
     if (purpose == Purpose::Main) throw;
@@ -123,13 +124,21 @@ std::optional<Run> Runner::look_for_unwritten(const Scenario& scenario, ir::Buff
   return Run{scenario, Purpose::Witness, {std::move(finding)}, true};
 }
 
-interp::RunResult Runner::execute(const Scenario& scenario, Purpose purpose) const {
+int64_t Runner::step_limit(Purpose purpose, double estimated_steps) const {
+  if (purpose != Purpose::Main) {
+    return std::min(options_.step_limit.value_or(INT64_MAX), kStepLimitOfSideRuns);
+  }
+  return options_.step_limit.value_or(std::clamp<double>(
+      kStepsPerEstimatedStep * estimated_steps, kStepLimitOfSideRuns, interp::kDefaultStepLimit));
+}
+
+interp::RunResult Runner::execute(const Scenario& scenario, int64_t step_limit) const {
   Options options = options_;
   options.scenario = scenario;
   interp::RunOptions how = run_options(options);
   how.arithmetic = interp::Arithmetic::CheckOnly;
   how.device_code = device_code_;
-  if (purpose != Purpose::Main) how.step_limit = std::min(how.step_limit, kStepLimitOfSideRuns);
+  how.step_limit = step_limit;
   interp::RunResult result =
       interp::run(kernel_, load_inputs(kernel_, options, how).arguments, how);
   for (Finding& finding : result.findings) finding.scenario = scenario;

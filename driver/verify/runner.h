@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <deque>
 #include <optional>
 
@@ -40,7 +41,7 @@ class Runner {
   /// only the scenario's `blocks`, or a sample. Null if even that is too much for the purpose.
   const Run* run(const verifier::Analysis& analysis, Scenario scenario, Purpose purpose);
   /// Runs it as it is.
-  const Run* run_exactly(const Scenario& scenario, Purpose purpose);
+  const Run* run_exactly(const Scenario& scenario, Purpose purpose, double estimated_steps = INFINITY);
 
   /// Runs it with real arithmetic, and reports the elements of an output parameter that keep the
   /// bits they had. `add` makes that one of the runs.
@@ -50,7 +51,8 @@ class Runner {
   const std::deque<Run>& runs() const { return runs_; }
 
  private:
-  interp::RunResult execute(const Scenario& scenario, Purpose purpose) const;
+  int64_t step_limit(Purpose purpose, double estimated_steps) const;
+  interp::RunResult execute(const Scenario& scenario, int64_t step_limit) const;
 
   const ir::Kernel& kernel_;
   const Options& options_;
