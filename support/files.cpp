@@ -13,6 +13,7 @@
 
 #include "support/descriptor.h"
 #include "support/error.h"
+#include "support/process.h"
 
 namespace croq {
 namespace {
@@ -70,6 +71,7 @@ TemporaryDirectory::TemporaryDirectory() {
   const char* root = std::getenv("TMPDIR");
   path_ = fmt::format("{}/croq-XXXXXX", root != nullptr && *root != '\0' ? root : "/tmp");
   if (::mkdtemp(path_.data()) == nullptr) fail("create", path_, errno);
+  janitor_ = std::make_unique<Janitor>(path_);
 }
 
 TemporaryDirectory::~TemporaryDirectory() {

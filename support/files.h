@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -12,7 +13,9 @@ std::string read_file(const std::string& path, size_t max_bytes);
 /// Replaces the file with `bytes`, whole or not at all. Throws `UsageError` on failure.
 void write_file(const std::string& path, std::string_view bytes, bool executable = false);
 
-/// A fresh private directory, removed with its contents on destruction.
+class Janitor;
+
+/// A fresh private directory, removed with its contents on destruction or when a signal ends us.
 class TemporaryDirectory {
  public:
   TemporaryDirectory();
@@ -25,6 +28,7 @@ class TemporaryDirectory {
 
  private:
   std::string path_;
+  std::unique_ptr<Janitor> janitor_;
 };
 
 }  // namespace croq

@@ -21,7 +21,6 @@
 #include <cstring>
 #include <filesystem>
 
-#include "support/descriptor.h"
 #include "support/error.h"
 
 namespace croq {
@@ -222,6 +221,24 @@ ProcessResult run_process(const Process& process) {
   if (WIFSIGNALED(status)) result.ending = ProcessResult::Ending::Signalled;
   result.status = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
   return result;
+}
+
+// `xargs` acts only at the end of its input, which comes when our end of the pipe closes.
+Janitor::Janitor(const std::string& folder) {
+  const Process remover{.arguments = {"xargs", "-0", "rm", "-rf", "--"}};
+  const Descriptor nowhere(::open("/dev/null", O_WRONLY | O_CLOEXEC));
+  if (nowhere.number() < 0 || !find_program(remover.arguments[0])) return;
+  Pipe pipe(remover.arguments[0]);
+  // Whole before anyone reads it: the start of a path could name another folder.
+  if (::write(pipe.writer.number(), folder.c_str(), folder.size() + 1) != folder.size() + 1) return;
+  process_ = spawn(remover, 0, {pipe.reader.number(), nowhere.number(), nowhere.number()});
+  lifeline_ = std::move(pipe.writer);
+}
+
+Janitor::~Janitor() {
+  if (process_ == 0) return;
+  ::kill(process_, SIGKILL);
+  reap(process_);
 }
 
 std::optional<std::string> find_program(std::string_view name) {

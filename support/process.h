@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "support/descriptor.h"
+
 namespace croq {
 
 /// How much of each output stream is kept. The rest is read and dropped.
@@ -41,6 +43,20 @@ struct ProcessResult {
 /// Runs a program to its end. Whatever it started is killed then, or at the time-out, or when we
 /// die. Throws `UsageError` if it cannot be started. Safe to call from several threads.
 ProcessResult run_process(const Process& process);
+
+/// Removes a folder if we die while this exists, as by Ctrl-C, when no destructor runs. It does
+/// nothing on a machine without `xargs`.
+class Janitor {
+ public:
+  explicit Janitor(const std::string& folder);
+  ~Janitor();
+  Janitor(const Janitor&) = delete;
+  Janitor& operator=(const Janitor&) = delete;
+
+ private:
+  Descriptor lifeline_;
+  int process_ = 0;
+};
 
 /// The path of an executable file: `name` itself if it has a slash, otherwise the first in `PATH`.
 std::optional<std::string> find_program(std::string_view name);

@@ -23,14 +23,16 @@ CUBE = {"M": 4096, "N": 4096, "K": 4096}
 WORK = {
     "tutorial/1_vector_add": {"N": 1 << 27},
     "tutorial/2_gelu": ROWS,
-    "tutorial/3_softmax": ROWS,
     "tutorial/4_matmul": CUBE,
+    "tutorial/5_flash_attention": {"H": 32, "S": 4096},
     "kernels/layer_norm": ROWS,
     "kernels/transpose": ROWS,
     "kernels/histogram": {"N": 1 << 29},
     "kernels/gemm_warp_specialised": CUBE,
     "kernels/gemm_persistent": CUBE,
-    "kernels/gemm_mma_sync": CUBE,
+    "kernels/gemm_cluster": CUBE,
+    "kernels/gemm_split_k": CUBE,
+    "kernels/double_buffer": {"K": 4096, "N": 32768},
 }
 COMPILERS = ("croq", "choreo")
 ROUNDS = 3

@@ -41,7 +41,8 @@ class Runner {
   /// only the scenario's `blocks`, or a sample. Null if even that is too much for the purpose.
   const Run* run(const verifier::Analysis& analysis, Scenario scenario, Purpose purpose);
   /// Runs it as it is.
-  const Run* run_exactly(const Scenario& scenario, Purpose purpose, double estimated_steps = INFINITY);
+  const Run* run_exactly(const Scenario& scenario, Purpose purpose,
+                         double estimated_steps = INFINITY);
 
   /// Runs it with real arithmetic, and reports the elements of an output parameter that keep the
   /// bits they had. `add` makes that one of the runs.

@@ -73,6 +73,25 @@ TEST(Process, LeavesNoDescendant) {
   EXPECT_TRUE(ends(std::stoi(result.output)));
 }
 
+TEST(Janitor, RemovesTheFolderOfAKilledProcessOnly) {
+  const TemporaryDirectory folder;
+  std::filesystem::create_directories(folder / "left/deep");
+  std::filesystem::create_directory(folder / "kept");
+  const auto die = [&] {
+    {
+      const Janitor dismissed(folder / "kept");
+    }
+    const Janitor janitor(folder / "left");
+    std::raise(SIGKILL);
+  };
+  EXPECT_EXIT(die(), ::testing::KilledBySignal(SIGKILL), "");
+  for (int attempt = 0; attempt < 1000 && std::filesystem::exists(folder / "left"); ++attempt) {
+    std::this_thread::sleep_for(10ms);
+  }
+  EXPECT_FALSE(std::filesystem::exists(folder / "left"));
+  EXPECT_TRUE(std::filesystem::exists(folder / "kept"));
+}
+
 TEST(Process, NamesAMissingProgram) {
   EXPECT_FALSE(find_program("croq-no-such-program"));
   EXPECT_THROW(run_process({.arguments = {"croq-no-such-program"}}), UsageError);
