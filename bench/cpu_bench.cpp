@@ -67,7 +67,7 @@ void vector_add(benchmark::State& state) {
 
 void mock_matmul(benchmark::State& state, const std::string& program) {
   while (state.KeepRunning()) {
-    if (!run_process({{program, kScalarMatmul}}).succeeded())
+    if (!run_process({{program, "-t", "gpu", kScalarMatmul}}).succeeded())
       state.SkipWithError("the mock interpreter failed");
   }
   report_rate(state, "multiply-adds", kScalarSteps);

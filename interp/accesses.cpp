@@ -68,11 +68,17 @@ const uint32_t* signatures(const Step& step, const ir::ValueInputs& inputs) {
   if (!inputs) return hashes;
   for (const ir::VariableId input : *inputs) {
     const Lanes values = step.block.registers[input.index()].read(step.crew, step.gang.scratch);
-    for (int lane = 0; lane < count; ++lane) {
-      // Each round is one-to-one, so executions that differ in one input never collide.
-      const uint32_t mixed =
-          (hashes[lane] + static_cast<uint32_t>(values.integer(lane))) * 0x9E3779B1U;
-      hashes[lane] = mixed ^ mixed >> 15;
+    // Each round is one-to-one, so executions that differ in one input never collide.
+    const auto mix = [](uint32_t hash, Scalar value) {
+      const uint32_t mixed = (hash + static_cast<uint32_t>(value.integer)) * 0x9E3779B1U;
+      return mixed ^ mixed >> 15;
+    };
+    if (values.uniform()) {
+      const Scalar value = values[0];
+      for (int lane = 0; lane < count; ++lane) hashes[lane] = mix(hashes[lane], value);
+    } else {
+      for (int lane = 0; lane < count; ++lane)
+        hashes[lane] = mix(hashes[lane], values.values[lane]);
     }
   }
   return hashes;

@@ -100,9 +100,11 @@ class Services : public CallServices {
       if (context.ranks.watches(allocation))
         context.ranks.touch(step_, access, allocation, first, count);
       if (allocation.watched) {
+        constexpr uint32_t kNoSignature = 0;
+        const std::array alone{static_cast<uint16_t>(thread)};
         context.races.begin(access, step_.gang.clocks, step_.gang.blocks.front().number);
         for (int64_t at = first; at < first + count; ++at)
-          context.races.touch(allocation, at, thread, 0);
+          context.races.touch(allocation, alone, &at, &kNoSignature);
         report_races(step_);
       }
     }

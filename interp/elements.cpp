@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "interp/lane_arithmetic.h"
 #include "interp/step.h"
@@ -43,9 +44,10 @@ void report_bad_index(const Step& step, ir::ViewId id, const BadIndex& bad, Loca
   step.context.reporter.add(std::move(finding));
 }
 
-/// Adds one axis's part to each lane's element, and clears `valid` for lanes outside it.
+/// Adds one axis's part to each lane's element, or to what all have in common, and clears `valid`
+/// for lanes outside it.
 std::optional<BadIndex> add_axis(const ViewValues::Axis& axis, Lanes index, int count,
-                                 int64_t* elements, bool* valid) {
+                                 int64_t& common, int64_t* elements, bool* valid) {
   const auto first_of = [&](int lane) {
     return std::max<int64_t>(0, axis.low.integer(lane) - axis.origin.integer(lane));
   };
@@ -59,13 +61,18 @@ std::optional<BadIndex> add_axis(const ViewValues::Axis& axis, Lanes index, int 
     const uint64_t span = std::max<int64_t>(end_of(0) - first_of(0), 0);
     bool inside = true;
     for (int lane = 0; lane < (index.uniform() ? 1 : count); ++lane) {
-      inside &= index.integer(lane) - first < span;
+      inside &= index.values[lane].integer - first < span;
     }
     if (inside) {
       const int64_t origin = axis.origin.integer(0);
       const int64_t stride = axis.stride.integer(0);
-      for (int lane = 0; lane < count; ++lane)
-        elements[lane] += (origin + index.integer(lane)) * stride;
+      if (index.uniform()) {
+        common += (origin + index.integer(0)) * stride;
+      } else {
+        common += origin * stride;
+        for (int lane = 0; lane < count; ++lane)
+          elements[lane] += index.values[lane].integer * stride;
+      }
       return std::nullopt;
     }
   }
@@ -122,10 +129,7 @@ void announce(const Step& step, Allocation& allocation, const int64_t* elements,
   if (as_one) {
     context.races.touch_run(allocation, elements[0], 1, hashes[0]);
   } else {
-    for (int lane = 0; lane < count; ++lane) {
-      if (elements[lane] >= 0)
-        context.races.touch(allocation, elements[lane], step.crew[lane], hashes[lane]);
-    }
+    context.races.touch(allocation, step.crew.threads(), elements, hashes);
   }
   report_races(step);
 }
@@ -171,7 +175,12 @@ const int64_t* locate(const Step& step, ir::ViewId id, const std::vector<ir::Exp
   const ViewValues& values = evaluate_view(step, id, storage);
   auto* elements = scratch.take<int64_t>(count);
   auto* valid = scratch.take<bool>(count);
-  for (int lane = 0; lane < count; ++lane) elements[lane] = values.offset.integer(lane);
+  int64_t common = values.offset.uniform() ? values.offset.integer(0) : 0;
+  if (values.offset.uniform()) {
+    std::fill_n(elements, count, 0);
+  } else {
+    for (int lane = 0; lane < count; ++lane) elements[lane] = values.offset.integer(lane);
+  }
   std::fill_n(valid, count, true);
 
   size_t dimension = 0;
@@ -179,7 +188,7 @@ const int64_t* locate(const Step& step, ir::ViewId id, const std::vector<ir::Exp
     const bool indexed = !view.axes[nth].squeezed && dimension < indices.size();
     const Lanes index = indexed ? evaluate(step, indices[dimension]) : scratch.uniform({0});
     check_use(step, index, Use::Index, location);
-    if (auto bad = add_axis(values.axes[nth], index, count, elements, valid)) {
+    if (auto bad = add_axis(values.axes[nth], index, count, common, elements, valid)) {
       bad->dimension = indexed ? static_cast<int>(dimension) : -1;
       bad->expr = indexed ? indices[dimension] : view.axes[nth].origin;
       if (!indexed) {
@@ -195,6 +204,13 @@ const int64_t* locate(const Step& step, ir::ViewId id, const std::vector<ir::Exp
 
   const int64_t size = allocation.instance_size / allocation.copies;
   const bool per_thread = allocation.threads_per_instance != INT32_MAX;
+  // Its sign bit says whether any lane is outside.
+  int64_t outside = 0;
+  for (int lane = 0; lane < count; ++lane) {
+    elements[lane] += common;
+    outside |= elements[lane] | (size - 1 - elements[lane]);
+  }
+  if (!per_thread && outside >= 0 && std::memchr(valid, 0, count) == nullptr) return elements;
   for (int lane = 0; lane < count; ++lane) {
     int64_t& element = elements[lane];
     if (valid[lane] && (element < 0 || element >= size)) {

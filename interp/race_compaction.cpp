@@ -14,17 +14,19 @@ class RaceDetector::Compactor {
       : from_(from),
         moved_heads_(from.entries_.size()),
         moved_pasts_(from.entries_.size()),
-        moved_records_(from.records_.size(), kNotMoved) {}
+        moved_records_(from.records_.size(), kNotMoved) {
+    entries.push_back({});
+  }
 
   /// A list that a repeatable write replaced is needed without its own past.
   uint32_t move_list(uint32_t head, bool is_past) {
     if (head == 0) return 0;
     uint32_t& moved = (is_past ? moved_pasts_ : moved_heads_)[head];
     if (moved != 0) return moved;
-    const std::vector<uint32_t> kept = entries_to_keep(head);
     const uint32_t past = from_.entries_[from_.entries_[head].write].before;
     const uint32_t moved_past = is_past ? 0 : move_list(past, true);
-    for (auto at = kept.rbegin(); at != kept.rend(); ++at) {
+    choose_entries(head);
+    for (auto at = kept_.rbegin(); at != kept_.rend(); ++at) {
       Entry entry = from_.entries_[*at];
       const bool writes = entry.write == *at;
       entry.record = move_record(entry.record);
@@ -37,8 +39,8 @@ class RaceDetector::Compactor {
     return moved;
   }
 
-  std::vector<Entry> entries{1};
-  std::vector<Record> records;
+  GrowingArray<Entry> entries;
+  GrowingArray<Record> records;
 
  private:
   static constexpr uint32_t kNotMoved = UINT32_MAX;
@@ -46,16 +48,16 @@ class RaceDetector::Compactor {
 
   /// Of several like accesses by the same threads, the latest stands for all. Of twins the earliest
   /// stays too, since a read may follow any.
-  std::vector<uint32_t> entries_to_keep(uint32_t head) const {
+  void choose_entries(uint32_t head) {
     struct Series {
       const ThreadSet* threads = nullptr;
       std::optional<size_t> earliest_twin;
     };
     std::map<std::tuple<uint32_t, int64_t, int, AccessKind, Agent, int>, Series> seen;
-    std::vector<uint32_t> kept;
+    kept_.clear();
     for (uint32_t at = head; at != 0; at = from_.entries_[at].next) {
-      kept.push_back(at);
-      if (kept.size() <= kShortList) continue;
+      kept_.push_back(at);
+      if (kept_.size() <= kShortList) continue;
       const Entry& entry = from_.entries_[at];
       const Access& access = from_.records_[entry.record].access;
       const bool by_all = entry.thread == kAllThreads;
@@ -65,13 +67,12 @@ class RaceDetector::Compactor {
       if (series.threads == nullptr || (by_all && *series.threads != access.threads)) {
         series = {&access.threads};
       } else if (entry.write != at) {
-        kept.pop_back();
-      } else if (const auto later = std::exchange(series.earliest_twin, kept.size() - 1)) {
-        kept[*later] = 0;
+        kept_.pop_back();
+      } else if (const auto later = std::exchange(series.earliest_twin, kept_.size() - 1)) {
+        kept_[*later] = 0;
       }
     }
-    std::erase(kept, 0);
-    return kept;
+    std::erase(kept_, 0);
   }
 
   uint32_t move_record(uint32_t record) {
@@ -83,6 +84,7 @@ class RaceDetector::Compactor {
   }
 
   const RaceDetector& from_;
+  std::vector<uint32_t> kept_;
   std::vector<uint32_t> moved_heads_;
   std::vector<uint32_t> moved_pasts_;
   std::vector<uint32_t> moved_records_;
@@ -103,6 +105,7 @@ void RaceDetector::compact(std::span<Allocation* const> live) {
   // Copied, so that the pages which are about to fill again stay mapped.
   entries_ = compactor.entries;
   records_ = compactor.records;
+  needed_ = {};
   // The next pass waits until it is paid for by new work.
   entry_limit_ = std::max({kLeastEntries, 3 * entries_.size(), scanned / 4});
   record_limit_ = std::max({kLeastRecords, 3 * records_.size(), (scanned + entries_.size()) / 32});

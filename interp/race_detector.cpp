@@ -1,15 +1,34 @@
 #include "interp/race_detector.h"
 
 #include <algorithm>
+#include <cstring>
+#include <cwchar>
 
 namespace croq::interp {
+namespace {
+
+/// How many of the heads equal the first. Usually all do, which `memcmp` sees fastest.
+int64_t run_length(const uint32_t* heads, int64_t count, bool may_be_all) {
+  if (may_be_all && std::memcmp(heads, heads + 1, (count - 1) * sizeof *heads) == 0) return count;
+  return std::find_if(heads, heads + count, [&](uint32_t head) { return head != *heads; }) - heads;
+}
+
+/// The C library has the widest stores that the processor allows.
+void fill_heads(uint32_t* heads, int64_t count, uint32_t head) {
+  static_assert(sizeof(wchar_t) == sizeof head);
+  std::wmemset(reinterpret_cast<wchar_t*>(heads), static_cast<wchar_t>(head), count);
+}
+
+}  // namespace
 
 RaceDetector::RaceDetector(LaunchOrder launch_order, RaceHandler on_race)
     : launch_order_(std::move(launch_order)), on_race_(std::move(on_race)) {
+  entries_.push_back({});
   compact({});
 }
 
 void RaceDetector::begin(const Access& access, const Clocks& clocks, int64_t first_block) {
+  if (records_.size() > 0 && current().launch != access.launch) needed_ = {};
   records_.push_back({access});
   clocks_ = &clocks;
   first_block_ = first_block;
@@ -208,13 +227,58 @@ uint32_t RaceDetector::advance(uint32_t head, std::span<const Viewer> viewers, i
   return added;
 }
 
-void RaceDetector::touch(Allocation& allocation, int64_t element, int thread, uint32_t signature) {
+/// Whether a thread that wrote an element in that record has nothing to check now, if nobody has
+/// touched it since. A read then needs no entry either: it is ordered just as the write is.
+bool RaceDetector::absorbs_current(uint32_t record) const {
+  const Access& earlier = records_[record].access;
+  const Access& access = current();
+  return earlier.launch == access.launch && earlier.block == access.block &&
+         (access.kind == AccessKind::Write ||
+          (access.kind == AccessKind::Read && access.time == earlier.time));
+}
+
+void RaceDetector::touch(Allocation& allocation, std::span<const uint16_t> threads,
+                         const int64_t* elements, const uint32_t* signatures) {
   allocation_ = &allocation;
-  element_ = element;
-  const Viewer* viewer = viewers_.data();
-  while (!viewer->threads.has(thread)) ++viewer;
-  uint32_t& head = allocation.history()[element];
-  head = advance(head, {viewer, 1}, thread, signature);
+  uint32_t* const heads = allocation.history();
+  const auto record = static_cast<uint32_t>(records_.size() - 1);
+  const bool writes = current().kind == AccessKind::Write;
+  const bool repeatable = current().repeatable;
+  // One thread's entry belongs to one element, so a loop that accumulates can write over its own.
+  const auto replace = [&](uint32_t& head, uint32_t signature) {
+    Entry& old = entries_[head];
+    const uint32_t place = repeatable ? old.before : head;
+    if (old.next != 0 || entries_[place].thread != old.thread ||
+        (repeatable && old.signature == signature)) {
+      return false;
+    }
+    old.before = 0;
+    entries_[place] = {record, 0, place, repeatable ? head : 0, signature, old.thread};
+    head = place;
+    return true;
+  };
+  std::optional<uint32_t> absorbing;
+  size_t untouched = 0;
+  for (size_t lane = 0; lane < threads.size(); ++lane) {
+    if (elements[lane] < 0) continue;
+    const int thread = threads[lane];
+    uint32_t& head = heads[elements[lane]];
+    if (const Entry& top = entries_[head];
+        top.write == head && top.thread == thread &&
+        (absorbing == top.record || absorbs_current(top.record))) {
+      absorbing = top.record;
+      if (!writes || replace(head, signatures[lane])) continue;
+    }
+    untouched += head == 0 ? 1 : 0;
+    element_ = elements[lane];
+    const Viewer* viewer = viewers_.data();
+    while (!viewer->threads.has(thread)) ++viewer;
+    head = advance(head, {viewer, 1}, thread, signatures[lane]);
+  }
+  if (untouched > 0 && allocation.storage == ir::Storage::Global) {
+    needed_.entries += untouched;
+    ++needed_.records;
+  }
 }
 
 void RaceDetector::touch_run(Allocation& allocation, int64_t first, int64_t count,
@@ -224,19 +288,14 @@ void RaceDetector::touch_run(Allocation& allocation, int64_t first, int64_t coun
   const int64_t end = first + count;
   for (int64_t at = first; at < end;) {
     const uint32_t old = heads[at];
-    uint32_t differences = 0;
-    if (at == first) {
-      for (int64_t other = first; other < end; ++other) differences |= heads[other] ^ old;
-    }
-    int64_t stop = at == first && differences == 0 ? end : at + 1;
-    while (stop < end && heads[stop] == old) ++stop;
+    const int64_t stop = at + run_length(heads + at, end - at, at == first);
     if (!last_change_ || last_change_->first != old) {
       element_ = at;
       // A strided view may name an element twice.
       const bool seen = old != 0 && entries_[old].record == records_.size() - 1;
       last_change_ = {old, seen ? old : advance(old, viewers_, kAllThreads, signature)};
     }
-    std::fill(heads + at, heads + stop, last_change_->second);
+    fill_heads(heads + at, stop - at, last_change_->second);
     at = stop;
   }
 }

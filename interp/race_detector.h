@@ -7,6 +7,7 @@
 
 #include "interp/access.h"
 #include "interp/allocation.h"
+#include "interp/growing_array.h"
 
 /// Finds conflicting accesses that happens-before leaves unordered, so one run judges every
 /// schedule with the same synchronisation.
@@ -38,8 +39,9 @@ class RaceDetector {
 
   /// Starts an access by the blocks that `clocks` orders, the first of which is `first_block`.
   void begin(const Access& access, const Clocks& clocks, int64_t first_block);
-  /// For `Agent::Thread`: one thread's element.
-  void touch(Allocation& allocation, int64_t element, int thread, uint32_t signature);
+  /// For `Agent::Thread`: each thread's own element, unless that is negative.
+  void touch(Allocation& allocation, std::span<const uint16_t> threads, const int64_t* elements,
+             const uint32_t* signatures);
   /// `count` adjacent elements, by all the access's threads.
   void touch_run(Allocation& allocation, int64_t first, int64_t count, uint32_t signature);
 
@@ -51,7 +53,10 @@ class RaceDetector {
     return entries_.size() * sizeof(Entry) + records_.size() * sizeof(Record);
   }
   /// Whether enough has piled up that `compact` is due.
-  bool crowded() const { return entries_.size() > entry_limit_ || records_.size() > record_limit_; }
+  bool crowded() const {
+    return entries_.size() > entry_limit_ + needed_.entries ||
+           records_.size() > record_limit_ + needed_.records;
+  }
   /// Keeps only what these allocations' histories still need.
   void compact(std::span<Allocation* const> live);
 
@@ -101,6 +106,7 @@ class RaceDetector {
   void check_list(uint32_t head, const Viewer& viewer, int thread);
   void check(uint32_t head, bool twin, const Viewer& viewer, int thread);
   uint32_t without_superseded(uint32_t head, const Viewer& viewer, int thread);
+  bool absorbs_current(uint32_t record) const;
   uint32_t advance(uint32_t head, std::span<const Viewer> viewers, int thread, uint32_t signature);
 
   class Compactor;
@@ -108,10 +114,15 @@ class RaceDetector {
   LaunchOrder launch_order_;
   RaceHandler on_race_;
   /// Entry 0 is the empty list.
-  std::vector<Entry> entries_{1};
-  std::vector<Record> records_;
+  GrowingArray<Entry> entries_;
+  GrowingArray<Record> records_;
   size_t entry_limit_ = 0;
   size_t record_limit_ = 0;
+  /// What this launch has added for untouched global elements. Compacting would free none of it.
+  struct {
+    size_t entries = 0;
+    size_t records = 0;
+  } needed_;
 
   const Clocks* clocks_ = nullptr;
   int64_t first_block_ = 0;

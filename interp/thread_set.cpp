@@ -22,7 +22,10 @@ ThreadSet ThreadSet::range(int begin, int end) {
 
 int ThreadSet::size() const {
   int count = 0;
-  for (const uint64_t word : words_) count += word != 0 ? std::popcount(word) : 0;
+  // Without the instruction a count is a call, so the empty words at the end are left out.
+  size_t end = kWords;
+  while (end > 0 && words_[end - 1] == 0) --end;
+  for (size_t at = 0; at < end; ++at) count += std::popcount(words_[at]);
   return count;
 }
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -77,6 +78,7 @@ class Crew {
 
   const ThreadSet& set() const { return set_; }
   int size() const { return static_cast<int>(threads_.size()); }
+  std::span<const uint16_t> threads() const { return threads_; }
   int operator[](int lane) const { return threads_[lane]; }
   /// Whether lane `n` is thread `first + n`.
   bool contiguous() const { return threads_.back() - threads_.front() + 1 == size(); }

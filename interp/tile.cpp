@@ -27,6 +27,10 @@ template <typename Visit>
 void each_run(const Tile& tile, Visit visit) {
   const int64_t length = row_length(tile);
   const int64_t stride = tile.axes.back().stride;
+  if (tile.axes.size() == 2 && stride == 1 && tile.axes[0].stride == length && !tile.empty()) {
+    const auto [first, end] = tile.reach();
+    return visit(first, end - first);
+  }
   int64_t start = 0;
   int64_t count = 0;
   const auto add = [&](int64_t first, int64_t more) {
@@ -189,8 +193,7 @@ void touch(const Step& step, const Tile& tile, const Access& access,
   }
   if (!allocation.watched) return;
   Access repeated = access;
-  const uint32_t* hashes = signatures(step, inputs);
-  const uint32_t signature = hashes[0];
+  const uint32_t signature = inputs ? signatures(step, inputs)[0] : 0;
   repeated.repeatable = inputs.has_value();
   context.races.begin(repeated, step.gang.clocks, step.gang.blocks.front().number);
   each_run(tile, [&](int64_t first, int64_t count) {
