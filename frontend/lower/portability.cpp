@@ -56,6 +56,9 @@ Description describe(Hazard hazard) {
               "Choreo copies only part of this tile: its threads differ in operands or do not all "
               "get here",
               "copy one tile with the whole block, or element by element"};
+    case Hazard::GuardedLine:
+      return {defect, "Choreo copies nothing of a one-dimensional tile that may overhang",
+              "give the tensor and the tile a leading dimension of 1"};
     case Hazard::StoreOffset:
       return {defect, "Choreo stores from the start of the shared buffer, whatever tile is named",
               "make the buffer an array, and store `s[i]`"};

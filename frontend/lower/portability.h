@@ -22,6 +22,7 @@ enum class Hazard : uint8_t {
   UnsignedIndex,
   LoadInWhile,
   PartialCopy,
+  GuardedLine,
   StoreOffset,
   TmaIssuer,
   AsyncTmaStore,

@@ -200,9 +200,10 @@ void lower_tma(Context& cx, Move& move) {
   move.copy.team = {Scope::Thread};
   cx.hazard(Hazard::TileStep, move.source.stepped || move.destination.stepped);
   cx.hazard(Hazard::ClusterStart, move.copy.multicast);
-  cx.hazard(Hazard::TmaIssuer, cx.place.in_role
-                                   ? cx.place.unit == Scope::Block && !cx.place.threads[0]
-                                   : move.agreement.operands < Scope::Block);
+  // Choreo leaves it to thread 0, unless the role is one thread.
+  const bool lacks_issuer = !cx.place.threads[0] && cx.place.threads.count() > 1;
+  cx.hazard(Hazard::TmaIssuer, cx.place.in_role ? cx.place.unit == Scope::Block && lacks_issuer
+                                                : move.agreement.operands < Scope::Block);
   if (loads) {
     check_bytes(cx, move);
     if (swizzle != 0) set_swizzle(cx, move.destination, swizzle);

@@ -81,7 +81,7 @@ void finish_launches(Context& cx) {
     record_inputs(cx, finished);
     confine_barriers(cx, finished);
     if (!cx.legacy()) narrow_roles(cx, finished);
-    note_added_orderings(cx, finished);
+    note_choreo_hazards(cx, finished);
     clean_up(cx, finished.launch);
     tidy_barriers(cx, finished);
     check_swizzled_access(cx, finished.launch);

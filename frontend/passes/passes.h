@@ -23,7 +23,7 @@ void narrow_roles(Context& cx, FinishedLaunch& finished);
 /// Drops the unwritten barriers that order nothing.
 void tidy_barriers(Context& cx, FinishedLaunch& finished);
 void check_swizzled_access(Context& cx, const ir::Launch& launch);
-void note_added_orderings(Context& cx, const FinishedLaunch& finished);
+void note_choreo_hazards(Context& cx, const FinishedLaunch& finished);
 /// Removes hidden variables that nothing reads, and branches whose condition is a constant.
 void clean_up(Context& cx, ir::Launch& launch);
 

@@ -1,12 +1,9 @@
+// The hazards of Choreo that show only in a whole launch.
 #include <algorithm>
 
 #include "frontend/passes/passes.h"
 #include "ir/walk.h"
 
-/// Finds the added barriers that a kernel depends on: those with conflicting accesses on their two
-/// sides, and nothing between these that Choreo would emit too. It judges by buffer, not by
-/// element, and stays silent where it cannot tell: any event is taken to order, and so are equal
-/// indices.
 namespace croq::frontend {
 namespace {
 
@@ -18,6 +15,10 @@ struct Access {
   std::optional<ExprIds> indices;
 };
 
+/// Finds the added barriers that a kernel depends on: those with conflicting accesses on their two
+/// sides, and nothing between these that Choreo would emit too. It judges by buffer, not by
+/// element, and stays silent where it cannot tell: any event is taken to order, and so are equal
+/// indices.
 class Search {
  public:
   Search(Context& cx, const FinishedLaunch& finished) : cx_(cx), finished_(finished) {}
@@ -159,14 +160,40 @@ void note_role_barriers(Context& cx, const ir::Launch& launch) {
   for (const Location place : places) cx.hazards.add(Hazard::SharedRoleBarrier, place);
 }
 
+/// Choreo shares a tile out if each of several threads gets an element. For one of rank 1, the
+/// guard that it then writes is false everywhere.
+void note_guarded_lines(Context& cx, const ir::Launch& launch) {
+  const int64_t threads = cx.literal(launch.threads).value_or(0);
+  const auto is_guarded_line = [&](ir::ViewId global, ir::ViewId shared) {
+    const ir::View& view = cx.kernel[global];
+    if (cx.kernel[view.buffer].storage != ir::Storage::Global || view.axes.size() != 1 ||
+        cx.kernel.buffer_of(shared).storage != ir::Storage::Shared) {
+      return false;
+    }
+    const int64_t extent = cx.literal(view.axes[0].extent).value_or(0);
+    const std::optional<int64_t> size = cx.literal(view.axes[0].size);
+    return threads > 1 && extent >= threads && (!size || *size % extent != 0);
+  };
+  ir::walk(cx.kernel, launch.body, [&](ir::StmtId, const ir::Stmt& stmt) {
+    const auto* copy = std::get_if<ir::Copy>(&stmt.op);
+    if (copy != nullptr && copy->engine == ir::Engine::Dma &&
+        (is_guarded_line(copy->source, copy->destination) ||
+         is_guarded_line(copy->destination, copy->source))) {
+      cx.hazards.add(Hazard::GuardedLine, stmt.location);
+    }
+  });
+}
+
 }  // namespace
 
-void note_added_orderings(Context& cx, const FinishedLaunch& finished) {
+void note_choreo_hazards(Context& cx, const FinishedLaunch& finished) {
   // The search is quadratic, and a note is not worth a long wait.
   constexpr size_t kMaxStatements = 3000;
   if (cx.kernel.stmts.size() <= kMaxStatements)
     Search(cx, finished).visit(finished.launch.body, false);
-  if (!cx.legacy()) note_role_barriers(cx, finished.launch);
+  if (cx.legacy()) return;
+  note_role_barriers(cx, finished.launch);
+  note_guarded_lines(cx, finished.launch);
 }
 
 }  // namespace croq::frontend
