@@ -180,6 +180,15 @@ void Program::become_program(const ProgramRun& run, int messages) {
   argv.reserve(words.size() + 1);
   for (std::string& word : words) argv.push_back(word.data());
   argv.push_back(nullptr);
+  // The program's exit handlers come later, so they run first. Those of our own process do not.
+  ::on_exit(
+      [](int status, void*) {
+        std::cout.flush();
+        std::clog.flush();
+        std::fflush(nullptr);
+        ::_exit(status);
+      },
+      nullptr);
   // An exception that the program does not catch must end it, and not reach our callers.
   [&]() noexcept {
     initialise_();

@@ -26,7 +26,10 @@ class Typist {
     words.insert(words.begin(), {CROQ_BINARY_DIR "/bin/croq", "debug"});
     std::string state = "XDG_STATE_HOME=" + home;
     std::string term = "TERM=xterm";
-    std::vector<char*> environment = {state.data(), term.data(), nullptr};
+    const char* leak_options = std::getenv("LSAN_OPTIONS");
+    std::string leaks =
+        std::string("LSAN_OPTIONS=") + (leak_options != nullptr ? leak_options : "");
+    std::vector<char*> environment = {state.data(), term.data(), leaks.data(), nullptr};
     std::vector<char*> arguments(words.size() + 1);
     std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
     int terminal = -1;

@@ -1,3 +1,4 @@
+#include <dlfcn.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -140,7 +141,7 @@ TEST(CroqGpu, NeedsOnlyTheCLibrary) {
           .output;
   EXPECT_THAT(libraries, HasSubstr("libc.so"));
   // A sanitizer's runtime brings libraries of its own.
-  if (libraries.find("san.so") != std::string::npos) return;
+  if (::dlsym(RTLD_DEFAULT, "__sanitizer_print_stack_trace") != nullptr) return;
   for (const char* name : {"z3", "LLVM", "fmt", "stdc++", "libz.", "sqlite", "cuda"}) {
     EXPECT_THAT(libraries, Not(HasSubstr(name)));
   }
