@@ -77,6 +77,26 @@ TEST_F(Cli, VerifiesAFolderInOrderWhateverTheJobs) {
   EXPECT_EQ(invoke({"verify", folder.path(), "-j", "4"}).out, outcome.out);
 }
 
+TEST_F(Cli, RunsALargeGridAlikeWhateverTheJobs) {
+  const std::string path = file("k.co", R"(__co__ auto twice(f32 [N] x) {
+  f32 [N] y;
+  parallel b by N / 256 : block, t by 256 : thread {
+    y.at(b % WRAP * 256 + t) = 2.0f * x.at(b * 256 + t);
+  }
+  return y;
+})");
+  // Only the last blocks of the second race, and with the first ones.
+  for (const auto& [wrap, status] : {std::pair("WRAP=4096", 0), std::pair("WRAP=4090", 1)}) {
+    const auto run = [&, define = wrap](const char* jobs) {
+      return invoke({"run", path, "--shape", "N=1048576", "-D", define, "-j", jobs});
+    };
+    const Outcome alone = run("1");
+    const Outcome together = run("4");
+    EXPECT_EQ(alone.status, status) << alone.err;
+    EXPECT_EQ(together.out + together.err, alone.out + alone.err);
+  }
+}
+
 TEST_F(Cli, AnUnreadableFileDoesNotStopTheOthers) {
   const Outcome outcome = invoke({"verify", folder / "absent.co", file("k.co", kRacy)});
   EXPECT_EQ(outcome.status, kUsage);
