@@ -50,8 +50,10 @@ struct Access : Moment {
   /// For `Agent::Signal`: its actor, and the phase that completes the access.
   int signal = 0;
   Time phase = 0;
-  /// Whether equal signatures mean equal values: see `ir::ValueInputs`.
+  /// Whether it may be repeated with the same signature: see `ir::ValueInputs`.
   bool repeatable = false;
+  /// Whether that signature covers the bits written. A run that skips arithmetic may lack them.
+  bool signs_bits = false;
 };
 
 }  // namespace croq::interp

@@ -3,6 +3,7 @@
 
 #include "interp/step.h"
 #include "ir/fragment_layout.h"
+#include "ir/walk.h"
 #include "support/codes/fault.h"
 
 namespace croq::interp {
@@ -43,7 +44,7 @@ const ViewValues& evaluate_view(const Step& step, ir::ViewId id, ViewValues& sto
   const ir::View& view = step.kernel()[id];
   const bool keep = step.gang.op != nullptr && step.context.analysis.fixed_views[id.index()];
   ViewValues values;
-  if (keep) values.kept.reserve(1 + 5 * view.axes.size());
+  if (keep) values.kept.reserve(ir::exprs_of(view).size());
   const auto part = [&](ir::ExprId expr) {
     const Lanes lanes = evaluate_for(step, expr, Use::Index);
     return keep ? Lanes{&values.kept.emplace_back(lanes[0])} : lanes;
@@ -54,23 +55,55 @@ const ViewValues& evaluate_view(const Step& step, ir::ViewId id, ViewValues& sto
     values.axes.push_back(
         {part(axis.origin), part(axis.extent), part(axis.low), part(axis.high), part(axis.stride)});
   }
+  for (const ir::Enclosure& enclosure : view.enclosures) {
+    ViewValues::Enclosure& box = values.enclosures.emplace_back();
+    box.offset = part(enclosure.offset);
+    for (const ir::Enclosure::Side& side : enclosure.sides)
+      box.sides.push_back({part(side.size), part(side.low), part(side.high)});
+  }
   return keep ? kept.emplace(std::move(values)) : storage = std::move(values);
+}
+
+bool ViewValues::Enclosure::holds(int lane, int64_t first, int64_t end) const {
+  for (int64_t element = first; element < end;) {
+    int64_t rest = element - offset.integer(lane);
+    if (rest < 0) return false;
+    for (size_t nth = sides.size(); nth-- > 0;) {
+      const int64_t size = std::max<int64_t>(sides[nth].size.integer(lane), 1);
+      const int64_t high = sides[nth].high.integer(lane);
+      const int64_t coordinate = nth == 0 ? rest : rest % size;
+      if (coordinate < sides[nth].low.integer(lane) || coordinate >= high) return false;
+      if (nth + 1 == sides.size()) element += high - coordinate;
+      rest /= size;
+    }
+  }
+  return true;
+}
+
+void report_outside_enclosure(const Step& step, const Allocation& allocation, int64_t element,
+                              const Code& code, Location location, int lane) {
+  if (!step.context.reporter.wants(code, location)) return;
+  Finding finding(code, location,
+                  fmt::format("{} is outside the tile that this view was made from",
+                              allocation.describe(element)));
+  finding.label = "reached by " + step.describe(lane);
+  finding.hint = "`span_as` and strides neither clip at their tile's edge nor skip its gaps";
+  step.context.reporter.add(std::move(finding));
 }
 
 Access make_access(const Step& step, AccessKind kind, Agent agent) {
   return {step.moment(), kind, agent};
 }
 
-const uint32_t* signatures(const Step& step, const ir::ValueInputs& inputs) {
+const uint32_t* signatures(const Step& step, const ir::ValueInputs& inputs, const Lanes* bits) {
   const int count = step.crew.size();
   auto* hashes = step.gang.scratch.take<uint32_t>(count);
   std::fill_n(hashes, count, 0);
   if (!inputs) return hashes;
-  for (const ir::VariableId input : *inputs) {
-    const Lanes values = step.block.registers[input.index()].read(step.crew, step.gang.scratch);
-    // Each round is one-to-one, so executions that differ in one input never collide.
-    const auto mix = [](uint32_t hash, Scalar value) {
-      const uint32_t mixed = (hash + static_cast<uint32_t>(value.integer)) * 0x9E3779B1U;
+  // Each round is one-to-one, so executions that differ in one word never collide.
+  const auto add = [&](Lanes values, int shift) {
+    const auto mix = [=](uint32_t hash, Scalar value) {
+      const uint32_t mixed = (hash + static_cast<uint32_t>(value.integer >> shift)) * 0x9E3779B1U;
       return mixed ^ mixed >> 15;
     };
     if (values.uniform()) {
@@ -80,8 +113,19 @@ const uint32_t* signatures(const Step& step, const ir::ValueInputs& inputs) {
       for (int lane = 0; lane < count; ++lane)
         hashes[lane] = mix(hashes[lane], values.values[lane]);
     }
+  };
+  for (const ir::VariableId input : *inputs)
+    add(step.block.registers[input.index()].read(step.crew, step.gang.scratch), 0);
+  if (bits != nullptr) {
+    add(*bits, 0);
+    add(*bits, 32);
   }
   return hashes;
+}
+
+bool knows_value(const Step& step, ir::ExprId value, const Allocation& allocation) {
+  while (step.kernel()[value].op == ir::Op::Cast) value = step.kernel()[value].operands[0];
+  return allocation.computed || step.kernel()[value].op == ir::Op::Literal;
 }
 
 Taint taint_of_read(const Step& step, const Allocation& allocation, int64_t element, int lane,

@@ -62,6 +62,15 @@ Scalar random_value(ir::Type type, uint64_t bits, const DataRange* range) {
   return {.real = numerics::round_to(type, is_scale ? std::fabs(normal(bits)) : normal(bits))};
 }
 
+void fill_with_metadata(const Tensor& tensor, uint64_t key) {
+  constexpr std::array<uint8_t, 6> kNibbles = {0x4, 0x8, 0xC, 0x9, 0xD, 0xE};
+  for (size_t at = 0; at < tensor.bytes(); ++at) {
+    const uint64_t bits = mix(key + at);
+    tensor.data[at] = static_cast<std::byte>(kNibbles[bits % kNibbles.size()] |
+                                             kNibbles[(bits >> 32) % kNibbles.size()] << 4);
+  }
+}
+
 uint64_t key_of(uint64_t seed, size_t parameter) { return mix(mix(seed) + parameter); }
 
 std::string declared_type(const ir::Kernel& kernel, const ir::Buffer& buffer) {
@@ -79,6 +88,10 @@ Scalar parse_scalar(const std::string& name, ir::Type type, const std::string& t
   if (ir::is_float(type) && std::from_chars(text.data(), end, real).ptr == end && !text.empty()) {
     return {.real = numerics::round_to(type, real)};
   }
+  uint64_t huge = 0;
+  if (type == ir::Type::U64 &&
+      std::from_chars(text.data(), end, huge) == std::from_chars_result{end})
+    return {static_cast<int64_t>(huge)};
   const auto integer = parse_integer(text);
   if (!ir::is_float(type) && integer && *integer >= ir::lowest(type) &&
       *integer <= ir::highest(type))
@@ -93,6 +106,7 @@ class ArgumentMaker {
       : kernel_(kernel),
         scenario_(scenario),
         relevance_(kernel, options),
+        metadata_(ir::holds_metadata(kernel)),
         memory_left_(options.memory_limit) {}
 
   std::vector<Argument> make() {
@@ -119,17 +133,14 @@ class ArgumentMaker {
   }
 
  private:
-  void require_parameter(const std::string& name, std::optional<ir::ParameterKind> kind) const {
+  const ir::Parameter& parameter_named(const std::string& name) const {
     const auto found =
         std::find_if(kernel_.parameters.begin(), kernel_.parameters.end(),
                      [&](const ir::Parameter& parameter) { return parameter.name == name; });
     if (found == kernel_.parameters.end()) {
       throw UsageError(fmt::format("`{}` has no parameter `{}`", kernel_.name, name));
     }
-    if (kind && found->kind != kind) {
-      throw UsageError(fmt::format("`{}` is not a {}", name,
-                                   kind == ir::ParameterKind::Tensor ? "tensor" : "scalar"));
-    }
+    return *found;
   }
 
   void check_names() const {
@@ -147,17 +158,22 @@ class ArgumentMaker {
             fmt::format("`{}` needs a value for `{}`; give it with --shape", kernel_.name, name));
       }
     }
-    for (const auto& [name, value] : scenario_.scalars)
-      require_parameter(name, ir::ParameterKind::Scalar);
-    for (const auto& [name, range] : scenario_.ranges) require_parameter(name, std::nullopt);
-    for (const DataPoint& point : scenario_.data)
-      require_parameter(point.parameter, ir::ParameterKind::Tensor);
+    for (const auto& [name, value] : scenario_.scalars) {
+      if (parameter_named(name).kind == ir::ParameterKind::Stream)
+        throw UsageError(fmt::format("`{}` is a stream, and takes no value", name));
+    }
+    for (const auto& [name, range] : scenario_.ranges) parameter_named(name);
+    for (const DataPoint& point : scenario_.data) {
+      if (parameter_named(point.parameter).kind != ir::ParameterKind::Tensor)
+        throw UsageError(fmt::format("`{}` is not a tensor", point.parameter));
+    }
   }
 
   bool is_filled(const ir::Parameter& parameter, int64_t size) const {
     return relevance_.buffers[parameter.buffer.index()] &&
-           (scenario_.blocks.empty() || size <= kMaxFilledForChosenBlocks ||
-            range_of(parameter) != nullptr);
+           (scenario_.blocks.empty() || metadata_[parameter.buffer.index()] ||
+            size <= kMaxFilledForChosenBlocks || range_of(parameter) != nullptr ||
+            scenario_.scalars.contains(parameter.name));
   }
 
   /// Refuses a tensor that is too large, before any is allocated.
@@ -193,8 +209,17 @@ class ArgumentMaker {
   Tensor tensor(const ir::Parameter& parameter, const std::vector<int64_t>& shape,
                 size_t nth) const {
     Tensor result = Tensor::zeros(kernel_[parameter.buffer].type, shape);
-    if (is_filled(parameter, result.size()))
+    const bool filled = is_filled(parameter, result.size());
+    if (const auto given = scenario_.scalars.find(parameter.name);
+        given != scenario_.scalars.end()) {
+      const Scalar value = parse_scalar(parameter.name, result.type, given->second);
+      for (int64_t at = 0; filled && at < result.size(); ++at)
+        write_element(result.type, result.element(at), value);
+    } else if (filled && metadata_[parameter.buffer.index()] && range_of(parameter) == nullptr) {
+      fill_with_metadata(result, key_of(scenario_.seed, nth));
+    } else if (filled) {
       fill_randomly(result, scenario_.seed, nth, range_of(parameter));
+    }
     for (const DataPoint& point : scenario_.data) {
       if (point.parameter != parameter.name) continue;
       bool inside = point.index.size() == shape.size();
@@ -226,6 +251,7 @@ class ArgumentMaker {
   const ir::Kernel& kernel_;
   const Scenario& scenario_;
   Relevance relevance_;
+  std::vector<bool> metadata_;
   int64_t memory_left_;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "interp/step.h"
+#include "ir/query.h"
 #include "support/codes/fault.h"
 
 namespace croq::interp {
@@ -60,11 +61,48 @@ int depth_of(const Gang& gang, const Strand& strand) {
   return depth;
 }
 
+/// The hardware lets threads leave the barrier of a warp, a block or a cluster. Any other counts.
+bool does_without_leavers(const Gang& gang, const Strand& strand) {
+  const auto* barrier = std::get_if<ir::Barrier>(&gang.context.kernel[gang.stmt_of(strand)].op);
+  if (barrier == nullptr || strand.scope == ir::Scope::Cluster) return true;
+  if (strand.scope == ir::Scope::Grid) return false;
+  const bool whole_block = strand.team == ThreadSet::range(0, gang.threads) &&
+                           ir::literal_value(gang.context.kernel, gang.op->threads);
+  return whole_block || (!barrier->team.mask && strand.scope != ir::Scope::Warpgroup);
+}
+
+void report_leavers(Gang& gang, const Block& block, const Strand& strand, const Block& deserted,
+                    const ThreadSet& gone) {
+  const ir::StmtId stmt = gang.stmt_of(strand);
+  const Context& context = gang.context;
+  const Moment leavers = gang.moment(deserted, gone, stmt);
+  Finding finding(codes::kBarrierDivergent, context.kernel[stmt].location,
+                  fmt::format("this barrier waits for {}, which left the launch",
+                              &deserted == &block ? describe(gone) : context.describe(leavers)));
+  finding.label = "reached by " + context.describe(gang.moment(block, strand.crew.set(), stmt));
+  finding.hint =
+      "only the barrier of a whole warp, block or cluster does without threads that have left; "
+      "guard their work with an `if` instead of `yield`";
+  gang.context.reporter.add(std::move(finding));
+}
+
+void check_nobody_left(Gang& gang, const Block& block, const Meeting& meeting) {
+  for (const Block& member : blocks_of(gang, block, meeting.scope)) {
+    const ThreadSet gone = meeting.team & member.yielded;
+    if (gone.empty()) continue;
+    for (const auto& strand : block.strands) {
+      if (meeting.holds(*strand) && !does_without_leavers(gang, *strand))
+        return report_leavers(gang, block, *strand, member, gone);
+    }
+  }
+}
+
 void open_if_complete(Gang& gang, const Block& block, const Meeting& meeting) {
   const std::span<Block> blocks = blocks_of(gang, block, meeting.scope);
   for (const Block& member : blocks) {
     if (!(meeting.team & member.live).within(meeting.arrived(member))) return;
   }
+  check_nobody_left(gang, block, meeting);
   Clock clock = gang.clocks.nothing();
   for (const Block& member : blocks) {
     // Threads that have left count as arrived, and what they did is over.
@@ -122,6 +160,17 @@ Finding divergent_barrier(Gang& gang, const Block& block, const Strand& strand,
   return finding;
 }
 
+void check_whole_team(const Step& step, const Strand& strand, const ir::Team& team) {
+  const ThreadSet absent = step.gang.team_of(step.block, team, step.crew[0]) - step.crew.set();
+  if (absent.empty() || !step.context.reporter.wants(codes::kBarrierDivergent, step.location()))
+    return;
+  Finding finding = divergent_barrier(step.gang, step.block, strand, absent);
+  finding.message = fmt::format("this operation is shared with {}, which never {} it",
+                                describe(absent), absent.size() == 1 ? "reaches" : "reach");
+  finding.hint = "let all the threads that share it run it together, under the same conditions";
+  step.context.reporter.add(std::move(finding));
+}
+
 void wait_at_barrier(Gang& gang, Block& block, Strand& strand, const ir::Team& team) {
   if (team.scope == ir::Scope::Thread) return resume(strand);
   const Meeting meeting{gang.team_of(block, team, strand.crew[0]), team.scope};
@@ -136,6 +185,7 @@ void leave_launch(Gang& gang, Block& block, Strand& strand, bool yields) {
   strand.state = State::Finished;
   block.live = block.live - strand.crew.set();
   if (yields) block.yielded = block.yielded | strand.crew.set();
+  if (block.live.empty()) check_nothing_incoming(gang, block);
   for (Block& other : gang.blocks) {
     for (const auto& waiting : other.strands) {
       if (&other == &block && waiting->state == State::Gathering) waiting->state = State::Ready;

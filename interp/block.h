@@ -66,6 +66,7 @@ struct EventSlot {
   /// An arrival of the current phase that could as well have been one of the last.
   std::optional<Moment> contested;
   std::optional<Moment> short_load;
+  std::optional<Moment> initialised;
 };
 
 struct FutureSlot {
@@ -115,6 +116,8 @@ struct Block {
   /// For each warp, the stamps of its latest MMAs.
   std::vector<std::vector<Time>> mmas;
   std::vector<BusyFragment> busy_fragments;
+  /// The latest arrivals and multicasts that other blocks have sent it.
+  std::vector<Access> received;
 
   Uncopied<std::map<int, PendingCall>> calls;
   std::map<uint64_t, std::shared_ptr<Allocation>> shared_variables;

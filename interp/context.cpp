@@ -68,6 +68,7 @@ Analysis::Analysis(const ir::Kernel& kernel, const RunOptions& options)
     : program(kernel),
       relevance(kernel, options),
       fixed_views(find_fixed_views(kernel)),
+      written(ir::written_buffers(kernel)),
       copied_async(kernel.buffers.size()),
       has_fenced_atomics(contains<ir::Fence>(kernel) && contains<ir::Atomic>(kernel)) {
   for (const ir::Expr& expr : kernel.exprs) {
@@ -106,7 +107,7 @@ Context::Context(const ir::Kernel& of, const RunOptions& with, const Analysis& k
     : kernel(of),
       options(with),
       analysis(known),
-      reporter(of.name, with.observer),
+      reporter(of, with.observer),
       races(
           [this](uint32_t earlier) {
             return earlier == 0 || launches[earlier].over ||

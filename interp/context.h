@@ -32,7 +32,8 @@ struct Analysis {
   int first_named_barrier = 0;
   int event_slots = 0;
   int future_slots = 0;
-  /// By buffer: whether an asynchronous copy touches it.
+  /// By buffer: whether any statement writes it, and whether an asynchronous copy touches it.
+  std::vector<bool> written;
   std::vector<bool> copied_async;
   bool has_async_dma = false;
   /// Whether a launch or a copy may still be running when the host goes on.

@@ -92,7 +92,13 @@ class Executor {
 
   void operator()(const ir::InitEvent& op) {
     if (!narrow_to_team(step_.gang, step_.block, strand_, {})) return;
+    // The first thread sets the event up for all.
+    if (!step_.crew.set().has(0)) check_whole_team(step_, strand_, {});
     reset_event(step_, op.event);
+    for (int nth = 0; nth < step_.kernel()[op.event].slots; ++nth) {
+      const int slot = step_.context.analysis.first_event_slot[op.event.index()] + nth;
+      step_.block.events[slot].initialised = step_.moment();
+    }
     ++strand_.pc;
   }
 
@@ -143,8 +149,9 @@ class Executor {
   template <typename Op>
   void collective(const Op& op) {
     if (op.team.scope != ir::Scope::Thread) {
-      if (narrow_to_team(step_.gang, step_.block, strand_, op.team)) plain(op);
-      return;
+      if (!narrow_to_team(step_.gang, step_.block, strand_, op.team)) return;
+      check_whole_team(step_, strand_, op.team);
+      return plain(op);
     }
     step_.crew.set().each([&](int thread) {
       const Crew one(ThreadSet::only(thread));

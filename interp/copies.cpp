@@ -1,6 +1,9 @@
 // Fills and copies of tiles. Data moves when a copy is issued; whether anyone could have seen it
 // sooner or later is the race detector's to say.
+#include <fmt/core.h>
+
 #include "interp/tile.h"
+#include "support/codes/fault.h"
 
 namespace croq::interp {
 namespace {
@@ -17,7 +20,28 @@ struct CopyPlan {
   Tile source;
   Tile covered;
   int64_t source_bytes = 0;
+  Scalar padding;
+  Taint padding_taint = kClean;
+
+  Written written(const ir::Copy& op) const { return {op.inputs, &source, op.fill, padding}; }
 };
+
+/// What a team fills a tile with. Any thread may write any element, so all must agree.
+std::pair<Scalar, Taint> fill_value(const Step& step, ir::ExprId id, const Allocation& target) {
+  const Lanes value = evaluate(step, id);
+  if (step.crew.size() > 1 && target.watched && !knows_value(step, id, target))
+    step.context.races.excuses.uncompared.insert(target.buffer);
+  for (int lane = 1; target.watched && !value.uniform() && lane < step.crew.size(); ++lane) {
+    if (!knows_value(step, id, target) || value.integer(lane) == value.integer(0)) continue;
+    Finding finding(codes::kRaceThreads, step.location(),
+                    fmt::format("the threads that fill `{}` have different values", target.name));
+    finding.label = fmt::format("{} differs from {}", step.describe(lane), step.describe(0));
+    finding.hint = "fill it with a value that is the same in every thread";
+    step.context.reporter.add(std::move(finding));
+    break;
+  }
+  return {value[0], step.context.reporter.is_overflow(value.taint(0)) ? kClean : value.taint(0)};
+}
 
 CopyPlan plan_copy(const Step& step, const ir::Copy& op) {
   CopyPlan plan{resolve(step, op.destination, op.destination_edge)};
@@ -43,6 +67,11 @@ CopyPlan plan_copy(const Step& step, const ir::Copy& op) {
   }
   if (op.source_edge == ir::Edge::Fault) check_inside(step, needed);
   plan.source.restrict_to(plan.destination);
+  if (op.fill) {
+    std::tie(plan.padding, plan.padding_taint) =
+        fill_value(step, op.fill, *plan.destination.allocation);
+  }
+  check_overlap(step, plan.source, plan.destination);
   return plan;
 }
 
@@ -55,10 +84,7 @@ void move_data(const Step& step, const ir::Copy& op, const CopyPlan& plan) {
     complete = complete && written.axes[d].begin == all.begin && written.axes[d].end == all.end;
   }
   if (!complete) {
-    if (op.fill) {
-      const Lanes value = evaluate(step, op.fill);
-      fill(plan.destination, value[0], value.taint(0));
-    }
+    if (op.fill) fill(plan.destination, plan.padding, plan.padding_taint);
     fill(op.fill ? plan.covered : plan.destination, {}, kClean);
   }
   transfer(step, plan.source, written);
@@ -105,7 +131,10 @@ void deliver_load(const Step& step, const ir::Copy& op, CopyPlan plan, int slot,
   }
   touch(step, plan.source, access);
   access.kind = AccessKind::Write;
-  touch(step, plan.destination, access, op.inputs);
+  const Written written = plan.written(op);
+  touch(step, plan.destination, access, &written);
+  if (&receiver != &step.block)
+    send_to_peer(step, receiver, access, op.event ? std::optional(slot) : std::nullopt);
   complete_unless_held(
       step, access, [&op, plan = std::move(plan), slot, rank = receiver.rank](const Step& issue) {
         land(issue, op, plan, slot, issue.gang.blocks[rank]);
@@ -135,9 +164,10 @@ void tma_load(const Step& step, const ir::Copy& op, const CopyPlan& plan) {
 void execute(const Step& step, const ir::Fill& op) {
   Tile tile = resolve(step, op.destination, ir::Edge::Fault);
   if (tile.allocation->copies > 1) tile = with_copies(tile, tile.allocation->copies);
-  const Lanes value = evaluate(step, op.value);
-  touch(step, tile, make_access(step, AccessKind::Write, Agent::Team), op.inputs);
-  fill(tile, value[0], step.context.reporter.is_overflow(value.taint(0)) ? kClean : value.taint(0));
+  const auto [value, taint] = fill_value(step, op.value, *tile.allocation);
+  const Written written{op.inputs, nullptr, op.value, value};
+  touch(step, tile, make_access(step, AccessKind::Write, Agent::Team), &written);
+  fill(tile, value, taint);
 }
 
 void execute(const Step& step, const ir::Copy& op) {
@@ -154,7 +184,8 @@ void execute(const Step& step, const ir::Copy& op) {
   touch(step, plan.source, access);
   access.kind = AccessKind::Write;
   if (tma) access.agent = Agent::Launch;
-  touch(step, plan.destination, access, op.inputs);
+  const Written written = plan.written(op);
+  touch(step, plan.destination, access, &written);
   if (!op.future) return move_data(step, op, plan);
   complete_unless_held(step, access, [&op, plan = std::move(plan)](const Step& issue) {
     move_data(issue, op, plan);
@@ -173,8 +204,10 @@ void execute(const Step& step, const ir::MoveFragment& op) {
   if (!from.whole()) fill(to, {}, kClean);
   from.restrict_to(to);
   to.restrict_to(from);
+  check_overlap(step, from, to);
+  const Written written{op.inputs, &from};
   touch(step, from, make_access(step, AccessKind::Read, Agent::Team));
-  touch(step, to, make_access(step, AccessKind::Write, Agent::Team), op.inputs);
+  touch(step, to, make_access(step, AccessKind::Write, Agent::Team), &written);
   transfer(step, from, to);
 }
 

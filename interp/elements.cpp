@@ -2,7 +2,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
+#include <limits>
 
 #include "interp/lane_arithmetic.h"
 #include "interp/step.h"
@@ -97,9 +99,10 @@ bool all_equal(const T* values, int count) {
   return std::all_of(values, values + count, [&](T value) { return value == values[0]; });
 }
 
-/// Tells the checkers and the observer.
+/// Tells the checkers and the observer. `bits` is what a store writes, if that is known.
 void announce(const Step& step, Allocation& allocation, const int64_t* elements, AccessKind kind,
-              Location location, const ir::ValueInputs& inputs) {
+              Location location, const ir::ValueInputs& inputs = std::nullopt,
+              const Lanes* bits = nullptr) {
   Context& context = step.context;
   const bool maybe_busy =
       allocation.storage == ir::Storage::Fragment && !step.block.busy_fragments.empty();
@@ -110,6 +113,7 @@ void announce(const Step& step, Allocation& allocation, const int64_t* elements,
   Access access = make_access(step, kind, Agent::Thread);
   access.location = location;
   access.repeatable = inputs.has_value();
+  access.signs_bits = bits != nullptr;
   if (context.options.observer != nullptr) {
     context.options.observer->on_elements(access, allocation, step.crew, elements);
   }
@@ -121,10 +125,11 @@ void announce(const Step& step, Allocation& allocation, const int64_t* elements,
     check_fragment_idle(step, access, allocation, *least, *most + 1);
   }
   if (!allocation.watched) return;
-  const uint32_t* hashes = signatures(step, inputs);
+  const uint32_t* hashes = signatures(step, inputs, bits);
   const bool as_one = count > 1 && elements[0] >= 0 && all_equal(elements, count) &&
                       (kind != AccessKind::Write || (inputs && all_equal(hashes, count)));
   if (as_one) access.agent = Agent::Each;
+  if (as_one && kind == AccessKind::Write) context.races.excuses.add(allocation, access);
   context.races.begin(access, step.gang.clocks, step.gang.blocks.front().number);
   if (as_one) {
     context.races.touch_run(allocation, elements[0], 1, hashes[0]);
@@ -137,6 +142,18 @@ void announce(const Step& step, Allocation& allocation, const int64_t* elements,
 /// Memory does not remember an overflow: what is loaded from it is just data.
 Taint taint_to_store(const Step& step, Taint taint) {
   return taint != kClean && step.context.reporter.is_overflow(taint) ? kClean : taint;
+}
+
+Scalar flushed(Scalar value) {
+  const bool subnormal = std::abs(value.real) < std::numeric_limits<float>::min();
+  return subnormal ? Scalar{.real = std::copysign(0.0, value.real)} : value;
+}
+
+bool flushes_subnormals(const Step& step, const ir::Atomic& op, const Allocation& allocation) {
+  return (op.op == ir::AtomicOp::Add || op.op == ir::AtomicOp::Sub) &&
+         allocation.tensor.type == ir::Type::F32 && allocation.storage == ir::Storage::Global &&
+         step.context.options.target->vendor == ir::Vendor::Nvidia && step.gang.op != nullptr &&
+         step.gang.op->device == ir::Device::Gpu;
 }
 
 Scalar atomic_result(ir::AtomicOp op, ir::Type type, Scalar old, Scalar value, Scalar expected) {
@@ -210,11 +227,19 @@ const int64_t* locate(const Step& step, ir::ViewId id, const std::vector<ir::Exp
     elements[lane] += common;
     outside |= elements[lane] | (size - 1 - elements[lane]);
   }
-  if (!per_thread && outside >= 0 && std::memchr(valid, 0, count) == nullptr) return elements;
+  if (!per_thread && outside >= 0 && values.enclosures.empty() &&
+      std::memchr(valid, 0, count) == nullptr) {
+    return elements;
+  }
   for (int lane = 0; lane < count; ++lane) {
     int64_t& element = elements[lane];
     if (valid[lane] && (element < 0 || element >= size)) {
       report_bad_index(step, id, {lane, -1, {}, element, 0, size}, location, kind);
+      valid[lane] = false;
+    }
+    for (const ViewValues::Enclosure& enclosure : values.enclosures) {
+      if (!valid[lane] || enclosure.holds(lane, element, element + 1)) continue;
+      report_outside_enclosure(step, allocation, element, codes::kIndexOutOfBounds, location, lane);
       valid[lane] = false;
     }
     if (per_thread) {
@@ -231,7 +256,7 @@ Lanes load(const Step& step, const ir::Expr& expr) {
   Allocation& allocation = step.allocation(expr.view);
   const Location location = expr.location.line > 0 ? expr.location : step.location();
   const int64_t* elements = locate(step, expr.view, expr.operands, location, AccessKind::Read);
-  announce(step, allocation, elements, AccessKind::Read, location, std::nullopt);
+  announce(step, allocation, elements, AccessKind::Read, location);
   const int count = all_equal(elements, step.crew.size()) ? 1 : step.crew.size();
   auto* values = step.gang.scratch.take<Scalar>(count);
   gather(allocation, elements, values, count);
@@ -251,7 +276,8 @@ void execute(const Step& step, const ir::Store& op) {
   Allocation& allocation = step.allocation(op.view);
   const Lanes values = evaluate(step, op.value, allocation.computed);
   const int64_t* elements = locate(step, op.view, op.indices, step.location(), AccessKind::Write);
-  announce(step, allocation, elements, AccessKind::Write, step.location(), op.inputs);
+  announce(step, allocation, elements, AccessKind::Write, step.location(), op.inputs,
+           knows_value(step, op.value, allocation) ? &values : nullptr);
   const int count = step.crew.size();
   if (allocation.computed) scatter(allocation, elements, values, count);
   if (values.taints == nullptr && !allocation.has_taint()) return;
@@ -267,10 +293,11 @@ void execute(const Step& step, const ir::Atomic& op) {
   const Lanes values = evaluate(step, op.value);
   const Lanes expected = op.expected ? evaluate_for(step, op.expected, Use::Condition) : values;
   const int64_t* elements = locate(step, op.view, op.indices, step.location(), AccessKind::Atomic);
-  announce(step, allocation, elements, AccessKind::Atomic, step.location(), std::nullopt);
+  announce(step, allocation, elements, AccessKind::Atomic, step.location());
   const int count = step.crew.size();
   auto* old = step.gang.scratch.take<Scalar>(count);
   auto* taints = step.gang.scratch.take<Taint>(count);
+  const bool flushes = flushes_subnormals(step, op, allocation);
   bool tainted = false;
   for (int lane = 0; lane < count; ++lane) {
     const int64_t element = elements[lane];
@@ -280,8 +307,10 @@ void execute(const Step& step, const ir::Atomic& op) {
     old[lane] = read_element(type, allocation.element(element));
     taints[lane] = taint_of_read(step, allocation, element, lane, step.location());
     tainted = tainted || taints[lane] != kClean;
-    write_element(type, allocation.element(element),
-                  atomic_result(op.op, type, old[lane], values[lane], expected[lane]));
+    write_element(
+        type, allocation.element(element),
+        flushes ? flushed(atomic_result(op.op, type, flushed(old[lane]), flushed(values[lane]), {}))
+                : atomic_result(op.op, type, old[lane], values[lane], expected[lane]));
     const bool keeps_old = taints[lane] != kClean && op.op != ir::AtomicOp::Exchange;
     allocation.set_taint(element,
                          keeps_old ? taints[lane] : taint_to_store(step, values.taint(lane)));

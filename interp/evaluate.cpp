@@ -46,7 +46,7 @@ class Evaluator {
   }
 
  private:
-  /// Room for a result as wide as the widest operand, with the first taint of each lane.
+  /// Room for a result as wide as the widest operand, with the gravest taint of each lane.
   struct Result {
     Scalar* values;
     Taint* taints;
@@ -67,11 +67,17 @@ class Evaluator {
     if (!tainted) return result;
     add_taints(result);
     for (int lane = 0; lane < count; ++lane) {
-      for (const Lanes& operand : operands) {
-        if (result.taints[lane] == kClean) result.taints[lane] = operand.taint(lane);
-      }
+      for (const Lanes& operand : operands) add_taint(result.taints[lane], operand.taint(lane));
     }
     return result;
+  }
+
+  /// An overflow is forgotten in memory and by comparisons, so it must not displace another cause.
+  void add_taint(Taint& taint, Taint other) const {
+    const Reporter& reporter = step_.context.reporter;
+    if (other == kClean) return;
+    if (taint == kClean || (reporter.is_overflow(taint) && !reporter.is_overflow(other)))
+      taint = other;
   }
 
   void add_taints(Result& result) const {
@@ -166,13 +172,17 @@ class Evaluator {
     };
     add_taints(result);
     for (int lane = 0; lane < result.count; ++lane) {
-      if (result.taints[lane] != kClean) continue;
+      const Taint taint = result.taints[lane];
+      // A wrapped operand is what the hardware has too, and an unwritten one is reported as that.
+      const bool unknown_divisor =
+          right.taint(lane) != kClean && !reporter.is_overflow(right.taint(lane));
+      if (unknown_divisor) continue;
       const auto outcome =
           ir::apply_integer(expr.op, expr.type, left.integer(lane), right.integer(lane));
       if (outcome.divided_by_zero && reporter.wants(codes::kDivisionByZero, at)) {
         reporter.add(describe(codes::kDivisionByZero, "divides by zero", lane));
       }
-      if (!outcome.overflowed) continue;
+      if (!outcome.overflowed || taint != kClean) continue;
       result.taints[lane] = reporter.taint_for(codes::kIndexOverflow, at, [&] {
         Finding finding = describe(codes::kIndexOverflow, "overflows 32 bits", lane);
         finding.hint = "compute it in `s64`, divide before multiplying, or assert a smaller shape";
@@ -193,7 +203,7 @@ class Evaluator {
       if (!wanted(lane)) continue;
       const int from = everywhere ? lane : next++;
       result.values[lane] = part[from];
-      if (part.taint(from) != kClean) result.taints[lane] = part.taint(from);
+      if (part.taints != nullptr) add_taint(result.taints[lane], part.taint(from));
     }
   }
 

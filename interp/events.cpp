@@ -11,6 +11,7 @@
 #include <algorithm>
 
 #include "interp/step.h"
+#include "ir/fragment_layout.h"
 #include "support/codes/fault.h"
 #include "support/text.h"
 
@@ -63,6 +64,7 @@ class SlotHandle {
   void finish_phase_if_due() {
     if (slot_.count <= 0 || slot_.arrivals < slot_.count || slot_.missing_bytes != 0) return;
     check_not_lapped();
+    if (!event_of(gang_.context, index_)) check_whole_warps();
     ++slot_.finished;
     slot_.arrivals -= slot_.count;
     slot_.gathered[actor()] = slot_.stamp_base + slot_.finished;
@@ -152,6 +154,27 @@ class SlotHandle {
           "make the trigger wait for a release that every waiter gives after its wait, and "
           "keep one order running across all loops";
       return report(std::move(finding));
+    }
+  }
+
+  void check_whole_warps() {
+    std::map<ir::StmtId, Moment> by_statement;
+    for (const Moment& arrival : slot_.phases[0].arrivals) {
+      Moment& all = by_statement.try_emplace(arrival.stmt, arrival).first->second;
+      all.threads = all.threads | arrival.threads;
+    }
+    for (const auto& [stmt, arrival] : by_statement) {
+      for (int first = 0; first < gang_.threads; first += ir::kWarpSize) {
+        const ThreadSet warp = ThreadSet::range(first, first + ir::kWarpSize);
+        if (!warp.meets(arrival.threads) || warp.within(arrival.threads)) continue;
+        Finding finding(
+            codes::kArrivalCount, arrival.location,
+            fmt::format("{} counts whole warps, but only {} of warp {} arrive here", name(),
+                        counted((warp & arrival.threads).size(), "thread"), first / ir::kWarpSize));
+        finding.label = "arrival by " + gang_.context.describe(arrival);
+        finding.hint = "let all 32 threads of each warp run this statement, or use an event";
+        return report(std::move(finding));
+      }
     }
   }
 
@@ -271,7 +294,13 @@ void execute(const Step& step, Strand& strand, const ir::Arrive& op) {
   const size_t first = step.block.rank / receivers * receivers;
   const auto began = op.cluster ? std::optional(step.gang.clocks.now()) : std::nullopt;
   for (size_t rank = first; rank < std::min(first + receivers, step.gang.blocks.size()); ++rank) {
-    arrive_all(step, step.gang.blocks[rank], *slot, began);
+    Block& receiver = step.gang.blocks[rank];
+    if (&receiver != &step.block) {
+      Access sent = make_access(step, AccessKind::Write, Agent::Thread);
+      sent.time = *began;
+      send_to_peer(step, receiver, sent, *slot);
+    }
+    arrive_all(step, receiver, *slot, began);
   }
   resume(strand);
 }
@@ -291,6 +320,14 @@ void execute(const Step& step, Strand& strand, const ir::NamedBarrier& op) {
       narrow_to_first(step.block, strand, evaluate_for(step, op.count, Use::Condition));
   const auto checked = checked_slot(step, "the named barriers", id, kNamedBarriers);
   if (!checked) return resume(strand);
+  if (id == 0 && (!op.blocking || count != step.gang.threads)) {
+    Finding finding(codes::kArrivalCount, step.location(),
+                    fmt::format("barrier 0 is the block's own, on which all {} threads wait",
+                                step.gang.threads));
+    finding.label = "in " + step.context.describe(step.moment());
+    finding.hint = "use a number from 1 to 15";
+    step.context.reporter.add(std::move(finding));
+  }
   const int index = step.context.analysis.first_named_barrier + *checked;
   EventSlot& slot = step.block.events[index];
   if (slot.arrivals > 0 && slot.count != count) {

@@ -45,6 +45,7 @@ void Gang::prepare(Block& block, const Block* host) {
   block.futures.assign(analysis.future_slots, {});
   block.mmas.assign((threads + ir::kWarpSize - 1) / ir::kWarpSize, {});
   block.busy_fragments.clear();
+  block.received.clear();
   block.calls.clear();
   block.shared_variables.clear();
   block.buffers.resize(context.kernel.buffers.size());

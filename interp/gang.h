@@ -15,8 +15,19 @@ struct ViewValues {
   struct Axis {
     Lanes origin, extent, low, high, stride;
   };
+  struct Enclosure {
+    struct Side {
+      Lanes size, low, high;
+    };
+    /// Whether, for this lane, it holds the elements of the buffer from `first` to below `end`.
+    bool holds(int lane, int64_t first, int64_t end) const;
+
+    Lanes offset;
+    std::vector<Side> sides;
+  };
   Lanes offset;
   std::vector<Axis> axes;
+  std::vector<Enclosure> enclosures;
   /// Where the lanes of a fixed view point.
   std::vector<Scalar> kept;
 };

@@ -11,6 +11,7 @@
 #include "ir/query.h"
 #include "ir/walk.h"
 #include "support/codes/fault.h"
+#include "support/codes/language.h"
 
 namespace croq::interp {
 namespace {
@@ -33,6 +34,28 @@ std::vector<bool> written_by(const ir::Kernel& kernel, const ir::Region& region)
   return written;
 }
 
+void assume_written(Allocation& allocation, const std::optional<Element>& except) {
+  const bool keeps_one = except && except->buffer == allocation.buffer && except->number >= 0 &&
+                         except->number < allocation.size() &&
+                         allocation.taint(except->number) == kNeverWritten;
+  allocation.assume_written();
+  if (keeps_one) allocation.set_taint(except->number, kNeverWritten);
+}
+
+void check_grid_limits(const Step& step, const LaunchRecord& launch) {
+  if (launch.op->device != ir::Device::Gpu ||
+      step.context.options.target->vendor == ir::Vendor::Cpu)
+    return;
+  for (size_t axis = 1; axis < launch.grid.size(); ++axis) {
+    if (launch.grid[axis] <= ir::kMaxMinorGridExtent) continue;
+    Finding finding(codes::kGridLimit, step.location(),
+                    fmt::format("grid dimension {} has {} blocks, but the hardware allows {}",
+                                axis + 1, launch.grid[axis], ir::kMaxMinorGridExtent));
+    finding.hint = "put the longest dimension first; only that one may be longer";
+    step.context.reporter.add(std::move(finding));
+  }
+}
+
 }  // namespace
 
 Machine::Machine(const ir::Kernel& kernel, const std::vector<Argument>& arguments,
@@ -49,7 +72,6 @@ void Machine::bind(const std::vector<Argument>& arguments) {
   for (size_t nth = 0; nth < dimensions.size(); ++nth) {
     registers[kernel.dimensions[nth].index()].reset(1, {dimensions[nth]}, kClean);
   }
-  const std::vector<bool> written = ir::written_buffers(kernel);
   for (size_t nth = 0; nth < arguments.size(); ++nth) {
     const ir::Parameter& parameter = kernel.parameters[nth];
     streams_.push_back(arguments[nth].scalar.integer);
@@ -63,7 +85,7 @@ void Machine::bind(const std::vector<Argument>& arguments) {
     allocation.buffer = parameter.buffer;
     allocation.declared = parameter.location;
     allocation.computed = analysis_.relevance.buffers[index];
-    allocation.watched = analysis_.host_overlaps && written[index];
+    allocation.watched = analysis_.host_overlaps && analysis_.written[index];
     allocation.adopt(arguments[nth].tensor);
   }
 }
@@ -137,6 +159,7 @@ void Machine::begin_launch(const Step& step, const ir::Launch& op, Strand& stran
                             fmt::format("a launch of {} blocks of {} threads is too large to run",
                                         progress_.blocks, threads)});
   }
+  if (progress_.blocks > 0) check_grid_limits(step, launch);
   launch.threads = static_cast<int>(std::max<int64_t>(threads, 1));
   plan_gangs(op, launch);
   if (!analysis_.host_overlaps) {
@@ -207,7 +230,7 @@ void Machine::next_gang() {
     // What the blocks that were left out would have written is taken as written.
     if (progress_.chosen_gangs &&
         written_by(context_.kernel, launch.op->body)[allocation->buffer.index()]) {
-      allocation->assume_written();
+      assume_written(*allocation, context_.options.never_written);
     }
     if (analysis_.host_overlaps) continue;
     allocation->watched = false;
@@ -251,6 +274,9 @@ void Machine::finish(const Step* step, const ir::Return* op, Location location) 
 RunResult Machine::result() const {
   RunResult result = result_;
   result.findings = context_.reporter.conclude();
+  const Excuses& excuses = context_.races.excuses;
+  result.excused_stores = !excuses.compared.empty() || !excuses.uncompared.empty();
+  result.uncompared.assign(excuses.uncompared.begin(), excuses.uncompared.end());
   return result;
 }
 
@@ -262,10 +288,22 @@ RunResult run(const ir::Kernel& kernel, const std::vector<Argument>& arguments,
   return machine.result();
 }
 
+RunResult run(const ir::Kernel& kernel,
+              const std::function<std::vector<Argument>(const RunOptions&)>& make,
+              RunOptions options) {
+  while (true) {
+    RunResult result = run(kernel, make(options), options);
+    if (result.uncompared.empty()) return result;
+    options.computed.insert(options.computed.end(), result.uncompared.begin(),
+                            result.uncompared.end());
+  }
+}
+
 RunResult run(const ir::Kernel& kernel, const Scenario& scenario, RunOptions options) {
   options.seed = scenario.seed;
   options.blocks = scenario.blocks;
-  RunResult result = run(kernel, make_arguments(kernel, scenario, options), options);
+  const auto make = [&](const RunOptions& how) { return make_arguments(kernel, scenario, how); };
+  RunResult result = run(kernel, make, std::move(options));
   for (Finding& finding : result.findings) finding.scenario = scenario;
   return result;
 }

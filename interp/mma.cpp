@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -5,6 +7,7 @@
 #include "interp/tile.h"
 #include "ir/fragment_layout.h"
 #include "numerics/tensor_core.h"
+#include "support/codes/fault.h"
 
 namespace croq::interp {
 namespace {
@@ -104,6 +107,33 @@ SpreadMatrix spread_sparse(const Tile& a, const Tile& metadata, ir::MetadataLayo
   return spread;
 }
 
+/// A tile that was filled up with zeros has zero metadata for zero values, which is let pass.
+void check_metadata(const Step& step, const Tile& a, const Tile& metadata,
+                    ir::MetadataLayout layout) {
+  if (!step.context.reporter.wants(codes::kSparseMetadata, step.location())) return;
+  const ir::Type type = a.allocation->tensor.type;
+  const auto is_zero = [&](int64_t row, int64_t column) {
+    const Scalar value = read_element(type, a.allocation->element(a.at(row, column)));
+    return ir::is_float(type) ? value.real == 0 : value.integer == 0;
+  };
+  for (int64_t row = 0; row < a.axes[0].extent; ++row) {
+    for (int64_t group = 0; group < a.axes[1].extent / 2; ++group) {
+      const unsigned nibble =
+          sparse_nibble(metadata, layout, a.allocation->element_bytes() == 1, row, group);
+      if (nibble % 4 < nibble / 4) continue;
+      if (nibble == 0 && is_zero(row, 2 * group) && is_zero(row, 2 * group + 1)) continue;
+      Finding finding(
+          codes::kSparseMetadata, step.location(),
+          fmt::format("the metadata for row {}, columns {} to {}, is 0x{:X}, which names column {} "
+                      "and then column {}",
+                      row, 4 * group, 4 * group + 3, nibble, nibble % 4, nibble / 4));
+      finding.label = "in " + step.context.describe(step.moment());
+      finding.hint = "the two columns must ascend: 0x4, 0x8, 0x9, 0xC, 0xD or 0xE";
+      return step.context.reporter.add(std::move(finding));
+    }
+  }
+}
+
 /// The first taint in each row; empty if there is none at all.
 std::vector<Taint> row_taints(const Step& step, const Tile& tile) {
   std::vector<Taint> taints;
@@ -172,7 +202,11 @@ void multiply(const Step& step, const ir::Mma& op, const MmaTiles& tiles) {
   const auto& [accumulator, a, b, metadata] = tiles;
   spread_taints(accumulator, row_taints(step, a), true);
   spread_taints(accumulator, row_taints(step, b), false);
-  if (metadata) spread_taints(accumulator, row_taints(step, *metadata), true);
+  if (metadata) {
+    const std::vector<Taint> unwritten = row_taints(step, *metadata);
+    spread_taints(accumulator, unwritten, true);
+    if (unwritten.empty()) check_metadata(step, a, *metadata, op.metadata_layout);
+  }
   if (!accumulator.allocation->computed) return;
 
   DenseMatrix dense_a(a);

@@ -37,13 +37,17 @@ void check_output(Context& context, const Allocation& allocation, Location end) 
     context.reporter.tainted_use(allocation.taint(element), end,
                                  "reaches the caller in " + allocation.describe(element));
   }
-  if (allocation.unwritten() == 0 || !context.options.blocks.empty()) return;
+  const bool is_partial = !context.options.blocks.empty();
+  const std::optional<Element>& known = context.options.never_written;
+  if (allocation.unwritten() == 0 || (is_partial && !(known && known->buffer == allocation.buffer)))
+    return;
   const int64_t element =
       first_where(allocation, [](Taint taint) { return taint == kNeverWritten; });
-  Finding finding(codes::kOutputNotWritten, end,
-                  fmt::format("`{}` is returned with {} of its {} elements never written",
-                              allocation.name, allocation.unwritten(), allocation.size()));
-  finding.label = "the first is " + allocation.describe(element);
+  Finding finding(
+      codes::kOutputNotWritten, end,
+      fmt::format("`{}` is returned with {}{} of its {} elements never written", allocation.name,
+                  is_partial ? "at least " : "", allocation.unwritten(), allocation.size()));
+  finding.label = (is_partial ? "one is " : "the first is ") + allocation.describe(element);
   finding.related.push_back({allocation.declared, "declared here, with no initial value"});
   add_writers(context, allocation.buffer, finding);
   finding.hint =

@@ -122,6 +122,17 @@ bool RaceDetector::follows_a_twin(uint32_t write, const Viewer& viewer, int thre
   return false;
 }
 
+/// The earlier twins came before the latest, or have been noted.
+void RaceDetector::note_if_excused(uint32_t head, const Viewer& viewer, int thread) {
+  const Access& access = current();
+  if ((access.signs_bits ? excuses.compared : excuses.uncompared).contains(allocation_->buffer))
+    return;
+  for (uint32_t at = head;; at = entries_[at].next) {
+    if (unordered(entries_[at], viewer, thread)) return excuses.add(*allocation_, access);
+    if (at == entries_[head].write) return;
+  }
+}
+
 void RaceDetector::report(const Entry& entry, int their_thread, const Viewer& viewer, int thread) {
   if (reported_) return;
   reported_ = true;
@@ -155,6 +166,7 @@ void RaceDetector::check(uint32_t head, bool twin, const Viewer& viewer, int thr
   const AccessKind kind = current().kind;
   if (kind == AccessKind::Write) {
     check_list(twin ? entries_[top.write].before : head, viewer, thread);
+    if (twin) note_if_excused(head, viewer, thread);
     return;
   }
   if (top.write != 0) {
@@ -167,7 +179,11 @@ void RaceDetector::check(uint32_t head, bool twin, const Viewer& viewer, int thr
         }
       }
     } else if (const auto other = unordered(write, viewer, thread)) {
-      if (!follows_a_twin(top.write, viewer, thread)) report(write, *other, viewer, thread);
+      if (follows_a_twin(top.write, viewer, thread)) {
+        excuses.add(*allocation_, records_[write.record].access);
+      } else {
+        report(write, *other, viewer, thread);
+      }
     }
   }
   if (kind == AccessKind::Read ? top.has_atomics : top.has_reads) check_list(head, viewer, thread);

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -17,8 +18,9 @@
 /// same new head many times. An access is dropped from a list only when a later one is ordered
 /// after it, since whatever follows the later one then follows both.
 ///
-/// Writes of equal values by one statement (*twins*) share a list instead of replacing it. Each is
-/// checked against what came before the first, and a read may follow any of them.
+/// Writes by one statement with equal signatures (*twins*) share a list instead of replacing it.
+/// Each is checked against what came before the first, and a read may follow any of them. A
+/// signature is a hash of the store's `ir::ValueInputs` and of the bits that it writes.
 namespace croq::interp {
 
 struct Race {
@@ -27,6 +29,16 @@ struct Race {
   Access later;
   const Allocation* allocation = nullptr;
   int64_t element = 0;
+};
+
+/// The buffers in which something would have been a race, but for twins.
+struct Excuses {
+  void add(const Allocation& allocation, const Access& twin) {
+    (twin.signs_bits ? compared : uncompared).insert(allocation.buffer);
+  }
+
+  std::set<ir::BufferId> compared;
+  std::set<ir::BufferId> uncompared;
 };
 
 class RaceDetector {
@@ -59,6 +71,8 @@ class RaceDetector {
   }
   /// Keeps only what these allocations' histories still need.
   void compact(std::span<Allocation* const> live);
+
+  Excuses excuses;
 
  private:
   static constexpr int kAllThreads = -1;
@@ -102,6 +116,7 @@ class RaceDetector {
   /// A thread of the entry's access that the viewer may overtake, if there is one.
   std::optional<int> unordered(const Entry& entry, const Viewer& viewer, int thread);
   bool follows_a_twin(uint32_t write, const Viewer& viewer, int thread);
+  void note_if_excused(uint32_t head, const Viewer& viewer, int thread);
   void report(const Entry& entry, int their_thread, const Viewer& viewer, int thread);
   void check_list(uint32_t head, const Viewer& viewer, int thread);
   void check(uint32_t head, bool twin, const Viewer& viewer, int thread);

@@ -25,6 +25,16 @@ std::string_view noun_of(const Context& context, const Access& access) {
   return access.kind == AccessKind::Read ? "read" : "write";
 }
 
+const Code& code_of(const Race& race) {
+  const Access& earlier = race.earlier;
+  const bool across_blocks = earlier.block != race.later.block;
+  if (earlier.launch != race.later.launch) return codes::kRaceLaunches;
+  if (across_blocks && race.allocation->storage == ir::Storage::Global) return codes::kRaceBlocks;
+  if (is_asynchronous(earlier))
+    return earlier.kind == AccessKind::Read ? codes::kRaceAsyncRead : codes::kRaceAsyncWrite;
+  return across_blocks ? codes::kRaceBlocks : codes::kRaceThreads;
+}
+
 /// The first trigger by the access's own threads after it, among those still remembered.
 const Moment* release_after(const Step& step, const Access& access) {
   const Moment* first = nullptr;
@@ -46,7 +56,7 @@ Finding async_race(const Step& step, const Race& race, const std::string& elemen
   const bool reads = earlier.kind == AccessKind::Read;
   const std::string_view pending = earlier.agent == Agent::Mma ? "an MMA" : "a copy in flight";
   Finding finding(
-      reads ? codes::kRaceAsyncRead : codes::kRaceAsyncWrite, race.later.location,
+      code_of(race), race.later.location,
       fmt::format("this {} can {} {} while {} still {} it", noun_of(context, race.later),
                   race.later.kind == AccessKind::Read ? "see" : "overwrite", element, pending,
                   reads ? "reads" : "writes"));
@@ -97,7 +107,8 @@ Finding describe_race(const Step& step, const Race& race) {
   const Access& earlier = race.earlier;
   const Access& later = race.later;
   const std::string element = race.allocation->describe(race.element);
-  const auto unordered = [&](const Code& code, std::string_view other, std::string hint) {
+  const Code& code = code_of(race);
+  const auto unordered = [&](std::string_view other, std::string hint) {
     Finding finding(
         code, later.location,
         fmt::format("this {} of {} races with {} {} by another {}", noun_of(context, later),
@@ -107,21 +118,14 @@ Finding describe_race(const Step& step, const Race& race) {
     finding.hint = std::move(hint);
     return finding;
   };
-  if (earlier.launch != later.launch) {
-    return unordered(codes::kRaceLaunches, "launch",
-                     "add `sync.global;` between them, or use one stream");
-  }
-  if (earlier.block != later.block && race.allocation->storage == ir::Storage::Global) {
-    return unordered(
-        codes::kRaceBlocks, "block",
-        "give each block its own elements, combine with an atomic, or use two launches");
-  }
-  if (is_asynchronous(earlier)) return async_race(step, race, element);
-  if (earlier.block != later.block) {
-    return unordered(codes::kRaceBlocks, "block",
-                     "wait until every block of the cluster has released it");
-  }
-  return unordered(codes::kRaceThreads, "thread", thread_race_hint(context, race));
+  if (&code == &codes::kRaceLaunches)
+    return unordered("launch", "add `sync.global;` between them, or use one stream");
+  if (&code == &codes::kRaceThreads) return unordered("thread", thread_race_hint(context, race));
+  if (&code != &codes::kRaceBlocks) return async_race(step, race, element);
+  return unordered(
+      "block", race.allocation->storage == ir::Storage::Global
+                   ? "give each block its own elements, combine with an atomic, or use two launches"
+                   : "wait until every block of the cluster has released it");
 }
 
 }  // namespace
@@ -129,8 +133,12 @@ Finding describe_race(const Step& step, const Race& race) {
 void report_races(const Step& step) {
   Context& context = step.context;
   for (const Race& race : context.new_races) {
-    if (!context.reporter.is_new_race(race.earlier.stmt, race.later.stmt, race.allocation->name))
-      continue;
+    const Code& code = code_of(race);
+    const bool is_new = context.reporter.is_ignored(code, race.later.location)
+                            ? context.reporter.wants(code, race.later.location)
+                            : context.reporter.is_new_race(race.earlier.stmt, race.later.stmt,
+                                                           race.allocation->name);
+    if (!is_new) continue;
     Finding finding = describe_race(step, race);
     if (context.analysis.has_fenced_atomics && race.earlier.stmt != race.later.stmt &&
         !is_asynchronous(race.earlier)) {

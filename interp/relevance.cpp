@@ -62,6 +62,10 @@ class Propagator {
     ir::walk_exprs(kernel_, stmt,
                    [&](ir::ExprId, const ir::Expr& expr) { need_steering_operands(expr); });
     if (std::holds_alternative<ir::Print>(stmt.op) && !prints_) return;
+    if (const auto* mma = std::get_if<ir::Mma>(&stmt.op); mma != nullptr && mma->metadata) {
+      for (const ir::ViewId checked : {mma->metadata, mma->a})
+        mark(relevance_.buffers, kernel_[checked].buffer.index());
+    }
     bool result_needed = std::holds_alternative<ir::Call>(stmt.op);
     for (const ir::VariableId id : operands.defined) {
       result_needed = result_needed || relevance_.variables[id.index()];
@@ -100,6 +104,7 @@ Relevance::Relevance(const ir::Kernel& kernel, const RunOptions& options)
       });
     }
   }
+  for (const ir::BufferId buffer : options.computed) buffers[buffer.index()] = true;
   Propagator propagator(kernel, options.print != nullptr, *this);
   while (propagator.pass()) {
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/query.h"
 #include "support/codes/fault.h"
 
 namespace croq::interp {
@@ -39,8 +40,12 @@ bool follows_from(const Finding& effect, const Finding& cause) {
 
 }  // namespace
 
-Reporter::Reporter(std::string kernel, Observer* observer)
-    : kernel_(std::move(kernel)), observer_(observer) {}
+Reporter::Reporter(const ir::Kernel& kernel, Observer* observer)
+    : kernel_(&kernel), observer_(observer) {}
+
+bool Reporter::is_ignored(const Code& code, Location location) const {
+  return ir::is_ignored(*kernel_, code, location);
+}
 
 bool Reporter::wants(const Code& code, Location location) const {
   const FindingClass kind = code.finding_class;
@@ -49,13 +54,14 @@ bool Reporter::wants(const Code& code, Location location) const {
   return std::none_of(findings_.begin(), findings_.end(), [&](const Finding& known) {
     const bool same_line =
         known.location.file == location.file && known.location.line == location.line;
-    return once ? known.code->finding_class == kind : known.code == &code && same_line;
+    return (known.code == &code && same_line) ||
+           (once && known.code->finding_class == kind && !is_ignored(*known.code, known.location));
   });
 }
 
 void Reporter::add(Finding finding) {
   if (!wants(*finding.code, finding.location)) return;
-  finding.kernel = kernel_;
+  finding.kernel = kernel_->name;
   finding.confirmed = true;
   findings_.push_back(std::move(finding));
   if (observer_ != nullptr) observer_->on_finding(findings_.back());
@@ -97,7 +103,9 @@ void Reporter::tainted_use(Taint taint, Location location, std::string_view use)
 Findings Reporter::conclude() const {
   Findings kept;
   for (const Finding& finding : findings_) {
-    const auto explains = [&](const Finding& other) { return follows_from(finding, other); };
+    const auto explains = [&](const Finding& other) {
+      return follows_from(finding, other) && !is_ignored(*other.code, other.location);
+    };
     if (std::none_of(findings_.begin(), findings_.end(), explains)) kept.push_back(finding);
   }
   return kept;

@@ -7,16 +7,18 @@
 
 #include "interp/allocation.h"
 #include "interp/observer.h"
+#include "ir/kernel.h"
 
 namespace croq::interp {
 
 /// Thrown to end a run early, once its finding has been reported.
 struct Halt {};
 
-/// Collects a run's findings so that one mistake gives one, and keeps the causes of taints.
+/// Collects a run's findings so that one mistake gives one, and keeps the causes of taints. A
+/// finding that the author has silenced stands for no other.
 class Reporter {
  public:
-  Reporter(std::string kernel, Observer* observer);
+  Reporter(const ir::Kernel& kernel, Observer* observer);
 
   /// Whether `add` would keep such a finding; describing one is costly.
   bool wants(const Code& code, Location location) const;
@@ -26,6 +28,7 @@ class Reporter {
   /// For a race between two statements on a buffer: false if it shares one of the three with a
   /// race seen before, and so most likely its cause.
   bool is_new_race(ir::StmtId first, ir::StmtId second, const std::string& buffer);
+  bool is_ignored(const Code& code, Location location) const;
 
   /// The taint of values made at `location`. `describe` gives the finding for when one is used.
   Taint taint_for(const Code& code, Location location, const std::function<Finding()>& describe);
@@ -38,7 +41,7 @@ class Reporter {
   Findings conclude() const;
 
  private:
-  std::string kernel_;
+  const ir::Kernel* kernel_;
   Observer* observer_;
   Findings findings_;
   std::vector<ir::StmtId> raced_statements_;

@@ -36,6 +36,12 @@ enum class Arithmetic : uint8_t {
 constexpr int64_t kDefaultStepLimit = 50'000'000;
 constexpr int64_t kDefaultMemoryLimit = int64_t{8} << 30;
 
+struct Element {
+  ir::BufferId buffer;
+  /// Row-major.
+  int64_t number = 0;
+};
+
 struct RunOptions {
   const ir::Target* target = &ir::default_target();
   Arithmetic arithmetic = Arithmetic::Exact;
@@ -57,6 +63,10 @@ struct RunOptions {
   /// Runs `call`s. Without it they are unsupported.
   DeviceCode* device_code = nullptr;
   Observer* observer = nullptr;
+  /// With `CheckOnly`: buffers whose values are wanted all the same.
+  std::vector<ir::BufferId> computed;
+  /// With `blocks`: an element that none of the blocks left out would write.
+  std::optional<Element> never_written;
 };
 
 struct RunResult {
@@ -68,6 +78,11 @@ struct RunResult {
   Tensor tensor;
   Scalar scalar;
   int64_t steps = 0;
+  /// Whether stores were no race only because they are equal. With other data they might differ.
+  bool excused_stores = false;
+  /// With `CheckOnly`: buffers in which such stores were not compared. To judge them, run again
+  /// with these among `RunOptions::computed`.
+  std::vector<ir::BufferId> uncompared;
 };
 
 /// Runs a valid kernel under all checkers, with one argument for each parameter. Dimensions are
@@ -77,13 +92,19 @@ RunResult run(const ir::Kernel& kernel, const std::vector<Argument>& arguments,
               const RunOptions& options);
 
 /// The arguments that a scenario stands for; its shape must give every dimension. Floats are
-/// N(0, 1), and integers mix zeros, repeats, negatives and extremes. With `CheckOnly`, or chosen
-/// blocks, large tensors whose values cannot matter stay zero and cost no memory. Throws
-/// `UsageError` for a name that the kernel lacks, a malformed scalar or a shape over the limit.
+/// N(0, 1), integers mix zeros, repeats, negatives and extremes, and sparse metadata is valid. A
+/// scalar that is given for a tensor fills it. With `CheckOnly`, or chosen blocks, large tensors
+/// whose values cannot matter stay zero and cost no memory. Throws `UsageError` for a name that the
+/// kernel lacks, a malformed scalar or a shape over the limit.
 std::vector<Argument> make_arguments(const ir::Kernel& kernel, const Scenario& scenario,
                                      const RunOptions& options);
 
-/// `make_arguments` and `run`, with the scenario's seed and blocks. Each finding carries it.
+/// `run` on fresh arguments, as often as it takes to leave no stores uncompared.
+RunResult run(const ir::Kernel& kernel,
+              const std::function<std::vector<Argument>(const RunOptions&)>& make,
+              RunOptions options);
+
+/// That, with `make_arguments` and the scenario's seed and blocks. Each finding carries it.
 RunResult run(const ir::Kernel& kernel, const Scenario& scenario, RunOptions options);
 
 }  // namespace croq::interp

@@ -150,7 +150,11 @@ std::optional<int64_t> run_side_by_side(Context& context, const Block& host,
   });
   if (clean && merge(context, workers)) {
     int64_t steps = 0;
-    for (const auto& worker : workers) steps += worker->steps;
+    for (const auto& worker : workers) {
+      steps += worker->steps;
+      context.races.excuses.compared.merge(worker->context.races.excuses.compared);
+      context.races.excuses.uncompared.merge(worker->context.races.excuses.uncompared);
+    }
     return steps;
   }
   for (const auto& [tensor, copy] : saved) std::memcpy(tensor.data, copy.data, copy.bytes());

@@ -69,7 +69,8 @@ ThreadSet threads_where(const Crew& crew, Test holds) {
 void split_strand(Block& block, Strand& strand, const ThreadSet& kept, uint32_t pc);
 /// Leaves only the threads whose value is that of the first; the others stay where they are.
 int64_t narrow_to_first(Block& block, Strand& strand, Lanes lanes);
-/// Narrows the strand to one whole team. If it holds none, it is left gathering and this is false.
+/// Narrows the strand to one team, or to the part of one that came when the rest never will. If it
+/// holds none, it is left gathering and this is false.
 bool narrow_to_team(Gang& gang, Block& block, Strand& strand, const ir::Team& team);
 void resume(Strand& strand);
 
@@ -83,8 +84,13 @@ std::unique_ptr<Allocation> allocate(const Step& step, ir::BufferId id);
 /// In a launch, the answer for a fixed view is kept; otherwise it is `storage`.
 const ViewValues& evaluate_view(const Step& step, ir::ViewId id, ViewValues& storage);
 Access make_access(const Step& step, AccessKind kind, Agent agent);
-/// One hash a lane of the values of `inputs`, and of nothing if they are absent.
-const uint32_t* signatures(const Step& step, const ir::ValueInputs& inputs);
+/// One hash a lane of the values of `inputs` and of the `bits` written, if those are known.
+const uint32_t* signatures(const Step& step, const ir::ValueInputs& inputs, const Lanes* bits);
+/// Whether the run has the true value of what a statement stores into the allocation.
+bool knows_value(const Step& step, ir::ExprId value, const Allocation& allocation);
+/// Reports an element that is in a view, but not in the view that it was made from.
+void report_outside_enclosure(const Step& step, const Allocation& allocation, int64_t element,
+                              const Code& code, Location location, int lane);
 /// The taint that an element gives to whatever reads it at `location`.
 Taint taint_of_read(const Step& step, const Allocation& allocation, int64_t element, int lane,
                     Location location);
@@ -117,6 +123,17 @@ void leave_launch(Gang& gang, Block& block, Strand& strand, bool yields);
 /// The finding for a barrier that `absent` should have reached too.
 Finding divergent_barrier(Gang& gang, const Block& block, const Strand& strand,
                           const ThreadSet& absent);
+
+/// Reports it if the crew lacks some of the team that a collective statement needs.
+void check_whole_team(const Step& step, const Strand& strand, const ir::Team& team);
+
+// peers.cpp
+
+/// Notes an arrival or a multicast that the crew sends to a block of its cluster.
+void send_to_peer(const Step& step, Block& receiver, const Access& sent,
+                  std::optional<int> event_slot);
+/// For a block whose last thread has left.
+void check_nothing_incoming(Gang& gang, const Block& block);
 
 // events.cpp
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "interp/lane_arithmetic.h"
@@ -79,6 +80,43 @@ void transfer_values(const Tile& from, const Tile& to) {
   });
 }
 
+/// A hash of the bits that a statement writes to a tile, if the run has them.
+std::optional<Scalar> hash_of_bits(const Step& step, const Written& written,
+                                   const Allocation& target) {
+  if (written.fill && !knows_value(step, written.fill, target)) return std::nullopt;
+  uint64_t hash = written.fill_value.integer;
+  const auto add = [&](uint64_t word) { hash = std::rotl((hash + word) * 0x9E3779B97F4A7C15, 29); };
+  if (const Tile* source = written.source) {
+    const Allocation& from = *source->allocation;
+    // In memory that never changes, the place stands for the bits.
+    const bool is_constant = !step.context.analysis.written[from.buffer.index()];
+    if (!is_constant && !target.computed) return std::nullopt;
+    add(source->missed ? 1 : 0);
+    if (is_constant) add(source->base);
+    for (const Tile::Axis& axis : source->axes) {
+      add(axis.begin);
+      add(axis.end);
+      if (is_constant) add(axis.stride);
+    }
+    if (!is_constant) {
+      each_run(*source, [&](int64_t first, int64_t count) {
+        add(std::hash<std::string_view>()({reinterpret_cast<const char*>(from.element(first)),
+                                           static_cast<size_t>(count * from.element_bytes())}));
+      });
+    }
+  }
+  return Scalar{static_cast<int64_t>(hash)};
+}
+
+void report_overlap(const Step& step, const Allocation& allocation, int64_t element,
+                    std::string_view how) {
+  Finding finding(codes::kRaceCopy, step.location(),
+                  fmt::format("this copy {} {}", how, allocation.describe(element)));
+  finding.label = "in " + step.context.describe(step.moment());
+  finding.hint = "its elements move in no order; copy through a second buffer, or keep them apart";
+  step.context.reporter.add(std::move(finding));
+}
+
 }  // namespace
 
 bool Tile::empty() const {
@@ -146,6 +184,16 @@ Tile resolve(const Step& step, ir::ViewId view, ir::Edge edge) {
                     fmt::format("covers elements {} to {} of its {}", least, end - 1, size));
     tile.axes[0].end = tile.axes[0].begin;
   }
+  for (const ViewValues::Enclosure& enclosure : values.enclosures) {
+    std::optional<int64_t> outside;
+    each_run(tile, [&](int64_t start, int64_t count) {
+      if (outside || enclosure.holds(0, start, start + count)) return;
+      for (outside = start; enclosure.holds(0, *outside, *outside + 1);) ++*outside;
+    });
+    if (!outside) continue;
+    report_outside_enclosure(step.with(first), allocation, *outside, codes::kTileOutOfBounds,
+                             step.location(), 0);
+  }
   tile.base = tile.base * allocation.copies + allocation.instance_start(step.crew[0]);
   for (Tile::Axis& axis : tile.axes) axis.stride *= allocation.copies;
   return tile;
@@ -172,8 +220,38 @@ void check_inside(const Step& step, const Tile& tile) {
   }
 }
 
-void touch(const Step& step, const Tile& tile, const Access& access,
-           const ir::ValueInputs& inputs) {
+void check_overlap(const Step& step, const Tile& from, const Tile& to) {
+  const bool one_buffer = from.allocation == to.allocation;
+  const bool may_repeat = step.kernel()[to.view].frame == ir::Frame::Strided;
+  if (to.empty() || (!one_buffer && !may_repeat) ||
+      !step.context.reporter.wants(codes::kRaceCopy, step.location())) {
+    return;
+  }
+  const auto [least, end] = to.reach();
+  const auto [least_read, end_read] = from.reach();
+  if (!may_repeat && (from.empty() || end_read <= least || end <= least_read)) return;
+  std::vector<bool> is_written(end - least);
+  std::optional<int64_t> found;
+  each_run(to, [&, lowest = least](int64_t first, int64_t count) {
+    for (int64_t element = first; element < first + count; ++element) {
+      if (!found && is_written[element - lowest]) found = element;
+      is_written[element - lowest] = true;
+    }
+  });
+  if (found) return report_overlap(step, *to.allocation, *found, "has two sources for");
+  if (!one_buffer) return;
+  each_row(from, to, [&, lowest = least](int64_t read, int64_t written) {
+    for (int64_t left = row_length(from); left > 0 && !found; --left) {
+      const auto at = static_cast<uint64_t>(read - lowest);
+      if (read != written && at < is_written.size() && is_written[at]) found = read;
+      read += from.axes.back().stride;
+      written += to.axes.back().stride;
+    }
+  });
+  if (found) report_overlap(step, *to.allocation, *found, "both reads and overwrites");
+}
+
+void touch(const Step& step, const Tile& tile, const Access& access, const Written* written) {
   if (tile.empty()) return;
   Context& context = step.context;
   Allocation& allocation = *tile.allocation;
@@ -193,8 +271,14 @@ void touch(const Step& step, const Tile& tile, const Access& access,
   }
   if (!allocation.watched) return;
   Access repeated = access;
-  const uint32_t signature = inputs ? signatures(step, inputs)[0] : 0;
-  repeated.repeatable = inputs.has_value();
+  uint32_t signature = 0;
+  if (written != nullptr && written->inputs) {
+    const std::optional<Scalar> hash = hash_of_bits(step, *written, allocation);
+    const Lanes bits{hash ? &*hash : nullptr};
+    signature = signatures(step, written->inputs, hash ? &bits : nullptr)[0];
+    repeated.repeatable = true;
+    repeated.signs_bits = hash.has_value();
+  }
   context.races.begin(repeated, step.gang.clocks, step.gang.blocks.front().number);
   each_run(tile, [&](int64_t first, int64_t count) {
     context.races.touch_run(allocation, first, count, signature);

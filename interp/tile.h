@@ -44,9 +44,20 @@ Tile resolve(const Step& step, ir::ViewId view, ir::Edge edge);
 /// Reports it if some of the indices below each axis's `extent` are not inside.
 void check_inside(const Step& step, const Tile& tile);
 
+/// What a statement writes to a tile, by which the race detector knows its repeats.
+struct Written {
+  const ir::ValueInputs& inputs;
+  const Tile* source = nullptr;
+  /// The value of a fill, or of a copy's padding.
+  ir::ExprId fill;
+  Scalar fill_value;
+};
+
 /// Tells the checkers and the observer of an access to all that is inside.
 void touch(const Step& step, const Tile& tile, const Access& access,
-           const ir::ValueInputs& inputs = std::nullopt);
+           const Written* written = nullptr);
+/// Reports a copy that writes an element twice, or one that it also reads for another.
+void check_overlap(const Step& step, const Tile& from, const Tile& to);
 
 void fill(const Tile& tile, Scalar value, Taint taint);
 /// Writes what is inside `to` from the same indices of `from`, converting if the types differ.

@@ -38,6 +38,13 @@ struct Result {
 
 enum class Dialect : uint8_t { Current, Legacy };
 
+/// A `croq-ignore` comment. The finding is still made, but it may hide no other.
+struct Ignored {
+  const Code* code = nullptr;
+  FileId file;
+  uint32_t line = 0;
+};
+
 /// One `__co__` function. Read-only once the frontend has built it.
 struct Kernel {
   std::string name;
@@ -50,6 +57,7 @@ struct Kernel {
   std::vector<VariableId> dimensions;
   std::optional<Result> result;
   Region body;
+  std::vector<Ignored> ignored;
 
   Table<Variable> variables;
   Table<Expr> exprs;

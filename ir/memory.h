@@ -75,9 +75,22 @@ enum class Frame : uint8_t {
   Strided,
 };
 
+/// What a view covered before `span_as` or strides gave it a new frame: a box in a dense row-major
+/// array that starts at element `offset` of the buffer.
+struct Enclosure {
+  struct Side {
+    ExprId size;
+    /// The box has the coordinates from `low` to below `high`.
+    ExprId low;
+    ExprId high;
+  };
+  ExprId offset;
+  std::vector<Side> sides;
+};
+
 /// Every tile spelling lowers to this. An element is number
-/// `offset + sum((origin + i) * stride)` of the buffer, and it is a fault if an element that is
-/// inside falls outside the buffer. A view holds no `Load`.
+/// `offset + sum((origin + i) * stride)` of the buffer. It is a fault, whatever the `Edge`, if an
+/// element that is inside falls outside the buffer or an enclosure. A view holds no `Load`.
 struct View {
   BufferId buffer;
   Frame frame = Frame::Direct;
@@ -86,6 +99,7 @@ struct View {
   /// The author's name for it, or empty.
   std::string name;
   Location location;
+  std::vector<Enclosure> enclosures;
 };
 
 /// What an operation does with the elements of a view that are not inside.

@@ -134,7 +134,18 @@ std::string to_string(const Kernel& kernel, ViewId id) {
   if (view.frame != Frame::Direct) {
     text += fmt::format("<{} from {}>", fmt::join(sizes, " x "), to_string(kernel, view.offset));
   }
-  return whole ? text : fmt::format("{}[{}]", text, fmt::join(axes, ", "));
+  if (!whole) text += fmt::format("[{}]", fmt::join(axes, ", "));
+  for (const Enclosure& enclosure : view.enclosures) {
+    std::vector<std::string> sides;
+    sides.reserve(enclosure.sides.size());
+    for (const Enclosure::Side& side : enclosure.sides) {
+      sides.push_back(fmt::format("{}..{} of {}", to_string(kernel, side.low),
+                                  to_string(kernel, side.high), to_string(kernel, side.size)));
+    }
+    text += fmt::format(" inside [{}] from {}", fmt::join(sides, ", "),
+                        to_string(kernel, enclosure.offset));
+  }
+  return text;
 }
 
 std::string_view name_of(MathFunction function) {

@@ -91,4 +91,34 @@ std::vector<bool> written_buffers(const Kernel& kernel) {
   return written;
 }
 
+std::vector<bool> holds_metadata(const Kernel& kernel) {
+  std::vector<bool> metadata(kernel.buffers.size());
+  const auto of = [&](ViewId view) { return metadata[kernel[view].buffer.index()]; };
+  for (bool grew = true; grew;) {
+    grew = false;
+    const auto mark = [&](ViewId view) {
+      grew = grew || !of(view);
+      of(view) = true;
+    };
+    walk(kernel, kernel.body, [&](StmtId, const Stmt& stmt) {
+      if (const auto* mma = std::get_if<Mma>(&stmt.op)) {
+        if (mma->metadata) mark(mma->metadata);
+        return;
+      }
+      const Operands operands = operands_of(stmt);
+      if (std::ranges::none_of(operands.written, of)) return;
+      std::ranges::for_each(operands.read, mark);
+      const auto* store = std::get_if<Store>(&stmt.op);
+      if (store != nullptr && kernel[store->value].op == Op::Load) mark(kernel[store->value].view);
+    });
+  }
+  return metadata;
+}
+
+bool is_ignored(const Kernel& kernel, const Code& code, Location location) {
+  return std::ranges::any_of(kernel.ignored, [&](const Ignored& comment) {
+    return comment.code == &code && comment.file == location.file && comment.line == location.line;
+  });
+}
+
 }  // namespace croq::ir

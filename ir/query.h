@@ -28,4 +28,9 @@ std::vector<ExprId> shape_of(const View& view);
 /// Which buffers some statement may write, by buffer index.
 std::vector<bool> written_buffers(const Kernel& kernel);
 
+/// Which buffers have elements that are moved, unchanged, into a sparse MMA's metadata.
+std::vector<bool> holds_metadata(const Kernel& kernel);
+
+bool is_ignored(const Kernel& kernel, const Code& code, Location location);
+
 }  // namespace croq::ir

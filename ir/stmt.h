@@ -30,9 +30,10 @@ enum class Origin : uint8_t {
   Added,
 };
 
-/// The index variables on which a written value depends, by data and control flow. Two executions
-/// of one statement that agree on them write equal values to an element, so they race neither with
-/// each other nor with reads ordered after either. Absent when more than indices decide the value.
+/// The index variables on which a written value seems to depend, by data and control flow. Two
+/// executions of one statement that agree on them, and that write equal bits to an element, race
+/// neither with each other nor with reads ordered after either. No reader takes the equality on
+/// trust. Absent when more than indices decide the value.
 using ValueInputs = std::optional<std::vector<VariableId>>;
 
 // Scalars and elements.
@@ -53,6 +54,7 @@ struct Store {
 enum class AtomicOp : uint8_t { Add, Sub, Exchange, Min, Max, And, Or, Xor, CompareAndSwap };
 
 /// One relaxed read-modify-write by each executing thread. `result`, if any, gets the old value.
+/// On an NVIDIA GPU, an `F32` sum in global memory takes subnormal operands and results as zero.
 struct Atomic {
   AtomicOp op = AtomicOp::Add;
   ViewId view;
@@ -99,7 +101,8 @@ struct While {
 
 struct Break {};
 struct Continue {};
-/// `yield`: the thread leaves the launch. It drops out of block barriers and of nothing else.
+/// `yield`: the thread leaves the launch. It drops out of the barriers of its whole warp, block and
+/// cluster, and of nothing else.
 struct Exit {};
 
 // Host only.
@@ -175,6 +178,9 @@ enum class Eviction : uint8_t { Normal, First, Last };
 /// from source element `j`, where `j[permutation[d]] = i[d] - padding[d]`; it is `fill` when `j` is
 /// beyond the source's extents, and zero when `j` is clipped.
 ///
+/// The elements move in no order, so it is a race if one is written twice, or is both read and
+/// written for different `i`.
+///
 /// With no future and no event, each thread's share is done when it leaves the statement; a TMA
 /// store has then read its source, but its write is complete only when the launch ends.
 struct Copy {
@@ -214,7 +220,8 @@ struct MoveFragment {
   ValueInputs inputs;
 };
 
-/// How the 2:4 positions of a sparse A are stored. Each four dense columns own one nibble.
+/// How the 2:4 positions of a sparse A are stored. Each four dense columns own one nibble, whose
+/// low two bits must name an earlier column than its high two, unless it and both values are zero.
 enum class MetadataLayout : uint8_t {
   /// Nibbles fill each row's bytes from the low end.
   Rows,
@@ -273,9 +280,10 @@ struct CombineRows {
 
 /// Waits until the whole team has arrived, and orders what they did before it against what they do
 /// after. It completes no operation in flight. Barriers pair when their teams are the same threads,
-/// whatever the statement, and threads that have left the launch count as arrived at a block-wide
-/// one. It is a fault unless all the team's threads in the innermost `Role` around it, or in the
-/// launch, meet at this very statement or have executed `Exit`.
+/// whatever the statement. Threads that have left the launch count as arrived if the team is a
+/// whole warp, block or cluster; any other would hang, which is a fault. It is also a fault unless
+/// all the team's threads in the innermost `Role` around a `Written` one, or in the launch, meet at
+/// this very statement or have executed `Exit`.
 ///
 /// Lowering emits an `Implicit` or `Added` barrier only where it knows that the team reaches it.
 struct Barrier {
@@ -283,7 +291,9 @@ struct Barrier {
   Origin origin = Origin::Written;
 };
 
-/// `__bar_sync` and `__bar_arrive`: barrier `id` opens at each `count` arrivals.
+/// `__bar_sync` and `__bar_arrive`: barrier `id` opens at each `count` arrivals. The hardware
+/// counts warps, so all 32 threads of one must arrive by the same statement. Barrier 0 is the
+/// block's own: it may only be waited on, by all the block's threads.
 struct NamedBarrier {
   ExprId id;
   ExprId count;
@@ -303,7 +313,8 @@ struct InitEvent {
 /// One arrival by each executing thread, which releases what it did before. It never blocks.
 struct Arrive {
   EventSlot target;
-  /// Arrives in every block of the cluster.
+  /// Arrives in every block of the cluster. As with a multicast, each must have initialised the
+  /// event before, and must not end until after.
   bool cluster = false;
 };
 

@@ -152,6 +152,12 @@ std::vector<ExprId> exprs_of(const View& view) {
     exprs.insert(exprs.end(),
                  {axis.origin, axis.extent, axis.low, axis.high, axis.size, axis.stride});
   }
+  for (const Enclosure& enclosure : view.enclosures) {
+    exprs.push_back(enclosure.offset);
+    for (const Enclosure::Side& side : enclosure.sides) {
+      exprs.insert(exprs.end(), {side.size, side.low, side.high});
+    }
+  }
   return exprs;
 }
 

@@ -43,6 +43,13 @@ std::vector<ir::EventSlot> slots_of(Context& cx, const EventRef& ref) {
   ExprId first = cx.build.integer(0);
   int64_t count = slots;
   for (size_t d = 0; d < ref.subscripts.size(); ++d) {
+    // The first subscript is in range if the others and the slot are.
+    if (d > 0 && !cx.literal(ref.subscripts[d])) {
+      cx.require(is_below(cx, ref.subscripts[d], array.extents[d]), codes::kIndexOutOfBounds,
+                 fmt::format("index {{}} is outside dimension {} of `{}`, whose extent is {{}}", d,
+                             array.name.text),
+                 {ref.subscripts[d], array.extents[d]});
+    }
     count /= *cx.literal(array.extents[d]);
     const ExprId offset = arithmetic(cx, Op::Mul, ref.subscripts[d], count);
     first = arithmetic(cx, Op::Add, first, offset, cx.place.location);

@@ -249,6 +249,11 @@ Tile data_of(Context& cx, HandleId id, Location location) {
       for (ExprId* part : {&axis.origin, &axis.extent, &axis.low, &axis.high})
         *part = cx.know.expand(*part);
     }
+    for (ir::Enclosure& enclosure : view.enclosures) {
+      for (ir::Enclosure::Side& side : enclosure.sides) {
+        for (ExprId* part : {&side.low, &side.high}) *part = cx.know.expand(*part);
+      }
+    }
   }
   return as_tile(cx, tile, location);
 }

@@ -72,6 +72,38 @@ bool same_factors(Context& cx, ExprId left, ExprId right) {
          std::ranges::is_permutation(a, b, [&](ExprId x, ExprId y) { return cx.know.equal(x, y); });
 }
 
+bool covers_buffer(Context& cx, const ir::View& view) {
+  return view.frame == ir::Frame::Direct &&
+         std::ranges::all_of(view.axes, [&](const ir::Axis& axis) {
+           return cx.literal(axis.origin) == 0 && cx.literal(axis.low) == 0 &&
+                  cx.know.equal(axis.extent, axis.size) && cx.know.equal(axis.high, axis.size);
+         });
+}
+
+ir::Enclosure enclosure_of(Context& cx, const ir::View& view) {
+  ir::Enclosure enclosure{view.offset};
+  for (const ir::Axis& axis : view.axes) {
+    const ExprId end = cx.build.wide(Op::Add, axis.origin, axis.extent);
+    enclosure.sides.push_back({axis.size, cx.build.wide(Op::Max, axis.low, axis.origin),
+                               cx.build.wide(Op::Min, axis.high, end)});
+  }
+  if (view.frame != ir::Frame::Strided) return enclosure;
+  // Strides make no box, so the limits are the least and the greatest element.
+  const ExprId one = cx.build.integer(1);
+  ExprId least = cx.build.integer(0);
+  ExprId end = one;
+  for (size_t d = 0; d < view.axes.size(); ++d) {
+    const auto [size, low, high] = enclosure.sides[d];
+    const ExprId first = cx.build.wide(Op::Mul, low, view.axes[d].stride);
+    const ExprId last =
+        cx.build.wide(Op::Mul, cx.build.wide(Op::Sub, high, one), view.axes[d].stride);
+    least = cx.build.wide(Op::Add, least, cx.build.wide(Op::Min, first, last));
+    end = cx.build.wide(Op::Add, end, cx.build.wide(Op::Max, first, last));
+  }
+  const ExprId count = cx.build.wide(Op::Sub, end, least);
+  return {cx.build.wide(Op::Add, view.offset, least), {{count, cx.build.integer(0), count}}};
+}
+
 }  // namespace
 
 void check_extent(Context& cx, ExprId extent, Location location) {
@@ -80,12 +112,14 @@ void check_extent(Context& cx, ExprId extent, Location location) {
           "every extent and bound must be at least 1");
 }
 
-ExprId first_element(Context& cx, const ir::View& view) {
-  ExprId offset = view.offset;
+void start_new_frame(Context& cx, ir::View& view, ir::Frame frame, bool enclose) {
+  if (enclose && !covers_buffer(cx, view)) view.enclosures.push_back(enclosure_of(cx, view));
   for (const ir::Axis& axis : view.axes) {
-    offset = cx.build.wide(Op::Add, offset, cx.build.wide(Op::Mul, axis.origin, axis.stride));
+    view.offset =
+        cx.build.wide(Op::Add, view.offset, cx.build.wide(Op::Mul, axis.origin, axis.stride));
   }
-  return offset;
+  view.frame = frame;
+  view.axes.clear();
 }
 
 Tile span_as(Context& cx, const ast::Expr& method) {
@@ -109,14 +143,15 @@ Tile span_as(Context& cx, const ast::Expr& method) {
   }
   for (ir::View& view : tile.cases) {
     if (reshape_by_squeezing(cx, view, shape)) continue;
-    if (has_gaps(cx, view)) {
+    const bool gaps = has_gaps(cx, view);
+    if (gaps) {
       cx.report(codes::kReshapeGaps, method.location,
                 fmt::format("the tile of shape {} has gaps, which `span_as` reads as elements",
                             cx.text(ir::shape_of(view))),
                 "reshape before taking the tile, or copy the tile first");
     }
-    view.offset = first_element(cx, view);
-    view.frame = ir::Frame::Reshaped;
+    // Choreo reads the gaps, so a kernel that is warned of them may mean to.
+    start_new_frame(cx, view, ir::Frame::Reshaped, /*enclose=*/!gaps);
     view.axes = cx.build.dense_axes(shape);
   }
   tile.squeezable = true;

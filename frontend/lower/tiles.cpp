@@ -160,6 +160,12 @@ void pin(Context& cx, Tile& tile) {
         fix(*part);
       }
     }
+    for (ir::Enclosure& enclosure : view.enclosures) {
+      fix(enclosure.offset);
+      for (ir::Enclosure::Side& side : enclosure.sides) {
+        for (ExprId* part : {&side.size, &side.low, &side.high}) fix(*part);
+      }
+    }
   }
 }
 

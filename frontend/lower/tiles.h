@@ -61,8 +61,9 @@ void want_regular(Context& cx, ExprId extent, const Code& code);
 void want_extent(Context& cx, ExprId extent, ExprId wanted, const Code& code);
 
 // reshape.cpp
-/// The number in its buffer of a view's first element.
-ExprId first_element(Context& cx, const ir::View& view);
+/// Moves a view's offset to its first element and removes its axes, for the caller to give it new
+/// ones. With `enclose`, what it covered stays a limit.
+void start_new_frame(Context& cx, ir::View& view, ir::Frame frame, bool enclose);
 Tile span_as(Context& cx, const ast::Expr& method);
 void check_extent(Context& cx, ExprId extent, Location location);
 

@@ -74,9 +74,7 @@ void clip_to_parent(Context& cx, ir::Axis& axis, const Window& window) {
 
 void restride(Context& cx, ir::View& view, const std::vector<Window>& windows,
               const ExprIds& strides) {
-  view.offset = first_element(cx, view);
-  view.frame = ir::Frame::Strided;
-  view.axes.clear();
+  start_new_frame(cx, view, ir::Frame::Strided, /*enclose=*/true);
   for (size_t d = 0; d < windows.size(); ++d) {
     const ExprId end = cx.build.wide(Op::Add, windows[d].offset, windows[d].extent);
     view.axes.push_back(

@@ -19,16 +19,17 @@ bool confine(Context& cx, const FinishedLaunch& finished, ir::StmtId id) {
   auto& barrier = std::get<ir::Barrier>(cx.kernel.stmts[id].op);
   const Dependences& dependences = finished.dependences;
   ir::Team& team = barrier.team;
-  // Threads that have left the launch count as arrived at a barrier of the whole block.
-  if (team.scope == Scope::Cluster && dependences.reach(id) < Scope::Cluster)
+  // Threads that have left the launch count as arrived at a barrier of the whole block or cluster.
+  if (team.scope == Scope::Cluster) {
+    if (dependences.reach(id, !team.mask) == Scope::Cluster) return true;
     team.scope = Scope::Block;
+  }
   if (team.scope == Scope::Block && !team.mask && dependences.reach(id, true) >= Scope::Block) {
     return finished.threads.count() > 1;
   }
   team.scope = std::min(team.scope, dependences.reach(id));
-  return team.scope == Scope::Cluster ||
-         split_by_unit(dependences.threads_at(id), team.scope).size() <
-             dependences.threads_at(id).count();
+  return split_by_unit(dependences.threads_at(id), team.scope).size() <
+         dependences.threads_at(id).count();
 }
 
 void confine_all(Context& cx, const FinishedLaunch& finished, ir::Region& region) {
