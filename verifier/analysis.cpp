@@ -5,10 +5,15 @@
 #include <algorithm>
 #include <utility>
 
+#include "ir/target.h"
+#include "support/codes/language.h"
 #include "verifier/proof/proofs.h"
 
 namespace croq::verifier {
 namespace {
+
+/// An assert that allows more than this only keeps indices within 32 bits, and means no real size.
+constexpr Wide kLargestStatedSize = Wide{1} << 26;
 
 std::string describe(const Doubt& doubt) {
   const Obligation& obligation = doubt.obligation;
@@ -51,9 +56,37 @@ Analysis::Analysis(Subject& subject, Requirements requirements)
       for (const Gap& gap : strand->gaps) ledger_.add_gap(gap);
       for (const Obligation& obligation : strand->obligations) ledger_.discharge(obligation);
     }
+    check_grid_limits();
   } catch (const TooComplex& error) {
     give_up(Property::Bounds, error.what());
     give_up(Property::Divisibility, error.what());
+  }
+}
+
+/// Generated code refuses a grid that is too long. That is a fault of the kernel where its author
+/// has said which sizes it is for, or the user which size to check.
+void Analysis::check_grid_limits() {
+  const Domain asserted(subject_, {});
+  const auto is_stated = [&](Term extent) {
+    return !extent->has_calls && std::ranges::all_of(subject_.inputs, [&](const Input& input) {
+      const auto in_extent = [&](Term symbol) { return extent.mentions(symbol); };
+      return std::ranges::none_of(domain_.lower(input.symbol)->symbols, in_extent) ||
+             asserted.lower(input.symbol)->range.high <= kLargestStatedSize;
+    });
+  };
+  for (const LaunchTrace& launch : trace_->launches) {
+    for (size_t axis = 1; axis < launch.extents.size(); ++axis) {
+      const Term fits = launch.extents[axis] <= ir::kMaxMinorGridExtent;
+      if (launch.op->device != ir::Device::Gpu || !is_stated(launch.extents[axis])) continue;
+      ledger_.discharge(
+          {.claim = Claim::Rule,
+           .location = launch.point->location,
+           .what = fmt::format("dimension {} of this grid is within its limit", axis + 1),
+           .violation = launch.domain && !fits,
+           .goal = fits,
+           .code = &codes::kGridLimit,
+           .blocks = {launch.indices}});
+    }
   }
 }
 
@@ -113,6 +146,36 @@ std::vector<std::pair<ir::BufferId, Doubt>> Analysis::uncovered_outputs() const 
   return uncovered;
 }
 
+bool Analysis::is_exact(const Doubt& doubt) const {
+  const Obligation& obligation = doubt.obligation;
+  bool exact = doubt.answer == Answer::Possible && obligation.code != nullptr &&
+               !(obligation.claim == Claim::Overflow && trace_->suspects_overflow) &&
+               std::ranges::none_of(doubts(), [](const Doubt& other) {
+                 return other.obligation.claim == Claim::Summary;
+               });
+  visit(obligation.violation && domain_.facts(), [&](Term part) {
+    const auto input = trace_->inputs.find(part->function);
+    exact =
+        exact && (!part.is(Kind::Call) || (input != trace_->inputs.end() && input->second.indexed));
+  });
+  return exact;
+}
+
+bool Analysis::doubts_end_of(Location loop) const {
+  // A bounds gap at the kernel itself means that nothing was traced.
+  const auto is_its_gap = [&](const Gap& gap) {
+    return gap.property == Property::Deadlock
+               ? gap.location == loop
+               : gap.property == Property::Bounds && gap.location == subject_.kernel.location;
+  };
+  const auto is_its_doubt = [&](const Doubt& doubt) {
+    const Claim claim = doubt.obligation.claim;
+    return (claim == Claim::Summary || claim == Claim::Overflow) &&
+           doubt.obligation.location == loop;
+  };
+  return std::ranges::any_of(gaps(), is_its_gap) || std::ranges::any_of(doubts(), is_its_doubt);
+}
+
 bool Analysis::doubts_indices() const {
   return std::any_of(doubts().begin(), doubts().end(), undermines_proofs);
 }
@@ -122,9 +185,7 @@ std::optional<std::string> Analysis::own_reason(Property property) const {
     if (gap.property == property) return describe(gap);
   }
   for (const Doubt& doubt : doubts()) {
-    const bool is_note =
-        doubt.obligation.code != nullptr && doubt.obligation.code->severity == Severity::Note;
-    if (property_of(doubt.obligation) == property && !is_note) return describe(doubt);
+    if (property_of(doubt.obligation) == property && !doubt.is_note()) return describe(doubt);
   }
   return std::nullopt;
 }

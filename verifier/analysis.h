@@ -26,6 +26,10 @@ class Analysis {
   std::optional<std::string> why_not_proved(Property property) const;
   const std::vector<Doubt>& doubts() const { return ledger_.doubts(); }
   const std::vector<Gap>& gaps() const { return ledger_.gaps(); }
+  /// Whether every case that the doubt describes is a fault, so that it needs no run to be one.
+  bool is_exact(const Doubt& doubt) const;
+  /// Whether it is in doubt that the loop at this place ends.
+  bool doubts_end_of(Location loop) const;
   /// Whether an index or a loop is in doubt, which undermines every later proof.
   bool doubts_indices() const;
 
@@ -38,6 +42,7 @@ class Analysis {
 
  private:
   std::optional<std::string> own_reason(Property property) const;
+  void check_grid_limits();
   void give_up(Property property, const std::string& what);
 
   Subject& subject_;

@@ -9,6 +9,8 @@
 
 namespace croq::verifier {
 
+struct Access;
+
 enum class Claim : uint8_t {
   /// An index, a tile, a slot or a divisor is in range.
   Bounds,
@@ -34,10 +36,12 @@ struct Obligation {
   Term violation;
   /// The condition itself, without the path that leads to it. May be empty.
   Term goal;
-  /// For a `Rule`.
+  /// What a run reports if it is violated. Null where a violation need not be a fault.
   const Code* code = nullptr;
   /// The grid indices of each block involved.
   std::vector<std::vector<Term>> blocks;
+  /// For `Initialised` memory and for `Coverage`.
+  const Access* read = nullptr;
 };
 
 /// The property that rests on it. A rule of the language or the hardware belongs to none.

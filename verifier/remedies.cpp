@@ -179,7 +179,7 @@ class Search {
         if (Requirements found = accept(at_least(*low)); !found.empty()) return found;
       }
     }
-    const Requirements common = common_bound(2);
+    const Requirements common = common_bound(2, /*either_way=*/false);
     return common.empty() ? corner() : common;
   }
 
@@ -198,13 +198,14 @@ class Search {
     return {};
   }
 
-  /// One power of two that bounds every input involved.
-  Requirements common_bound(Wide smallest) const {
+  /// One power of two that bounds every input involved. Scalars may stay negative if `either_way`.
+  Requirements common_bound(Wide smallest, bool either_way) const {
     const auto all_within = [&](Wide exponent) {
       std::vector<Term> bounds;
       bounds.reserve(inputs_.size());
+      const Wide most = Wide{1} << exponent;
       for (const Input* input : inputs_)
-        bounds.push_back(within(value(*input), {0, Wide{1} << exponent}));
+        bounds.push_back(within(value(*input), {either_way ? -most : 0, most}));
       return all_of(terms_, bounds);
     };
     const auto exponent = largest(1, kLargestExponent, all_within);
@@ -381,7 +382,7 @@ Requirements remedies_for(const Analysis& analysis, const std::vector<const Doub
 
 Requirements size_limit_for(const Analysis& analysis, const Doubt& doubt) {
   try {
-    return Search(analysis, doubt).common_bound(kGenerousSize);
+    return Search(analysis, doubt).common_bound(kGenerousSize, /*either_way=*/true);
   } catch (const TooComplex&) {
     return {};
   }

@@ -15,8 +15,8 @@ namespace croq::verifier {
 /// fault, a deadlock, a race or an uncovered output, and none forces a dimension to be 1.
 Requirements remedies_for(const Analysis& analysis, const std::vector<const Doubt*>& doubts);
 
-/// A generous bound on dimensions under which this doubt is gone, or none. It is for an overflow
-/// that could be neither refuted nor shown.
+/// A generous bound on the size of the inputs under which this doubt is gone, or none. It is for an
+/// overflow that could be neither refuted nor shown.
 Requirements size_limit_for(const Analysis& analysis, const Doubt& doubt);
 
 /// Without those that the others and the asserts imply.

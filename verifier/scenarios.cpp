@@ -291,7 +291,15 @@ std::vector<Scenario> scenarios_around(const Analysis& analysis, const Scenario&
   return found;
 }
 
-std::optional<Scenario> witness_for(const Analysis& analysis, const Doubt& doubt, bool regular) {
+std::optional<Scenario> scenario_past(const Analysis& analysis, const Scenario& scenario,
+                                      const Input& input, Wide least) {
+  Valuation target = analysis.subject().values_in(scenario);
+  if (least > analysis.domain().lower(input.symbol)->range.high) return std::nullopt;
+  target[input.symbol] = least;
+  return nearest(analysis, target);
+}
+
+std::optional<Witness> witness_for(const Analysis& analysis, const Doubt& doubt, Shapes shapes) {
   if (doubt.answer == Answer::Undecided) return std::nullopt;
   Terms& terms = analysis.subject().terms;
   const Obligation& obligation = doubt.obligation;
@@ -300,8 +308,10 @@ std::optional<Scenario> witness_for(const Analysis& analysis, const Doubt& doubt
   std::vector<Term> costs = size_costs(analysis);
   costs.push_back(terms.literal(0));
   for (const auto& [read, source] : reads) costs.back() = costs.back() + absolute(read);
-  const auto values = analysis.oracle().cheapest(
-      regular ? obligation.violation && is_regular(analysis) : obligation.violation, costs);
+  const auto values = analysis.oracle().cheapest(shapes == Shapes::Regular
+                                                     ? obligation.violation && is_regular(analysis)
+                                                     : obligation.violation,
+                                                 costs);
   if (!values) return std::nullopt;
 
   Scenario scenario = scenario_from(analysis, *values);
@@ -313,7 +323,35 @@ std::optional<Scenario> witness_for(const Analysis& analysis, const Doubt& doubt
     if (index.empty()) index = {0};
     if (scenario.blocks.empty() || scenario.blocks[0] != index) scenario.blocks.push_back(index);
   }
-  return scenario;
+  return Witness{std::move(scenario), obligation.read != nullptr
+                                          ? narrow(value_of(obligation.read->place.flat, *values))
+                                          : 0};
+}
+
+Answer is_written_earlier(const Analysis& analysis, const Access& read, const Witness& witness) {
+  Substitution values;
+  for (const auto& [symbol, value] :
+       analysis.domain().lower(analysis.subject().values_in(witness.scenario))) {
+    values.bind(symbol, symbol.terms().literal(value));
+  }
+  const LaunchTrace* own = read.point->strand->launch;
+  const Point& reader = own != nullptr ? *own->point : *read.point;
+  Answer answer = Answer::Impossible;
+  analysis.subject().solver.begin_task();
+  for (const LaunchTrace& launch : analysis.trace().launches) {
+    const bool is_before = launch.point->order < reader.order;
+    if (!is_before && (reader.loops.empty() || launch.point->loops.empty())) continue;
+    for (const auto& strand : launch.strands) {
+      for (const Access& write : strand->accesses) {
+        if (write.buffer != read.buffer || write.mode != Access::Mode::Write) continue;
+        const Term hits = values(write.guard && equal(write.place.flat, witness.element));
+        const Answer found = analysis.oracle().solve(hits, "writer").answer;
+        if (found == Answer::Possible && !hits->has_calls && reader.loops.empty()) return found;
+        if (found != Answer::Impossible) answer = Answer::Undecided;
+      }
+    }
+  }
+  return answer;
 }
 
 std::vector<Scenario> scenarios_below(const Subject& subject, const Scenario& scenario,

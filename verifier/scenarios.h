@@ -17,9 +17,25 @@ std::optional<Scenario> typical_scenario(const Analysis& analysis);
 /// each number of tiles up to a few more than a ring has slots.
 std::vector<Scenario> scenarios_around(const Analysis& analysis, const Scenario& typical);
 
-/// The smallest case that the doubt describes, with its `blocks` set to those involved. It may not
-/// fail when run.
-std::optional<Scenario> witness_for(const Analysis& analysis, const Doubt& doubt, bool regular);
+/// The allowed shape that is nearest to the scenario's with one input raised to `least`.
+std::optional<Scenario> scenario_past(const Analysis& analysis, const Scenario& scenario,
+                                      const Input& input, Wide least);
+
+enum class Shapes : uint8_t { Any, Regular };
+
+struct Witness {
+  /// Its `blocks` are those involved.
+  Scenario scenario;
+  /// If the doubt is about a read, the number of the element.
+  int64_t element = 0;
+};
+
+/// The smallest case that the doubt describes. It may not fail when run.
+std::optional<Witness> witness_for(const Analysis& analysis, const Doubt& doubt, Shapes shapes);
+
+/// Whether a launch before the read's own writes the witness's element. `Undecided` too if that
+/// depends on data.
+Answer is_written_earlier(const Analysis& analysis, const Access& read, const Witness& witness);
 
 /// Shapes that differ from this one in one smaller dimension, smallest first.
 std::vector<Scenario> scenarios_below(const Subject& subject, const Scenario& scenario,

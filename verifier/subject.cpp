@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
 
 #include "ir/query.h"
 #include "ir/walk.h"
@@ -73,8 +74,11 @@ class TileFinder {
   std::map<ir::VariableId, Wide> tiles_;
 };
 
-std::optional<int64_t> integer_in(const std::string& text) {
+std::optional<Wide> integer_in(const std::string& text) {
   if (text == "true" || text == "false") return text == "true" ? 1 : 0;
+  uint64_t huge = 0;
+  const char* end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, huge) == std::from_chars_result{end}) return huge;
   return parse_integer(text);
 }
 
@@ -119,6 +123,7 @@ Subject::Subject(const ir::Kernel& analysed, SolverOptions options)
   for (const auto& [condition, location] : asserts_) assumptions = assumptions && condition;
 
   const Term asserted = assumptions;
+  has_opaque_assert = asserted->has_calls;
   for (const Term size : host->tensor_sizes) assumptions = assumptions && size <= kMaxTensorSize;
   has_small_shape = is_satisfiable();
   if (!has_small_shape) assumptions = asserted;

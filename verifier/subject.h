@@ -70,6 +70,8 @@ class Subject {
   Term assumptions;
   /// Whether some shape satisfies both.
   bool has_small_shape = true;
+  /// Whether an assert is on floats, or on anything else that has no formula.
+  bool has_opaque_assert = false;
 
  private:
   void find_tiles();

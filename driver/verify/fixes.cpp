@@ -41,7 +41,8 @@ void suggest_fix(const LoadedFile& file, const ir::Kernel& kernel, const Options
                  Findings& findings) {
   const auto fault = std::ranges::find_if(findings, [&](const Finding& finding) {
     return finding.severity == Severity::Error && is_concurrency_fault(finding) &&
-           finding.location.file == FileId(0) && kernel.location.file == FileId(0);
+           !is_ignored(kernel, finding) && finding.location.file == FileId(0) &&
+           kernel.location.file == FileId(0);
   });
   if (fault == findings.end()) return;
   std::vector<Edit> edits = edits_for(file.report.sources[FileId(0)], *fault);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ir/query.h"
 #include "support/codes/fault.h"
 #include "support/text.h"
 
@@ -13,6 +14,9 @@ namespace {
 /// How many other shapes must share a fault before it is taken to occur at every shape.
 constexpr size_t kShapesForEveryShape = 3;
 constexpr int64_t kMaxNumberedElements = 1 << 16;
+constexpr std::array<DataRange, 1> kZeros = {{{0, 1}}};
+constexpr std::array<DataRange, 3> kSmall = {{{1, 2}, {2, 3}, {3, 8}}};
+constexpr std::array<DataRange, 2> kLarge = {{{65, 127}, {1025, 5000}}};
 
 FindingClass class_of(const Finding& finding) { return finding.code->finding_class; }
 
@@ -39,12 +43,6 @@ double size_of(const Scenario& scenario) {
   return size;
 }
 
-const Finding* sighting_in(const Run& run, const Finding& mistake) {
-  const auto found = std::ranges::find_if(
-      run.findings, [&](const Finding& finding) { return is_same_mistake(mistake, finding); });
-  return found == run.findings.end() ? nullptr : &*found;
-}
-
 /// Gives each of the first elements of an input its own number.
 void number_elements(const ir::Kernel& kernel, const ir::Parameter& input, Scenario& scenario) {
   std::vector<int64_t> extents;
@@ -69,7 +67,7 @@ class Judge {
   Judge(const verifier::Analysis& analysis, const Scenario& typical, Runner& runner)
       : analysis_(analysis), subject_(analysis.subject()), typical_(typical), runner_(runner) {}
 
-  Findings run() {
+  Findings run(Findings certain) {
     Findings mistakes;
     for (const Run& run : runner_.runs()) {
       for (const Finding& finding : run.findings) {
@@ -78,6 +76,11 @@ class Judge {
       }
     }
     for (Finding& mistake : mistakes) mistake = settle(mistake);
+    for (Finding& fault : certain) {
+      const auto repeats = [&](const Finding& known) { return is_same_mistake(known, fault); };
+      if (shape_is_given() && fault.scenario.data.empty()) fault.severity = Severity::Error;
+      if (std::ranges::none_of(mistakes, repeats)) mistakes.push_back(std::move(fault));
+    }
     std::ranges::stable_sort(mistakes, {}, [](const Finding& finding) {
       return std::pair(-static_cast<int>(finding.severity), rank_of(finding));
     });
@@ -99,6 +102,36 @@ class Judge {
   }
 
  private:
+  /// Whether two findings of different runs are one mistake. A silenced one stands for no other.
+  bool is_same_mistake(const Finding& a, const Finding& b) const {
+    if (class_of(a) != class_of(b)) return false;
+    if (is_ignored(subject_.kernel, a) != is_ignored(subject_.kernel, b)) return false;
+    // Where broken synchronisation comes to light varies with the shape and the schedule.
+    if (class_of(a) == FindingClass::Barrier || class_of(a) == FindingClass::Deadlock) return true;
+    if (class_of(a) == FindingClass::Race)
+      return mentions(a, b.location) || mentions(b, a.location);
+    return a.code == b.code && on_one_line(a.location, b.location);
+  }
+
+  const Finding* sighting_in(const Run& run, const Finding& mistake) const {
+    const auto found = std::ranges::find_if(
+        run.findings, [&](const Finding& finding) { return is_same_mistake(mistake, finding); });
+    return found == run.findings.end() ? nullptr : &*found;
+  }
+
+  /// Whether its run had floats that the search chose, and not the usual ones.
+  bool needs_chosen_floats(const Finding& sighting) const {
+    const ir::Kernel& kernel = subject_.kernel;
+    return std::ranges::any_of(kernel.parameters, [&](const ir::Parameter& input) {
+      if (input.kind == ir::ParameterKind::Stream || runner_.is_given(input.name)) return false;
+      const bool is_tensor = input.kind == ir::ParameterKind::Tensor;
+      return ir::is_float(is_tensor ? kernel[input.buffer].type : kernel[input.variable].type) &&
+             (sighting.scenario.ranges.contains(input.name) ||
+              (sighting.scenario.scalars.contains(input.name) &&
+               (is_tensor || !subject_.has_opaque_assert)));
+    });
+  }
+
   bool shape_is_given() const {
     return subject_.values_in(runner_.given()).size() == subject_.inputs.size();
   }
@@ -114,7 +147,8 @@ class Judge {
 
   /// The first is at least as severe, and the second would go with it.
   bool explains(const Finding& cause, const Finding& effect) const {
-    if (effect.severity == Severity::Note || class_of(effect) == FindingClass::Unsupported)
+    if (!is_fault(effect) || is_ignored(subject_.kernel, cause) ||
+        is_ignored(subject_.kernel, effect))
       return false;
     const bool is_bounds =
         class_of(cause) == FindingClass::Bounds || class_of(cause) == FindingClass::Overflow;
@@ -151,21 +185,59 @@ class Judge {
            sighting_in(*run, mistake) == nullptr && std::ranges::none_of(run->findings, stopped);
   }
 
-  bool needs_particular_data(const Finding& sighting) {
-    for (const int64_t plain : {0, 1}) {
-      Scenario scenario = sighting.scenario;
-      scenario.data.clear();
-      for (const ir::Parameter& parameter : subject_.kernel.parameters) {
-        if (parameter.kind == ir::ParameterKind::Tensor && !runner_.is_given(parameter.name) &&
-            !ir::is_float(subject_.kernel[parameter.buffer].type)) {
-          scenario.ranges[parameter.name] = {plain, plain + 1};
-        }
+  /// The scenario with every integer input that we may choose, and that `chosen` picks, in a range.
+  template <typename Chosen>
+  Scenario with_data(Scenario scenario, const DataRange& range, Chosen chosen) const {
+    for (const ir::Parameter& parameter : subject_.kernel.parameters) {
+      if (parameter.kind != ir::ParameterKind::Tensor || runner_.is_given(parameter.name) ||
+          ir::is_float(subject_.kernel[parameter.buffer].type) || !chosen(parameter)) {
+        continue;
       }
-      if (scenario == sighting.scenario) return false;
-      const Run* run = runner_.run_exactly(scenario, Purpose::Probe);
-      if (run != nullptr && run->conclusive && sighting_in(*run, sighting) == nullptr) return true;
+      scenario.ranges[parameter.name] = range;
+      std::erase_if(scenario.data,
+                    [&](const DataPoint& point) { return point.parameter == parameter.name; });
     }
-    return false;
+    return scenario;
+  }
+
+  /// Whether the sighting shows again with each of these ranges of data.
+  template <typename Chosen>
+  bool shows_with(const Finding& sighting, std::span<const DataRange> ranges, Chosen chosen) {
+    return std::ranges::all_of(ranges, [&](const DataRange& range) {
+      // These values may be out of range, so what else the run finds is not kept.
+      Runner apart = runner_;
+      const Run* run =
+          apart.run_exactly(with_data(sighting.scenario, range, chosen), Purpose::Probe);
+      return run == nullptr || !run->conclusive || sighting_in(*run, sighting) != nullptr;
+    });
+  }
+
+  /// Ordinary integer data with which the sighting shows, as it does with nearly all; none if it
+  /// needs particular data. Zeros alone prove little, since they empty loops and fail tests.
+  std::optional<Scenario> with_ordinary_data(const Finding& sighting, const Scenario& shape) {
+    const auto steers = [&](const ir::Parameter& input) {
+      return subject_.flow.of(input.buffer) != verifier::Reach::Nothing;
+    };
+    const auto only_branches = [&](const ir::Parameter& input) {
+      return subject_.flow.of(input.buffer) == verifier::Reach::Control;
+    };
+    const bool is_uninit = class_of(sighting) == FindingClass::Uninit;
+    if (with_data({}, kZeros[0], steers) == Scenario()) return shape;
+    if (is_uninit && !sighting.scenario.blocks.empty()) return std::nullopt;
+    if (shows_with(sighting, kZeros, steers) &&
+        shows_with(sighting, std::span(kSmall).first(1), steers))
+      return shape;
+    const auto limits_data = [](const verifier::Requirement* one) {
+      return one->tensor != nullptr;
+    };
+    if (!is_uninit && std::ranges::any_of(broken_by(sighting.scenario), limits_data))
+      return std::nullopt;
+    if (shows_with(sighting, kSmall, steers)) return with_data(shape, kSmall[0], steers);
+    if (is_uninit && with_data({}, kLarge[0], only_branches) == with_data({}, kLarge[0], steers) &&
+        shows_with(sighting, kLarge, steers)) {
+      return with_data(shape, kLarge[0], steers);
+    }
+    return std::nullopt;
   }
 
   /// A store whose index comes from a table races with itself only if the table repeats a value.
@@ -207,13 +279,20 @@ class Judge {
   bool condemns(const Finding& sighting) {
     const bool ordinary = shape_is_given() || subject_.is_regular(sighting.scenario);
     if (is_concurrency_fault(sighting)) return ordinary && !needs_repeated_data(sighting);
-    if (shape_is_given()) return !needs_particular_data(sighting);
+    if (needs_chosen_floats(sighting)) return false;
+    if (shape_is_given()) return with_ordinary_data(sighting, typical_).has_value();
     if (class_of(sighting) == FindingClass::Uninit && is_narrowed()) return false;
-    if (sighting.code->severity != Severity::Error || !broken_by(sighting.scenario).empty() ||
-        needs_particular_data(sighting) || goes_away(sighting, typical_)) {
+    const auto limits_shape = [](const verifier::Requirement* one) {
+      return one->tensor == nullptr;
+    };
+    if (sighting.code->severity != Severity::Error ||
+        std::ranges::any_of(broken_by(sighting.scenario), limits_shape)) {
       return false;
     }
+    const std::optional<Scenario> usual = with_ordinary_data(sighting, typical_);
+    if (!usual || goes_away(sighting, *usual)) return false;
     std::vector<Scenario> others = verifier::scenarios_around(analysis_, typical_);
+    for (Scenario& other : others) other.ranges = *usual == typical_ ? other.ranges : usual->ranges;
     std::erase_if(others, [](const Scenario& scenario) {
       return std::ranges::any_of(scenario.shape,
                                  [](const auto& entry) { return entry.second == 1; });
@@ -300,16 +379,17 @@ bool is_concurrency_fault(const Finding& finding) {
   return rank_of(finding) > 0 && class_of(finding) != FindingClass::Uninit;
 }
 
-bool is_same_mistake(const Finding& a, const Finding& b) {
-  if (class_of(a) != class_of(b)) return false;
-  // Where broken synchronisation comes to light varies with the shape and the schedule.
-  if (class_of(a) == FindingClass::Barrier || class_of(a) == FindingClass::Deadlock) return true;
-  if (class_of(a) == FindingClass::Race) return mentions(a, b.location) || mentions(b, a.location);
-  return a.code == b.code && on_one_line(a.location, b.location);
+bool is_fault(const Finding& finding) {
+  return finding.severity != Severity::Note && class_of(finding) != FindingClass::Unsupported;
 }
 
-Findings judge(const verifier::Analysis& analysis, const Scenario& typical, Runner& runner) {
-  return Judge(analysis, typical, runner).run();
+bool is_ignored(const ir::Kernel& kernel, const Finding& finding) {
+  return ir::is_ignored(kernel, *finding.code, finding.location);
+}
+
+Findings judge(const verifier::Analysis& analysis, const Scenario& typical, Runner& runner,
+               Findings certain) {
+  return Judge(analysis, typical, runner).run(std::move(certain));
 }
 
 }  // namespace croq::driver

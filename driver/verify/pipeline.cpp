@@ -1,6 +1,7 @@
 // Proofs come first. Each doubt that is left gives a witness, which is run; a doubt that a run
 // confirms may be ruled out by a requirement, under which the kernel is analysed again. What is
-// still unproved at the end is searched on further shapes. A run's finding overrides any proof.
+// still unproved at the end is searched on further shapes. A run's finding overrides any proof, and
+// a witness that cannot be run is reported.
 
 #include "driver/verify/pipeline.h"
 
@@ -8,10 +9,14 @@
 
 #include <algorithm>
 
+#include "driver/verify/conclusion.h"
 #include "driver/verify/judge.h"
-#include "ir/walk.h"
+#include "driver/verify/replay.h"
+#include "driver/verify/search.h"
 #include "support/codes/fault.h"
+#include "support/codes/language.h"
 #include "support/error.h"
+#include "support/text.h"
 #include "verifier/entry_checks.h"
 #include "verifier/remedies.h"
 
@@ -21,36 +26,13 @@ namespace {
 using verifier::Claim;
 using verifier::Doubt;
 using verifier::Requirements;
+using verifier::Shapes;
 
 constexpr int kMaxRounds = 8;
-constexpr size_t kMaxWitnessesPerRound = 12;
-constexpr size_t kMaxSearchedShapes = 24;
+/// Once so many doubts are confirmed, the rest wait for the next round.
+constexpr size_t kMaxConfirmedPerRound = 12;
+constexpr size_t kMaxProbes = 160;
 constexpr double kMaxStepsWithArithmetic = 1e5;
-/// Further schedules and data for the typical shape, where something is unproved.
-constexpr uint64_t kExtraSeeds = 2;
-constexpr std::array<DataRange, 3> kUnusualData = {{{0, 2}, {-200, 200}, {-60000, 60000}}};
-
-bool is_fault(const Finding& finding) {
-  return finding.severity != Severity::Note &&
-         finding.code->finding_class != FindingClass::Unsupported;
-}
-
-bool shows_fault(const Run* run) {
-  return run != nullptr && std::ranges::any_of(run->findings, is_fault);
-}
-
-bool is_note(const Doubt& doubt) {
-  return doubt.obligation.code != nullptr && doubt.obligation.code->severity == Severity::Note;
-}
-
-template <typename Op>
-const ir::Stmt* first_of(const ir::Kernel& kernel) {
-  const ir::Stmt* found = nullptr;
-  ir::walk(kernel, kernel.body, [&](ir::StmtId, const ir::Stmt& stmt) {
-    if (found == nullptr && std::holds_alternative<Op>(stmt.op)) found = &stmt;
-  });
-  return found;
-}
 
 verifier::SolverOptions solver_options(const ir::Kernel& kernel, const Options& options,
                                        const VerifySettings& settings) {
@@ -73,6 +55,7 @@ class Pipeline {
   Pipeline(const ir::Kernel& kernel, const Options& options, const VerifySettings& settings)
       : kernel_(kernel),
         settings_(settings),
+        deadline_(options.deadline),
         subject_(kernel, solver_options(kernel, options, settings)),
         runner_(kernel, options, settings.device_code) {}
 
@@ -84,8 +67,15 @@ class Pipeline {
     }
     if (!subject_.is_satisfiable(pins)) return refuse(broken_asserts());
     infer_requirements(pins);
-    if (!is_wholly_proved() && !has_certain_error() && !one_run_is_proof()) search();
-    return conclude(judge(*analysis_, typical_, runner_));
+    if (!is_wholly_proved(*analysis_) && !has_certain_error() &&
+        !one_run_is_proof(*analysis_, main_run_)) {
+      search();
+    }
+    Findings findings = judge(*analysis_, typical_, runner_, std::move(certain_));
+    if (!has_error(findings))
+      findings.insert(findings.end(), unreplayed_.begin(), unreplayed_.end());
+    findings.insert(findings.end(), notes_.begin(), notes_.end());
+    return conclude({*analysis_, runner_, main_run_, std::move(findings), is_out_of_time()});
   }
 
   GuardedKernel guard() {
@@ -145,22 +135,30 @@ class Pipeline {
     return result;
   }
 
+  bool is_out_of_time() const {
+    return deadline_ && std::chrono::steady_clock::now() >= *deadline_;
+  }
+
   void analyse(Requirements requirements) {
     tell("proving");
     analysis_.emplace(subject_, std::move(requirements));
+    const std::vector<Doubt>& doubts = analysis_->doubts();
+    runner_.reports_grid_limits |= std::ranges::any_of(
+        doubts, [](const Doubt& doubt) { return doubt.obligation.code == &codes::kGridLimit; });
     // Any other doubt may lead to a requirement, and this is the costly part to do again.
-    if (std::ranges::all_of(analysis_->doubts(), is_note)) analysis_->prove_concurrency();
+    if (std::ranges::all_of(doubts, &Doubt::is_note)) analysis_->prove_concurrency();
     examined_ = 0;
+    unseen_overflow_.reset();
+    unreplayed_.clear();
+    suspects_.clear();
     if (only_witnesses_) return;
     tell("running");
     const std::optional<Scenario> typical = verifier::typical_scenario(*analysis_);
     main_run_ = nullptr;
     if (!typical) return;
     typical_ = *typical;
-    // Against a whole proof, a run is only a cross-check and need not be endless.
-    const bool must_fit = runner_.given() != Scenario{.seed = runner_.given().seed};
     main_run_ = runner_.run(*analysis_, typical_,
-                            is_wholly_proved() && !must_fit ? Purpose::Witness : Purpose::Main);
+                            is_wholly_proved(*analysis_) ? Purpose::CrossCheck : Purpose::Main);
   }
 
   /// Replays the doubts, and returns requirements that rule some of the real ones out.
@@ -169,7 +167,10 @@ class Pipeline {
     if (!more.empty() || has_certain_error()) return more;
     analysis_->prove_concurrency();
     more = examine_new_doubts();
-    return more.empty() && !has_certain_error() ? examine_outputs() : more;
+    if (!more.empty() || has_certain_error()) return more;
+    more = examine_outputs();
+    // A limit on sizes comes last, so that it can hide no fault that the solver has a case for.
+    return more.empty() ? limit_sizes() : more;
   }
 
   /// An output that is whole at regular shapes was surely meant to be whole at all.
@@ -179,10 +180,12 @@ class Pipeline {
     };
     if (std::ranges::all_of(subject_.regularity(), is_implied)) return {};
     for (const auto& [output, doubt] : analysis_->uncovered_outputs()) {
-      const std::optional<Scenario> witness = verifier::witness_for(*analysis_, doubt, false);
-      if (!witness || verifier::workload_of(*analysis_, *witness).steps > kMaxStepsWithArithmetic)
+      const auto witness = verifier::witness_for(*analysis_, doubt, Shapes::Any);
+      const auto scenario =
+          witness ? runner_.complete(*analysis_, witness->scenario) : std::nullopt;
+      if (!scenario || verifier::workload_of(*analysis_, *scenario).steps > kMaxStepsWithArithmetic)
         continue;
-      std::optional<Run> run = runner_.look_for_unwritten(*witness, output);
+      std::optional<Run> run = runner_.look_for_unwritten(*scenario, output);
       Requirements multiples = run ? verifier::remedies_for(*analysis_, {&doubt}) : Requirements();
       if (multiples.empty()) continue;
       runner_.add(std::move(*run));
@@ -194,157 +197,123 @@ class Pipeline {
   Requirements examine_new_doubts() {
     const std::vector<Doubt>& doubts = analysis_->doubts();
     std::vector<const Doubt*> confirmed;
-    const Doubt* unseen_overflow = nullptr;
-    const size_t end = std::min(doubts.size(), examined_ + kMaxWitnessesPerRound);
-    for (size_t nth = std::exchange(examined_, doubts.size()); nth < end; ++nth) {
+    for (size_t nth = std::exchange(examined_, doubts.size());
+         nth < doubts.size() && confirmed.size() < kMaxConfirmedPerRound && !is_out_of_time();
+         ++nth) {
       const Doubt& doubt = doubts[nth];
       const Claim claim = doubt.obligation.claim;
       const bool concurrent = claim >= Claim::Pairing && claim <= Claim::RaceFree;
       // No requirement may excuse a fault of synchronisation that a regular shape has too.
-      if (concurrent && (has_certain_error(true) || replays(doubt, true))) continue;
+      if (concurrent && (witness_showed_error() ||
+                         replay(doubt, Shapes::Regular).result == Replay::Result::Confirmed)) {
+        continue;
+      }
       if (claim == Claim::Initialised && has_certain_error()) continue;
-      if (replays(doubt, false)) {
-        if (!is_note(doubt)) confirmed.push_back(&doubt);
+      if (is_real(doubt)) {
+        if (!doubt.is_note()) confirmed.push_back(&doubt);
       } else if (claim == Claim::Overflow) {
-        unseen_overflow = &doubt;
+        unseen_overflow_ = nth;
       }
     }
-    if (!confirmed.empty()) return verifier::remedies_for(*analysis_, confirmed);
-    return unseen_overflow != nullptr ? verifier::size_limit_for(*analysis_, *unseen_overflow)
-                                      : Requirements();
+    return confirmed.empty() ? Requirements() : verifier::remedies_for(*analysis_, confirmed);
   }
 
-  bool replays(const Doubt& doubt, bool regular) {
+  Replay replay(const Doubt& doubt, Shapes shapes) {
     tell("replaying a counterexample of");
-    const std::optional<Scenario> witness = verifier::witness_for(*analysis_, doubt, regular);
-    return witness && shows_fault(runner_.run(*analysis_, *witness, Purpose::Witness));
+    return driver::replay(*analysis_, doubt, shapes, runner_);
   }
 
-  /// Whether a race, a barrier fault or a deadlock has shown at a regular shape.
-  bool has_certain_error(bool by_witness = false) const {
+  /// Whether a run confirms the doubt, or it needs none. Keeps what a case that is not says.
+  bool is_real(const Doubt& doubt) {
+    const Replay outcome = replay(doubt, Shapes::Any);
+    if (outcome.result == Replay::Result::Refuted &&
+        std::ranges::count(suspects_, outcome.scenario) == 0)
+      suspects_.push_back(outcome.scenario);
+    if (outcome.result != Replay::Result::TooLarge || doubt.is_note())
+      return outcome.result == Replay::Result::Confirmed;
+    Finding finding = unreplayed_finding(*analysis_, doubt, outcome.scenario);
+    const bool is_certain = is_fault(finding);
+    if (is_certain || unreplayed_.empty())
+      (is_certain ? certain_ : unreplayed_).push_back(std::move(finding));
+    return is_certain;
+  }
+
+  Requirements limit_sizes() {
+    if (!unseen_overflow_) return {};
+    const Doubt& doubt = analysis_->doubts()[*unseen_overflow_];
+    Requirements limits = verifier::size_limit_for(*analysis_, doubt);
+    if (limits.empty()) return limits;
+    std::vector<std::string> texts;
+    texts.reserve(limits.size());
+    for (const verifier::Requirement& limit : limits) texts.push_back(limit.text);
+    notes_.emplace_back(codes::kSizeAssumed, doubt.obligation.location,
+                        fmt::format("it was shown that {} only where {}", doubt.obligation.what,
+                                    joined(texts, " && ")));
+    return limits;
+  }
+
+  bool has_error(const Findings& findings) const {
+    return std::ranges::any_of(findings, [&](const Finding& finding) {
+      return finding.severity == Severity::Error && !is_ignored(kernel_, finding);
+    });
+  }
+
+  /// Whether it showed a race, a barrier fault or a deadlock at a regular shape.
+  bool shows_error(const Run& run) const {
+    return subject_.is_regular(run.scenario) &&
+           std::ranges::any_of(run.findings, [&](const Finding& finding) {
+             return is_concurrency_fault(finding) && !is_ignored(kernel_, finding);
+           });
+  }
+
+  bool has_certain_error() const {
+    return std::ranges::any_of(runner_.runs(), [&](const Run& run) { return shows_error(run); });
+  }
+
+  bool witness_showed_error() const {
     return std::ranges::any_of(runner_.runs(), [&](const Run& run) {
-      return (!by_witness || run.purpose == Purpose::Witness) &&
-             subject_.is_regular(run.scenario) &&
-             std::ranges::any_of(run.findings, is_concurrency_fault);
+      return run.purpose == Purpose::Witness && shows_error(run);
     });
-  }
-
-  bool is_wholly_proved() const {
-    return std::ranges::none_of(kProperties, [&](Property property) {
-      return analysis_->why_not_proved(property).has_value();
-    });
-  }
-
-  /// With one shape and nothing steered by data, every execution makes the same accesses. The race
-  /// detector judges all schedules that pair the synchronisation alike, which barriers always do
-  /// and events do once their pairing is proved.
-  bool one_run_is_proof() const {
-    const bool one_shape = std::ranges::all_of(subject_.inputs, [&](const verifier::Input& input) {
-      return analysis_->domain().lower(input.symbol).is_literal();
-    });
-    const bool pairs_alike = first_of<ir::NamedBarrier>(kernel_) == nullptr &&
-                             ((first_of<ir::WaitEvent>(kernel_) == nullptr &&
-                               first_of<ir::WaitFuture>(kernel_) == nullptr) ||
-                              !analysis_->why_not_proved(Property::Barrier));
-    return one_shape && pairs_alike && !subject_.flow.depends_on_data() &&
-           first_of<ir::Call>(kernel_) == nullptr &&
-           first_of<ir::Unsupported>(kernel_) == nullptr && main_run_ != nullptr &&
-           main_run_->conclusive && main_run_->scenario.blocks.empty() && !shows_fault(main_run_);
   }
 
   void search() {
     if (main_run_ == nullptr || !main_run_->conclusive) return;
     tell("testing");
-    std::vector<Scenario> scenarios = verifier::scenarios_around(*analysis_, typical_);
-    scenarios.resize(std::min(scenarios.size(), kMaxSearchedShapes));
-    scenarios.insert(scenarios.end(), kExtraSeeds, typical_);
-    // The usual inputs are seldom large, or all of one sign, so some branches would never be taken.
-    for (const DataRange& range : kUnusualData) {
-      Scenario unusual = typical_;
-      for (const ir::Parameter& parameter : kernel_.parameters) {
-        if (parameter.kind == ir::ParameterKind::Tensor &&
-            subject_.flow.of(parameter.buffer) != verifier::Reach::Nothing) {
-          unusual.ranges.try_emplace(parameter.name, range);
-        }
-      }
-      if (unusual != typical_) scenarios.insert(scenarios.begin(), unusual);
-    }
-    for (size_t nth = 0; nth < scenarios.size() && !has_certain_error(); ++nth) {
+    std::vector<Scenario> scenarios = scenarios_to_search(*analysis_, typical_, suspects_);
+    scenarios.resize(std::min(scenarios.size(), kMaxProbes));
+    for (size_t nth = 0; nth < scenarios.size() && !has_certain_error() && !is_out_of_time();
+         ++nth) {
       // An unproved kernel is tried on a new schedule and new data each time.
       scenarios[nth].seed = nth + 1;
       runner_.run(*analysis_, scenarios[nth], Purpose::Probe);
     }
-  }
-
-  /// Why nothing can be said to be tested, or empty.
-  std::string why_incomplete(Findings& findings) const {
-    const auto is_unsupported = [](const Finding& finding) {
-      return finding.code->finding_class == FindingClass::Unsupported;
-    };
-    const ir::Stmt* unreached = first_of<ir::Unsupported>(kernel_);
-    if (unreached != nullptr && std::ranges::none_of(findings, is_unsupported)) {
-      findings.emplace_back(codes::kUnsupported, unreached->location,
-                            std::get<ir::Unsupported>(unreached->op).what + " is not modelled");
-      findings.back().kernel = kernel_.name;
+    // Any two blocks may race, and a sample has only a few.
+    const bool is_asked_for = !runner_.given().shape.empty();
+    const bool ran_whole = std::ranges::any_of(
+        runner_.runs(), [](const Run& run) { return run.conclusive && !run.is_partial(); });
+    if (main_run_->is_partial() && (is_asked_for || !ran_whole) && !has_certain_error() &&
+        analysis_->why_not_proved(Property::Race)) {
+      const Run* whole = runner_.run(*analysis_, typical_, Purpose::Main, Grid::Whole);
+      if (whole != nullptr) main_run_ = whole;
     }
-    const auto found = std::ranges::find_if(findings, is_unsupported);
-    if (found != findings.end())
-      return fmt::format("line {}: {}", found->location.line, found->message);
-    return std::ranges::any_of(runner_.runs(), &Run::conclusive) ? "" : "no shape could be run";
-  }
-
-  Verification conclude(Findings findings) const {
-    KernelReport report{.name = kernel_.name};
-    if (is_wholly_proved()) {
-      std::erase_if(findings,
-                    [](const Finding& finding) { return finding.code == &codes::kLimitReached; });
-    }
-    const std::string incomplete = why_incomplete(findings);
-    const auto escapes_requirements = [&](const Finding& finding) {
-      return is_fault(finding) &&
-             std::ranges::all_of(analysis_->requirements(), [&](const verifier::Requirement& one) {
-               return subject_.satisfies(finding.scenario, one);
-             });
-    };
-    // A run that contradicts a proof discredits the others too.
-    const bool refuted = std::ranges::any_of(findings, [&](const Finding& finding) {
-      const std::optional<Property> property = property_of(finding.code->finding_class);
-      return escapes_requirements(finding) && property && !analysis_->why_not_proved(*property);
-    });
-    const bool by_run = one_run_is_proof() && std::ranges::none_of(findings, escapes_requirements);
-    report.outcomes.emplace();
-    for (const Property property : kProperties) {
-      Outcome& outcome = (*report.outcomes)[static_cast<size_t>(property)];
-      std::optional<std::string> reason =
-          by_run ? std::nullopt : analysis_->why_not_proved(property);
-      if (!reason && refuted) reason = "a run contradicted a proof, which is a defect of Croq";
-      if (std::ranges::any_of(findings, [&](const Finding& finding) {
-            return is_fault(finding) && property_of(finding.code->finding_class) == property;
-          })) {
-        outcome = {Verdict::Failed};
-      } else if (!reason) {
-        outcome = {Verdict::Proved};
-      } else {
-        outcome = incomplete.empty() ? Outcome{Verdict::Tested, *reason}
-                                     : Outcome{Verdict::Unknown, incomplete};
-      }
-    }
-    for (const verifier::Requirement& requirement : analysis_->requirements()) {
-      report.requirements.push_back(requirement.text);
-    }
-    for (const Run& run : runner_.runs()) {
-      if (run.conclusive) report.runs.push_back(run.scenario);
-    }
-    return {std::move(report), std::move(findings)};
   }
 
   const ir::Kernel& kernel_;
   const VerifySettings& settings_;
+  std::optional<std::chrono::steady_clock::time_point> deadline_;
   verifier::Subject subject_;
   Runner runner_;
   std::optional<verifier::Analysis> analysis_;
   /// How many of its doubts have been looked at.
   size_t examined_ = 0;
+  /// One of them, an overflow that was neither refuted nor shown.
+  std::optional<size_t> unseen_overflow_;
+  /// Of their cases: those that showed nothing, and the first that may fail but is too large.
+  std::vector<Scenario> suspects_;
+  Findings unreplayed_;
+  /// From all analyses: faults whose cases are too large to run, and limits that were assumed.
+  Findings certain_;
+  Findings notes_;
   Scenario typical_;
   const Run* main_run_ = nullptr;
   bool only_witnesses_ = false;

@@ -7,25 +7,23 @@
 #include "driver/run/inputs.h"
 #include "driver/verify/judge.h"
 #include "support/codes/fault.h"
+#include "support/codes/language.h"
 #include "support/error.h"
 
 namespace croq::driver {
 namespace {
 
 // In the units of `verifier::Workload::steps`.
-constexpr double kMaxStepsForWholeGrid = 3e5;
+constexpr double kMaxStepsWithoutSampling = 3e5;
 constexpr double kMaxStepsForWitness = 2e7;
+constexpr double kMaxStepsForWholeGrid = 5e7;
 constexpr double kMaxStepsForAllProbes = 3e6;
 
-/// Only the main run may take more: as `--max-steps` says, or so many times its estimate.
+/// Unless `--max-steps` is given. The main run may take so many times its estimate.
 constexpr int64_t kStepLimitOfSideRuns = 5'000'000;
 constexpr double kStepsPerEstimatedStep = 16;
-
-bool breaks_a_rule(const Finding& finding) {
-  const FindingClass kind = finding.code->finding_class;
-  return finding.severity == Severity::Error &&
-         (kind == FindingClass::Hardware || kind == FindingClass::Language);
-}
+/// For a cross-check that is known not to reach its end.
+constexpr int64_t kStepLimitOfBeginning = 200'000;
 
 bool is_limit(const Finding& finding) { return finding.code == &codes::kLimitReached; }
 
@@ -38,55 +36,114 @@ Runner::Runner(const ir::Kernel& kernel, const Options& options, interp::DeviceC
 
 bool Runner::is_given(const std::string& parameter) const {
   return options_.tensor_files.contains(parameter) || given_.ranges.contains(parameter) ||
+         given_.scalars.contains(parameter) ||
          std::ranges::count(given_.data, parameter, &DataPoint::parameter) > 0;
 }
 
-const Run* Runner::run(const verifier::Analysis& analysis, Scenario scenario, Purpose purpose) {
-  std::erase_if(scenario.ranges, [&](const auto& entry) { return is_given(entry.first); });
+std::optional<Location> Runner::unmet_assert() const {
+  return preconditions_ ? preconditions_->unmet : std::nullopt;
+}
+
+std::optional<Scenario> Runner::complete(const verifier::Analysis& analysis, Scenario scenario) {
+  const auto is_overruled = [&](const auto& entry) { return is_given(entry.first); };
+  std::erase_if(scenario.ranges, is_overruled);
   std::erase_if(scenario.data, [&](const DataPoint& point) { return is_given(point.parameter); });
+  for (const ir::Parameter& parameter : kernel_.parameters) {
+    if (parameter.kind == ir::ParameterKind::Tensor && is_given(parameter.name))
+      scenario.scalars.erase(parameter.name);
+  }
   scenario.ranges.insert(given_.ranges.begin(), given_.ranges.end());
   scenario.data.insert(scenario.data.end(), given_.data.begin(), given_.data.end());
   for (const auto& [name, value] : given_.scalars) scenario.scalars[name] = value;
   scenario.seed += given_.seed;
+  if (!preconditions_) preconditions_ = std::make_shared<Preconditions>(analysis.subject(), given_);
+  return preconditions_->satisfied_near(std::move(scenario), analysis.requirements());
+}
 
-  const verifier::Workload work = verifier::workload_of(analysis, scenario);
+const Run* Runner::run(const verifier::Analysis& analysis, const Scenario& wanted, Purpose purpose,
+                       Grid grid) {
+  std::optional<Scenario> scenario = complete(analysis, wanted);
+  if (!scenario) return nullptr;
+  const verifier::Workload work = verifier::workload_of(analysis, *scenario);
   double steps = work.steps;
   if (!given_.blocks.empty()) {
-    scenario.blocks = given_.blocks;
-  } else if (steps <= kMaxStepsForWholeGrid || work.blocks <= std::ssize(work.samples)) {
-    scenario.blocks.clear();
-  } else if (scenario.blocks.empty()) {
-    scenario.blocks = work.samples;
+    scenario->blocks = given_.blocks;
+  } else if (grid == Grid::Whole || steps <= kMaxStepsWithoutSampling ||
+             work.blocks <= std::ssize(work.samples)) {
+    scenario->blocks.clear();
+  } else if (scenario->blocks.empty()) {
+    scenario->blocks = work.samples;
   }
-  if (!scenario.blocks.empty()) steps *= std::ssize(scenario.blocks) / std::max(work.blocks, 1.0);
-  if (purpose == Purpose::Witness && steps > kMaxStepsForWitness) return nullptr;
+  if (!scenario->blocks.empty()) steps *= std::ssize(scenario->blocks) / std::max(work.blocks, 1.0);
+  if (grid == Grid::Whole ? steps > kMaxStepsForWholeGrid
+                          : purpose == Purpose::Witness && steps > kMaxStepsForWitness) {
+    return nullptr;
+  }
   if (purpose == Purpose::Probe) {
     if (probe_steps_ + steps > kMaxStepsForAllProbes) return nullptr;
     probe_steps_ += steps;
   }
-  return run_exactly(scenario, purpose, steps);
+  return run_exactly(*scenario, purpose, steps);
 }
 
 const Run* Runner::run_exactly(const Scenario& scenario, Purpose purpose, double estimated_steps) {
-  const auto known = std::ranges::find(runs_, scenario, &Run::scenario);
-  if (known != runs_.end()) {
-    if (purpose == Purpose::Witness) known->purpose = purpose;
-    return &*known;
-  }
-  interp::RunResult result;
+  const auto known = std::ranges::find_if(runs_, [&](const Run& run) {
+    const bool gets_further = run.limit && purpose == Purpose::Main && run.purpose != purpose;
+    return run.scenario == scenario && !run.never_written && !gets_further;
+  });
+  if (known == runs_.end())
+    return execute({scenario, purpose}, step_limit(purpose, estimated_steps));
+  if (purpose == Purpose::Witness) known->purpose = purpose;
+  return &*known;
+}
+
+const Run* Runner::run_without(const Run& partial, interp::Element never_written) {
+  return execute(
+      {.scenario = partial.scenario, .purpose = Purpose::Witness, .never_written = never_written},
+      step_limit(Purpose::Witness, INFINITY));
+}
+
+const Run* Runner::execute(Run run, int64_t step_limit) {
+  Options options = options_;
+  options.scenario = run.scenario;
+  interp::RunOptions how = run_options(options);
+  how.arithmetic = interp::Arithmetic::CheckOnly;
+  how.device_code = device_code_;
+  how.step_limit = step_limit;
+  how.never_written = run.never_written;
+  const auto make = [&](const interp::RunOptions& now) {
+    return load_inputs(kernel_, options, now).arguments;
+  };
   try {
-    result = execute(scenario, step_limit(purpose, estimated_steps));
+    interp::RunResult result = interp::run(kernel_, make, how);
+    run.findings = std::move(result.findings);
+    run.excused_stores = result.excused_stores;
   } catch (const UsageError&) {
     // A shape that we chose may be too large to allocate; one that the user gave must fit.
-    if (purpose == Purpose::Main) throw;
+    const bool is_typical = run.purpose == Purpose::Main || run.purpose == Purpose::CrossCheck;
+    if (is_typical && given_ != Scenario{.seed = given_.seed}) throw;
     return nullptr;
   }
-  Run run{scenario, purpose, std::move(result.findings)};
+  for (Finding& finding : run.findings) finding.scenario = run.scenario;
   run.conclusive = std::ranges::none_of(run.findings, [](const Finding& finding) {
     return finding.code->finding_class == FindingClass::Unsupported;
   });
-  if (purpose != Purpose::Main) std::erase_if(run.findings, is_limit);
+  if (const auto limit = std::ranges::find_if(run.findings, is_limit);
+      limit != run.findings.end()) {
+    run.limit = *limit;
+    if (run.purpose == Purpose::Probe) probe_steps_ += kMaxStepsForAllProbes / 2;
+    if (run.purpose != Purpose::Main) run.findings.erase(limit);
+  }
+  std::erase_if(run.findings, [&](const Finding& finding) {
+    return finding.code == &codes::kGridLimit && !reports_grid_limits;
+  });
   // A GPU would not get past a broken rule, such as a grid of half a cluster.
+  const auto breaks_a_rule = [&](const Finding& finding) {
+    const FindingClass kind = finding.code->finding_class;
+    return finding.severity == Severity::Error && !is_ignored(kernel_, finding) &&
+           finding.code != &codes::kGridLimit &&
+           (kind == FindingClass::Hardware || kind == FindingClass::Language);
+  };
   if (std::ranges::any_of(run.findings, breaks_a_rule))
     std::erase_if(run.findings, is_concurrency_fault);
   return &runs_.emplace_back(std::move(run));
@@ -125,24 +182,12 @@ std::optional<Run> Runner::look_for_unwritten(const Scenario& scenario, ir::Buff
 }
 
 int64_t Runner::step_limit(Purpose purpose, double estimated_steps) const {
-  if (purpose != Purpose::Main) {
-    return std::min(options_.step_limit.value_or(INT64_MAX), kStepLimitOfSideRuns);
+  if (purpose == Purpose::Main) {
+    return options_.step_limit.value_or(std::clamp<double>(
+        kStepsPerEstimatedStep * estimated_steps, kStepLimitOfSideRuns, interp::kDefaultStepLimit));
   }
-  return options_.step_limit.value_or(std::clamp<double>(
-      kStepsPerEstimatedStep * estimated_steps, kStepLimitOfSideRuns, interp::kDefaultStepLimit));
-}
-
-interp::RunResult Runner::execute(const Scenario& scenario, int64_t step_limit) const {
-  Options options = options_;
-  options.scenario = scenario;
-  interp::RunOptions how = run_options(options);
-  how.arithmetic = interp::Arithmetic::CheckOnly;
-  how.device_code = device_code_;
-  how.step_limit = step_limit;
-  interp::RunResult result =
-      interp::run(kernel_, load_inputs(kernel_, options, how).arguments, how);
-  for (Finding& finding : result.findings) finding.scenario = scenario;
-  return result;
+  const bool is_endless = purpose == Purpose::CrossCheck && estimated_steps > kMaxStepsForWitness;
+  return options_.step_limit.value_or(is_endless ? kStepLimitOfBeginning : kStepLimitOfSideRuns);
 }
 
 }  // namespace croq::driver

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "driver/verify/fixes.h"
+#include "driver/verify/judge.h"
 #include "driver/verify/runner.h"
 #include "support/codes/language.h"
 #include "support/error.h"
@@ -16,8 +17,9 @@ namespace {
 constexpr int kMaxRuleRounds = 4;
 
 std::vector<Scenario> scenarios_for(const ir::Kernel& kernel, const Options& options) {
-  const Scenario given = Runner(kernel, options, nullptr).given();
   verifier::Subject subject(kernel, {.deadline = options.deadline});
+  Runner runner(kernel, options, nullptr);
+  const Scenario& given = runner.given();
   verifier::Requirements requirements = subject.pins_of(given);
   if (!subject.is_satisfiable(requirements)) return {};
   std::optional<verifier::Analysis> analysis;
@@ -36,14 +38,12 @@ std::vector<Scenario> scenarios_for(const ir::Kernel& kernel, const Options& opt
   if (!typical)
     typical = verifier::typical_scenario(analysis.emplace(subject, subject.pins_of(given)));
   if (!typical) return {};
-  std::vector<Scenario> scenarios = verifier::scenarios_around(*analysis, *typical);
-  scenarios.insert(scenarios.begin(), *typical);
-  for (Scenario& scenario : scenarios) {
-    for (const auto& [name, value] : given.scalars) scenario.scalars[name] = value;
-    for (const auto& [name, range] : given.ranges) scenario.ranges[name] = range;
-    for (const auto& [name, file] : options.tensor_files) scenario.ranges.erase(name);
-    scenario.data = given.data;
-    scenario.seed = given.seed;
+  std::vector<Scenario> shapes = verifier::scenarios_around(*analysis, *typical);
+  shapes.insert(shapes.begin(), *typical);
+  std::vector<Scenario> scenarios;
+  for (const Scenario& shape : shapes) {
+    const std::optional<Scenario> scenario = runner.complete(*analysis, shape);
+    if (scenario && std::ranges::count(scenarios, *scenario) == 0) scenarios.push_back(*scenario);
   }
   return scenarios;
 }
@@ -71,7 +71,9 @@ void fold_into(Finding& missing_wait, Findings& shown) {
 void count_early_findings(Findings& early, const ir::Kernel& kernel, Verification& result) {
   for (Finding& finding : early) {
     if (finding.kernel != kernel.name || finding.severity != Severity::Error) continue;
-    if (finding.code == &codes::kFutureNeverWaited || finding.code == &codes::kEventNeverWaited) {
+    const bool lacks_wait =
+        finding.code == &codes::kFutureNeverWaited || finding.code == &codes::kEventNeverWaited;
+    if (lacks_wait && !is_ignored(kernel, finding)) {
       fold_into(finding, result.findings);
     }
     if (const auto property = property_of(finding.code->finding_class)) {

@@ -1,6 +1,7 @@
 // If every thread of a team executes a barrier statement in the same iterations, their n-th
 // barriers are one and the same, so counting them orders accesses. The block's own barrier pairs by
-// count whatever the statement, and needs that only of the threads in the role around it.
+// count whatever the statement. It needs only the threads of the role around it, but those must
+// then have passed equally many.
 
 #include <algorithm>
 
@@ -40,6 +41,9 @@ class BarrierProof {
         Channel* channel = meeting.is_barrier ? enter(meeting) : nullptr;
         if (!ledger_.has_enough(Claim::Pairing)) check(meeting, channel);
       }
+    }
+    for (const Channel& channel : channels_.all) {
+      if (channel.whole_block && !channel.attended) check_counts(channel);
     }
   }
 
@@ -141,6 +145,43 @@ class BarrierProof {
       if (ledger_.oracle().refutes(absent, name_of(Claim::Pairing))) continue;
       if (channel != nullptr) channel->attended = false;
       if (!require(may_be_absent ? absence(meeting, *strand, true) : absent)) return;
+    }
+  }
+
+  /// That a thread of the role in `strand` has passed more barriers than this one when it gets
+  /// here, or would have but for `yield`. It would then have met this one at another statement.
+  Term is_ahead(const Channel& channel, const Meeting& meeting, const Strand& strand) const {
+    Terms& terms = meeting.point->guard.terms();
+    const Instance own{meeting.point};
+    const Term thread = strand.threads.size() == 1 ? terms.literal(strand.threads[0])
+                                                   : terms.twin(strand.thread, 1);
+    std::vector<Term> ways;
+    for (const Meeting* other : by_statement_.at(meeting.point->stmt)) {
+      if (other->point->strand != &strand || are_apart(*meeting.point, *other->point)) continue;
+      Term aligned;
+      const Instance match = counterpart(own, *other->point, thread, aligned);
+      Point had_it_stayed = *other->point;
+      had_it_stayed.when = had_it_stayed.guard_if_alive;
+      const Term passed = count_before(channel.party(strand).releases, had_it_stayed);
+      ways.push_back(aligned && match.names.in_range(terms) &&
+                     match(had_it_stayed.guard_if_alive) && match(passed) > channel.released(own));
+    }
+    return own.happens() && any_of(terms, ways);
+  }
+
+  void check_counts(const Channel& channel) {
+    for (const auto& strand : launch_.strands) {
+      for (const Meeting& meeting : strand->meetings) {
+        const std::vector<Tally>& own = channel.party(*strand).releases;
+        if (!meeting.is_written || std::ranges::count(own, meeting.point, &Tally::point) == 0)
+          continue;
+        for (const auto& other : launch_.strands) {
+          if (ledger_.has_enough(Claim::Pairing)) return;
+          ledger_.discharge(about(Claim::Pairing, {meeting.point},
+                                  "its threads have passed equally many barriers before this one",
+                                  is_ahead(channel, meeting, *other)));
+        }
+      }
     }
   }
 

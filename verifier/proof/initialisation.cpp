@@ -206,8 +206,10 @@ Obligation coverage_of(const ir::Kernel& kernel, const Trace& trace, const Acces
   const ir::Buffer& buffer = kernel[output.buffer];
   const Term open = ReadProof(buffer, trace, nullptr, output)
                         .run(oracle, writes_by_buffer(kernel, trace)[output.buffer.index()]);
-  return about(Claim::Coverage, {output.point}, fmt::format("all of `{}` is written", buffer.name),
-               open);
+  Obligation obligation = about(Claim::Coverage, {output.point},
+                                fmt::format("all of `{}` is written", buffer.name), open);
+  obligation.read = &output;
+  return obligation;
 }
 
 void prove_initialisation(const ir::Kernel& kernel, const Trace& trace,
@@ -232,7 +234,9 @@ void prove_initialisation(const ir::Kernel& kernel, const Trace& trace,
       const std::string what = returned
                                    ? fmt::format("all of `{}` is written", buffer.name)
                                    : fmt::format("`{}` is written before this read", buffer.name);
-      ledger.discharge(about(Claim::Initialised, {read.point}, what, open));
+      Obligation obligation = about(Claim::Initialised, {read.point}, what, open);
+      obligation.read = &read;
+      ledger.discharge(std::move(obligation));
     }
   }
 }

@@ -75,10 +75,10 @@ size_t shared_depth(const Point& a, const Point& b) {
          a.loops.begin();
 }
 
-Instance another(const Point& point, ir::Scope within) {
+Instance another(const Point& point, ir::Scope within, int generation) {
   Instance second{&point};
   const auto rename = [&](Term symbol) {
-    second.names.bind(symbol, symbol.terms().twin(symbol, 1));
+    second.names.bind(symbol, symbol.terms().twin(symbol, generation));
   };
   rename(point.strand->thread);
   for (size_t nth = host_depth(point); nth < point.loops.size(); ++nth) {
@@ -90,6 +90,13 @@ Instance another(const Point& point, ir::Scope within) {
       rename(block);
   }
   return second;
+}
+
+Instance another(const Access& access, ir::Scope within, int generation) {
+  Instance further = another(*access.point, within, generation);
+  for (const Term element : access.elements)
+    further.names.bind(element, further.terms().twin(element, generation));
+  return further;
 }
 
 Instance counterpart(const Instance& of, const Point& other, Term thread, Term& aligned) {

@@ -29,8 +29,10 @@ size_t host_depth(const Point& point);
 /// How many loops, from the outermost, are the very same in both points.
 size_t shared_depth(const Point& a, const Point& b);
 
-/// Any second execution in the same block, cluster or grid.
-Instance another(const Point& point, ir::Scope within = ir::Scope::Block);
+/// Any further execution in the same block, cluster or grid. Two need different `generation`s.
+Instance another(const Point& point, ir::Scope within = ir::Scope::Block, int generation = 1);
+/// The same, and any element of the access's tile.
+Instance another(const Access& access, ir::Scope within, int generation = 1);
 
 /// The execution of `other`, a point of the same statement, in the iterations and the block of
 /// `of`, by `thread`. `aligned` receives the condition that unrolled iterations agree.

@@ -5,7 +5,7 @@
 namespace croq::verifier {
 namespace {
 
-constexpr int kEnoughDoubts = 4;
+constexpr int kEnoughDoubts = 24;
 
 }  // namespace
 

@@ -10,6 +10,11 @@ namespace croq::verifier {
 
 /// An obligation that was not discharged.
 struct Doubt {
+  /// Whether it is about a rule whose breach is no fault.
+  bool is_note() const {
+    return obligation.code != nullptr && obligation.code->severity == Severity::Note;
+  }
+
   Obligation obligation;
   Answer answer = Answer::Undecided;
 };
@@ -28,7 +33,7 @@ class Ledger {
   void add_gap(Gap gap) { gaps_.push_back(std::move(gap)); }
 
   bool is_clear(Property property) const;
-  /// Whether more doubts of this kind would add nothing: the first few are witness enough.
+  /// Whether to stop looking for doubts of this kind: there are many, or one was costly.
   bool has_enough(Claim claim) const;
 
  private:

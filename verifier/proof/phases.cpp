@@ -26,6 +26,7 @@ class PhaseProof {
           check_in_phase(channel, use, start_of(use.sync, {use.sync->point}));
         }
         if (op == Op::Load) check_awaited(channel, use);
+        if (op == Op::Arrive && use.sync->cluster) check_peers_stay(use);
       }
     }
     for (const auto& strand : launch_.strands) {
@@ -122,6 +123,21 @@ class PhaseProof {
           !(launch_.threads > strand->threads.front() && seen > channel.released(load)));
     }
     report(load, all_of(load.terms(), parts), "this load is waited for");
+  }
+
+  /// A barrier of the whole cluster follows, so no block ends before the arrival has reached it. A
+  /// multicast needs none: every block waits for its own.
+  void check_peers_stay(const Use& use) {
+    const Instance at{use.sync->point};
+    Term open = at.happens() && use.when;
+    for (const Channel& channel : order_.channels()) {
+      if (channel.kind != Channel::Kind::Barrier || channel.team.scope < ir::Scope::Cluster ||
+          !channel.team.mask.is_true())
+        continue;
+      open = open &&
+             count_all(at.terms(), channel.party(at.strand()).releases) <= channel.released(at);
+    }
+    report(at, open, "no block of the cluster ends before this trigger has reached it");
   }
 
   /// It is waited for, and before its future is used again.

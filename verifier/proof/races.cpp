@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "verifier/proof/equal_stores.h"
 #include "verifier/proof/proofs.h"
 
 namespace croq::verifier {
@@ -19,7 +20,10 @@ bool may_conflict(const Access& a, const Access& b) {
 class RaceProof {
  public:
   RaceProof(const ir::Kernel& kernel, const Trace& trace, Order& order, Ledger& ledger)
-      : kernel_(kernel), trace_(trace), order_(order), ledger_(ledger) {}
+      : kernel_(kernel),
+        order_(order),
+        ledger_(ledger),
+        equal_(kernel, trace, order, ledger.oracle()) {}
 
   void run() {
     std::map<ir::BufferId, std::vector<const Access*>> by_buffer;
@@ -55,18 +59,21 @@ class RaceProof {
     const Instance a{first.point};
     for (const bool across_blocks : {false, true}) {
       if (across_blocks && buffer.storage != ir::Storage::Global) break;
-      Instance b = another(*second.point, across_blocks ? ir::Scope::Grid : ir::Scope::Block);
-      for (const Term element : second.elements) b.names.bind(element, a.terms().twin(element, 1));
+      Instance b = another(second, across_blocks ? ir::Scope::Grid : ir::Scope::Block);
       if (one_thread) b.names.bind(a.strand().thread, a.strand().thread);
       Term collide = same_element(first, a, second, b);
       if (across_blocks) collide = collide && !same_block(a, b);
       if (collide.is_false()) continue;
-      const Term open = order_.attempt(ledger_.oracle(), Claim::RaceFree, [&](int hops) {
+      const auto violation = [&](int hops) {
         if (hops > 1 && are_in_turn(first, a, second, b, collide, hops))
           return a.terms().truth(false);
         const Term apart = unordered(first, a, second, b, hops);
         return apart.is_false() ? apart : collide && apart;
-      });
+      };
+      equal_.forget_wants();
+      Term open = order_.attempt(ledger_.oracle(), Claim::RaceFree, violation);
+      while (!open.empty() && equal_.grant_wants())
+        open = order_.attempt(ledger_.oracle(), Claim::RaceFree, violation);
       if (!open.empty() && !ledger_.discharge(about(Claim::RaceFree, b, what, open, &a))) return;
     }
   }
@@ -76,7 +83,8 @@ class RaceProof {
   bool are_in_turn(const Access& first, const Instance& a, const Access& second, const Instance& b,
                    Term collide, int hops) {
     if (&a.strand() != &b.strand()) return false;
-    const Term both = collide && first.guard && b(second.guard) && !harmless(first, a, second, b);
+    const Term both =
+        collide && first.guard && b(second.guard) && !equal_.are_one_write(first, a, second, b);
     const auto holds = [&](const Access& earlier, const Instance& from, const Access& later,
                            const Instance& to, Term direction) {
       const Past past = order_.past_of(start_of(later.issue, to), hops);
@@ -96,63 +104,17 @@ class RaceProof {
     const Term forward = order_.precedes(first, a, before_b);
     if (forward.is_true()) return !forward;
     const Past before_a = order_.past_of(start_of(first.issue, a), hops);
-    return all_of(a.terms(),
-                  {first.guard, b(second.guard), before_a.given, before_b.given, !forward,
-                   !order_.precedes(second, b, before_a), !harmless(first, a, second, b),
-                   !has_written_it(first, a, second, b, before_b),
-                   !has_written_it(second, b, first, a, before_a)});
-  }
-
-  /// Both are one write: a single execution by a team, or two that store the same value.
-  Term harmless(const Access& first, const Instance& a, const Access& second,
-                const Instance& b) const {
-    Terms& terms = a.terms();
-    if (first.point->stmt != second.point->stmt || first.mode != Mode::Write ||
-        second.mode != Mode::Write) {
-      return terms.truth(false);
-    }
-    const Term one_execution =
-        same_iteration(a, b) && same_block(a, b) && in_team(trace_, first.team, a, b.thread()) &&
-        pairwise_equal(terms, first.place.coordinates, b.names(second.place.coordinates));
-    if (!first.inputs || !second.inputs) return one_execution;
-    return one_execution || one_value(first, a, second, b);
-  }
-
-  /// The same position of the tile, from the same inputs.
-  static Term one_value(const Access& first, const Instance& a, const Access& second,
-                        const Instance& b) {
-    return pairwise_equal(a.terms(), a.names(*first.inputs), b.names(*second.inputs)) &&
-           pairwise_equal(a.terms(), a.names(first.elements), b.names(second.elements));
-  }
-
-  /// The reader has already stored that very value there itself.
-  Term has_written_it(const Access& write, const Instance& w, const Access& read, const Instance& r,
-                      const Past& before_read) {
-    std::vector<Term> ways;
-    const bool applies = write.mode == Mode::Write && read.mode == Mode::Read && write.inputs &&
-                         write.team.scope == ir::Scope::Thread;
-    for (const Access& own : r.strand().accesses) {
-      if (!applies) break;
-      if (own.point->stmt != write.point->stmt || own.mode != Mode::Write || !own.inputs) continue;
-      Term aligned;
-      Instance same = counterpart(w, *own.point, r.thread(), aligned);
-      const std::vector<Term> blocks = r.blocks();
-      for (size_t nth = 0; nth < blocks.size(); ++nth) {
-        same.names.bind(order_.launch().blocks[nth], blocks[nth]);
-      }
-      for (size_t nth = 0; nth < own.elements.size(); ++nth) {
-        same.names.bind(own.elements[nth], w(write.elements[nth]));
-      }
-      ways.push_back(same.happens() && same(own.guard) && one_value(write, w, own, same) &&
-                     same_element(write, w, own, same) && order_.precedes(own, same, before_read));
-    }
-    return any_of(w.terms(), ways);
+    return all_of(a.terms(), {first.guard, b(second.guard), before_a.given, before_b.given,
+                              !forward, !order_.precedes(second, b, before_a),
+                              !equal_.are_one_write(first, a, second, b),
+                              !equal_.has_written_it(first, a, second, b, before_b),
+                              !equal_.has_written_it(second, b, first, a, before_a)});
   }
 
   const ir::Kernel& kernel_;
-  const Trace& trace_;
   Order& order_;
   Ledger& ledger_;
+  EqualStores equal_;
   size_t pairs_ = 0;
 };
 

@@ -3,18 +3,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "support/codes/fault.h"
 #include "verifier/trace/tracer.h"
 
 namespace croq::verifier {
 namespace {
 
 using Mode = Access::Mode;
-
-Term product(Terms& terms, const std::vector<Term>& factors) {
-  Term result = terms.literal(1);
-  for (const Term factor : factors) result = result * factor;
-  return result;
-}
 
 Term all_below(Terms& terms, const std::vector<Term>& at, const std::vector<Term>& extents) {
   std::vector<Term> bounds;
@@ -50,55 +45,6 @@ std::vector<Term> landing(const ir::Copy& op, const std::vector<Term>& source,
 }
 
 }  // namespace
-
-std::vector<Term> Tile::shape() const {
-  std::vector<Term> extents;
-  for (const Axis& axis : axes) {
-    if (!axis.squeezed) extents.push_back(axis.extent);
-  }
-  return extents;
-}
-
-Place Tile::place(const std::vector<Term>& indices) const {
-  Place result{.frame = view->frame, .offset = offset, .flat = offset};
-  size_t next = 0;
-  for (const Axis& axis : axes) {
-    result.sizes.push_back(axis.size);
-    result.coordinates.push_back(axis.squeezed ? axis.origin : axis.origin + indices[next++]);
-    result.flat = result.flat + result.coordinates.back() * axis.stride;
-  }
-  return result;
-}
-
-Term Tile::inside(const Place& element) const {
-  std::vector<Term> bounds;
-  for (size_t nth = 0; nth < axes.size(); ++nth) {
-    bounds.push_back(element.coordinates[nth] >= axes[nth].low);
-    bounds.push_back(element.coordinates[nth] < axes[nth].high);
-  }
-  return all_of(offset.terms(), bounds);
-}
-
-std::vector<Term> coordinates_of(Term flat, const std::vector<Term>& sizes) {
-  std::vector<Term> coordinates(sizes.size());
-  for (size_t axis = sizes.size(); axis-- > 0;) {
-    coordinates[axis] = axis == 0 ? flat : flat % sizes[axis];
-    flat = flat / sizes[axis];
-  }
-  return coordinates;
-}
-
-Tile Tracer::tile_of(ir::ViewId id) {
-  const ir::View& view = kernel_[id];
-  Tile tile{.view = &view, .offset = view.offset ? index(view.offset) : terms_.literal(0)};
-  for (const ir::Axis& axis : view.axes) {
-    tile.axes.push_back({index(axis.origin), index(axis.extent), index(axis.low), index(axis.high),
-                         index(axis.size), index(axis.stride), axis.squeezed});
-  }
-  return tile;
-}
-
-std::vector<Term> Tracer::shape_of(ir::BufferId buffer) { return indices(kernel_[buffer].shape); }
 
 Value Tracer::load(ir::ExprId id) {
   const ir::Expr& expr = kernel_[id];
@@ -149,11 +95,13 @@ Place Tracer::touch_element(const Tile& tile, const std::vector<Term>& at, Acces
   check_host_access();
   const ir::Buffer& buffer = kernel_[tile.view->buffer];
   require(Claim::Bounds, location, all_below(terms_, at, tile.shape()) && tile.inside(place),
-          fmt::format("this access stays inside `{}`", buffer.name));
+          fmt::format("this access stays inside `{}`", buffer.name), &codes::kIndexOutOfBounds);
   check_in_buffer(tile, place, location);
-  // A thread only ever reads its own part of a fragment, so it may as well hold all of it.
+  // A thread only ever reads its own part of a fragment, so it may as well hold all of it. But its
+  // copy of a row's element is touched only from its own columns.
   const Term owned = at_.owned;
-  if (buffer.storage == ir::Storage::Fragment) at_.owned = terms_.truth(true);
+  if (buffer.storage == ir::Storage::Fragment)
+    at_.owned = at.size() == 1 ? at_.owns_column : terms_.truth(true);
   access.point = &add_point(location.line != 0 ? location : here());
   at_.owned = owned;
   access.buffer = tile.view->buffer;
@@ -182,7 +130,8 @@ Access& Tracer::touch_tile(const Point& point, const Tile& tile, ir::Edge edge, 
   const Term inside = tile.inside(access.place);
   if (edge == ir::Edge::Fault) {
     under(in_tile, [&] {
-      require(Claim::Bounds, here(), inside, fmt::format("this tile stays inside `{}`", name));
+      require(Claim::Bounds, here(), inside, fmt::format("this tile stays inside `{}`", name),
+              &codes::kTileOutOfBounds);
     });
   }
   under(in_tile && inside, [&] { check_in_buffer(tile, access.place, here()); });
@@ -190,17 +139,37 @@ Access& Tracer::touch_tile(const Point& point, const Tile& tile, ir::Edge edge, 
   return at_.strand->accesses.emplace_back(std::move(access));
 }
 
-void Tracer::check_in_buffer(const Tile& tile, const Place& place, Location location) {
-  if (place.frame == ir::Frame::Direct) return;
-  const ir::BufferId buffer = tile.view->buffer;
-  const Term size = product(terms_, shape_of(buffer));
-  // A reshaped frame that fits settles it without the product of a coordinate and a stride.
-  const bool fits =
-      place.frame == ir::Frame::Reshaped &&
-      !possible(place.offset < 0 || place.offset + product(terms_, place.sizes) > size);
-  if (fits) return;
-  require(Claim::Bounds, location, place.flat >= 0 && place.flat < size,
-          fmt::format("this view stays inside `{}`", kernel_[buffer].name));
+/// The race proof would miss these where one thread, or the host, makes the whole copy.
+void Tracer::check_overlap(const Access* read, const Access& write,
+                           const std::vector<Term>& lands) {
+  const bool reads_it = read != nullptr && read->buffer == write.buffer;
+  if (!reads_it && write.place.frame != ir::Frame::Strided) return;
+  Substitution other;
+  for (const Term element : write.elements) other.bind(element, terms_.twin(element, 1));
+  const auto forbid = [&](const Access& access, Term elsewhere, std::string_view what) {
+    require(Claim::RaceFree, here(),
+            !(access.guard && access.used && other(write.guard) && elsewhere &&
+              equal(access.place.flat, other(write.place.flat))),
+            fmt::format("this copy {} of `{}`", what, kernel_[write.buffer].name),
+            &codes::kRaceCopy);
+  };
+  if (reads_it) {
+    forbid(*read, !pairwise_equal(terms_, lands, other(write.elements)),
+           "overwrites none of the elements that it reads");
+  }
+  if (write.place.frame == ir::Frame::Strided) {
+    forbid(write, !pairwise_equal(terms_, write.elements, other(write.elements)),
+           "has one source for each element");
+  }
+}
+
+void Tracer::check_metadata(const ir::Mma& op) {
+  if (op.metadata_layout == ir::MetadataLayout::PrepackedV2)
+    add_gap(Property::Bounds, "metadata that is regrouped over its whole buffer");
+  const ir::Parameter* input =
+      parameter_of(kernel_, flow_.moved_input(kernel_[op.metadata].buffer));
+  if (input == nullptr) return add_gap(Property::Bounds, "metadata that the kernel computes");
+  trace_.metadata.insert(input);
 }
 
 void Tracer::meet(const Point& point, const Team& team, const std::vector<const Tile*>& tiles) {
@@ -307,12 +276,13 @@ void Tracer::trace(const ir::Copy& op) {
   const std::vector<Term> lands = landing(op, read.elements, padding);
   read.used =
       all_below(terms_, lands, destination.shape()) && destination.inside(destination.place(lands));
-  touch_tile(point, destination, op.destination_edge,
-             {.mode = Mode::Write,
-              .team = team,
-              .issue = issue,
-              .outlives_block = is_tma_store,
-              .inputs = inputs_of(op.inputs)});
+  const Access& write = touch_tile(point, destination, op.destination_edge,
+                                   {.mode = Mode::Write,
+                                    .team = team,
+                                    .issue = issue,
+                                    .outlives_block = is_tma_store,
+                                    .inputs = inputs_of(op.inputs)});
+  check_overlap(&read, write, lands);
 }
 
 void Tracer::trace(const ir::MoveFragment& op) {
@@ -323,8 +293,10 @@ void Tracer::trace(const ir::MoveFragment& op) {
   const Point& point = add_point(here());
   meet(point, team, {&source, &destination});
   touch_tile(point, source, ir::Edge::Fault, {.mode = Mode::Read, .team = team});
-  touch_tile(point, destination, op.destination_edge,
-             {.mode = Mode::Write, .team = team, .inputs = inputs_of(op.inputs)});
+  check_overlap(nullptr,
+                touch_tile(point, destination, op.destination_edge,
+                           {.mode = Mode::Write, .team = team, .inputs = inputs_of(op.inputs)}),
+                {});
 }
 
 void Tracer::trace(const ir::Mma& op) {
@@ -342,9 +314,7 @@ void Tracer::trace(const ir::Mma& op) {
   touch_tile(point, b, ir::Edge::Fault, read);
   if (op.metadata) {
     touch_tile(point, tile_of(op.metadata), ir::Edge::Fault, {.mode = Mode::Read, .team = team});
-  }
-  if (op.metadata && op.metadata_layout == ir::MetadataLayout::PrepackedV2) {
-    add_gap(Property::Bounds, "metadata that is regrouped over its whole buffer");
+    check_metadata(op);
   }
   touch_tile(point, accumulator, ir::Edge::Fault,
              {.mode = Mode::Accumulate, .team = team, .issue = issue});

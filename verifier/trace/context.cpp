@@ -50,6 +50,7 @@ void Tracer::run() {
          .domain = always,
          .path = always,
          .owned = always,
+         .owns_column = always,
          .role = always};
   state_ = {Bindings(kernel_.variables.size(), {exact({}), always}), always, always};
   for (const auto& [variable, value] : setting_.values) assign(variable, exact(value));

@@ -5,6 +5,7 @@
 
 #include "ir/arithmetic.h"
 #include "ir/walk.h"
+#include "support/codes/fault.h"
 #include "verifier/trace/tracer.h"
 
 namespace croq::verifier {
@@ -141,7 +142,7 @@ Term Tracer::condition(ir::ExprId id) { return holds(evaluate(id)); }
 Term Tracer::index(ir::ExprId id) {
   const Value value = evaluate(id);
   require(Claim::Overflow, kernel_[id].location, !value.overflowed,
-          "this index arithmetic fits in 32 bits");
+          "this index arithmetic fits in 32 bits", &codes::kIndexOverflow);
   return value.term;
 }
 
@@ -155,6 +156,8 @@ std::vector<Term> Tracer::indices(const std::vector<ir::ExprId>& ids) {
 Value Tracer::read(const ir::Expr& expr) {
   const ir::Variable& variable = kernel_[expr.variable];
   const Binding& bound = binding(expr.variable);
+  trace_.suspects_overflow |=
+      !at_.probing && bound.value.term.empty() && !bound.value.overflowed.is_false();
   if (variable.kind != ir::VariableKind::Mutable || bound.unset.is_false()) return bound.value;
   require(Claim::Initialised, expr.location, !bound.unset,
           fmt::format("`{}` is set before it is read", variable.name));
@@ -197,8 +200,11 @@ Value Tracer::binary(ir::ExprId id) {
 }
 
 void Tracer::check_divisor(const ir::Expr& expr, const Value& divisor) {
-  require(Claim::Bounds, expr.location, holds(divisor) && !divisor.overflowed,
-          "this divisor is not zero");
+  const Term is_zero =
+      choose(divisor.overflowed, equal(divisor.term % (Wide{1} << 32), 0), equal(divisor.term, 0));
+  require(Claim::Bounds, expr.location, !is_zero, "this divisor is not zero",
+          divisor.overflowed.is_false() ? &codes::kDivisionByZero : nullptr);
+  require(Claim::Overflow, expr.location, !divisor.overflowed, "this divisor fits in 32 bits");
 }
 
 Value Tracer::fit(Value exact_value, ir::Type type, bool wraps_silently) {

@@ -1,6 +1,7 @@
 #include "verifier/trace/flow.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "ir/query.h"
@@ -36,6 +37,14 @@ std::vector<ir::ExprId> payload_of(const ir::Stmt& stmt) {
   return payload;
 }
 
+/// The view whose elements a statement writes unchanged, if that is all that it writes.
+ir::ViewId moved_view(const ir::Kernel& kernel, const ir::Stmt& stmt) {
+  if (const auto* op = std::get_if<ir::Copy>(&stmt.op)) return op->fill ? ir::ViewId() : op->source;
+  if (const auto* op = std::get_if<ir::MoveFragment>(&stmt.op)) return op->source;
+  const auto* store = std::get_if<ir::Store>(&stmt.op);
+  return store != nullptr ? kernel[store->value].view : ir::ViewId();
+}
+
 bool only_branches(const ir::Stmt& stmt) {
   return std::holds_alternative<ir::If>(stmt.op) || std::holds_alternative<ir::Role>(stmt.op) ||
          std::holds_alternative<ir::While>(stmt.op) || std::holds_alternative<ir::Assert>(stmt.op);
@@ -49,6 +58,7 @@ Flow::Flow(const ir::Kernel& kernel)
       buffers_(kernel.buffers.size()),
       written_(ir::written_buffers(kernel)),
       effects_(kernel.exprs.size()),
+      data_(kernel.exprs.size()),
       mentions_(kernel.variables.size()),
       read_first_(kernel.variables.size()),
       extents_(kernel.stmts.size()) {
@@ -61,6 +71,7 @@ Flow::Flow(const ir::Kernel& kernel)
   for (const ir::Event& event : kernel.events) mark(event.count, Reach::Index);
   std::vector<const ir::Stmt*> stmts;
   ir::walk(kernel, kernel.body, [&](ir::StmtId, const ir::Stmt& stmt) { stmts.push_back(&stmt); });
+  find_data(stmts);
   for (const ir::Stmt* stmt : stmts) mark_uses(*stmt);
   while (std::exchange(changed_, false)) {
     std::for_each(stmts.rbegin(), stmts.rend(), [&](const ir::Stmt* stmt) { mark_sources(*stmt); });
@@ -81,6 +92,36 @@ void Flow::find_effects() {
                                      [&](ir::ExprId operand) { return has_effects(operand); });
       if (found && !effects_[id.index()]) effects_[id.index()] = again = true;
     }
+  }
+}
+
+void Flow::find_data(const std::vector<const ir::Stmt*>& stmts) {
+  std::vector<std::vector<ir::ExprId>> users(kernel_.exprs.size());
+  std::vector<std::vector<ir::ExprId>> reads(kernel_.variables.size());
+  std::vector<ir::ExprId> pending;
+  for (const ir::ExprId id : kernel_.exprs.ids()) {
+    const ir::Expr& expr = kernel_[id];
+    for (const ir::ExprId operand : expr.operands) users[operand.index()].push_back(id);
+    if (expr.op == ir::Op::Variable) reads[expr.variable.index()].push_back(id);
+    const bool is_parameter =
+        expr.op == ir::Op::Variable && kernel_[expr.variable].kind == ir::VariableKind::Parameter;
+    if (expr.op == ir::Op::Load || (is_parameter && ir::is_float(expr.type))) pending.push_back(id);
+  }
+  for (const ir::Stmt* stmt : stmts) {
+    const auto* assign = std::get_if<ir::Assign>(&stmt->op);
+    const ir::Operands operands = ir::operands_of(*stmt);
+    if (!operands.regions.empty()) continue;
+    for (const ir::VariableId variable : operands.defined) {
+      std::vector<ir::ExprId>& into = assign != nullptr ? users[assign->value.index()] : pending;
+      into.insert(into.end(), reads[variable.index()].begin(), reads[variable.index()].end());
+    }
+  }
+  while (!pending.empty()) {
+    const ir::ExprId id = pending.back();
+    pending.pop_back();
+    if (is_data(id)) continue;
+    data_[id.index()] = true;
+    pending.insert(pending.end(), users[id.index()].begin(), users[id.index()].end());
   }
 }
 
@@ -115,14 +156,20 @@ void Flow::mark_uses(const ir::Stmt& stmt) {
   };
   std::for_each(operands.read.begin(), operands.read.end(), mark_view);
   std::for_each(operands.written.begin(), operands.written.end(), mark_view);
+  if (const auto* mma = std::get_if<ir::Mma>(&stmt.op); mma != nullptr && mma->metadata) {
+    const ir::BufferId metadata = kernel_[mma->metadata].buffer;
+    if (!moved_input(metadata)) raise(buffers_[metadata.index()], Reach::Control);
+  }
   ir::walk_exprs(kernel_, stmt, [&](ir::ExprId, const ir::Expr& expr) {
     if (expr.op == ir::Op::Load) {
       for (const ir::ExprId index : expr.operands) mark(index, Reach::Index);
       mark_view(expr.view);
     }
     if (divides_integers(expr)) mark(expr.operands[1], Reach::Control);
-    if (is_lazy(expr.op) && std::any_of(expr.operands.begin() + 1, expr.operands.end(),
-                                        [&](ir::ExprId arm) { return has_effects(arm); })) {
+    // An arm that is data may be unwritten, and is a fault only where it is chosen.
+    const auto may_fault = [&](ir::ExprId arm) { return has_effects(arm) || is_data(arm); };
+    if (is_lazy(expr.op) &&
+        std::any_of(expr.operands.begin() + 1, expr.operands.end(), may_fault)) {
       mark(expr.operands[0], Reach::Control);
     }
   });
@@ -171,6 +218,27 @@ ir::BufferId Flow::copied_input(ir::BufferId buffer) const {
     }
   });
   return pure ? input : ir::BufferId();
+}
+
+ir::BufferId Flow::moved_input(ir::BufferId buffer) const {
+  std::set<ir::BufferId> seen{buffer};
+  std::vector<ir::BufferId> inputs;
+  bool pure = true;
+  for (std::vector<ir::BufferId> pending{buffer}; !pending.empty() && pure;) {
+    const ir::BufferId target = pending.back();
+    pending.pop_back();
+    if (!is_written(target)) inputs.push_back(target);
+    ir::walk(kernel_, kernel_.body, [&](ir::StmtId, const ir::Stmt& stmt) {
+      for (const ir::ViewId view : ir::operands_of(stmt).written) {
+        if (kernel_[view].buffer != target) continue;
+        const ir::ViewId source = moved_view(kernel_, stmt);
+        pure = pure && source && kernel_.buffer_of(source).type == kernel_[target].type;
+        if (pure && seen.insert(kernel_[source].buffer).second)
+          pending.push_back(kernel_[source].buffer);
+      }
+    });
+  }
+  return pure && inputs.size() == 1 ? inputs[0] : ir::BufferId();
 }
 
 bool Flow::depends_on_data() const {

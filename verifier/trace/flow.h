@@ -33,7 +33,12 @@ class Flow {
   /// The input of which the buffer holds nothing but copies and zeros, or none.
   ir::BufferId copied_input(ir::BufferId buffer) const;
 
-  /// Whether the contents of memory or a floating-point parameter can steer or index anything.
+  /// The same, through any number of copies, fragment moves and stores of a loaded element.
+  ir::BufferId moved_input(ir::BufferId buffer) const;
+
+  /// Whether the value comes from memory, a call or a floating-point parameter.
+  bool is_data(ir::ExprId expr) const { return data_[expr.index()]; }
+  /// Whether such a value can steer or index anything, or choose among others like it.
   bool depends_on_data() const;
 
  private:
@@ -44,6 +49,7 @@ class Flow {
   };
 
   void find_effects();
+  void find_data(const std::vector<const ir::Stmt*>& stmts);
   void number(const ir::Region& region, int& position);
   void mark_uses(const ir::Stmt& stmt);
   void mark_sources(const ir::Stmt& stmt);
@@ -55,6 +61,7 @@ class Flow {
   std::vector<Reach> buffers_;
   std::vector<bool> written_;
   std::vector<bool> effects_;
+  std::vector<bool> data_;
   std::vector<Span> mentions_;
   std::vector<bool> read_first_;
   std::vector<Span> extents_;

@@ -6,15 +6,15 @@
 #include <utility>
 
 #include "ir/fragment_layout.h"
+#include "ir/target.h"
 #include "ir/walk.h"
+#include "support/codes/fault.h"
 #include "verifier/trace/tracer.h"
 
 namespace croq::verifier {
 namespace {
 
 constexpr size_t kMaxStrands = 20;
-/// Barriers 0 and 15 are also those of the block and of roles.
-constexpr int kLastNamedBarrier = 14;
 
 bool has_signals(const ir::Kernel& kernel, const ir::Launch& launch) {
   bool found = !launch.events.empty() || !launch.futures.empty();
@@ -115,6 +115,8 @@ void Tracer::trace_strand(LaunchTrace& launch, std::vector<int> threads) {
   const Term thread = threads.size() == 1 ? terms_.literal(threads.front()) : strand->thread;
   strand->domain = membership(thread, threads) && thread < launch.threads;
   strand->threads = std::move(threads);
+  for (size_t axis = 0; axis < launch.indices.size(); ++axis)
+    strand->indices[launch.op->grid[axis].index] = launch.indices[axis];
 
   const Position host = at_;
   const ThreadState host_state = state_;
@@ -150,7 +152,7 @@ void Tracer::trace_strand(LaunchTrace& launch, std::vector<int> threads) {
 }
 
 void Tracer::trace(const ir::DeviceSync&) {
-  if (when().is_true()) running_launches_.clear();
+  if (!at_.probing && guard().is_true()) running_launches_.clear();
 }
 
 bool Tracer::is_clustered() const {
@@ -167,7 +169,7 @@ Sync Tracer::sync_on(Sync::Op op, const ir::EventSlot& target) {
   const ir::Event& event = kernel_[target.event];
   const Term slot = target.slot ? settle(index(target.slot), true) : terms_.literal(0);
   require(Claim::Bounds, here(), within(slot, {0, event.slots - 1}),
-          fmt::format("this slot of `{}` exists", event.name));
+          fmt::format("this slot of `{}` exists", event.name), &codes::kIndexOutOfBounds);
   return {.op = op, .event = target.event, .slot = slot};
 }
 
@@ -191,14 +193,27 @@ const Sync* Tracer::add_sync(Sync sync, const Point* point) {
 void Tracer::trace(const ir::Barrier& op) {
   if (at_.probing || op.team.scope == ir::Scope::Thread || at_.strand->launch == nullptr) return;
   const Team team = team_of(op.team);
-  at_.strand->meetings.push_back(
-      {.point = &add_point(here()), .team = team, .is_barrier = true, .role = at_.role});
+  at_.strand->meetings.push_back({.point = &add_point(here()),
+                                  .team = team,
+                                  .is_barrier = true,
+                                  .is_written = op.origin == ir::Origin::Written,
+                                  .role = at_.role});
 }
 
 void Tracer::trace(const ir::NamedBarrier& op) {
   const Term id = settle(index(op.id), true);
   const Term count = index(op.count);
-  if (!id.is_literal() || !id->range.within({1, kLastNamedBarrier}) || !count.is_literal() ||
+  if (at_.probing) return;
+  const Term threads = at_.strand->launch->threads;
+  require(Claim::Pairing, here(),
+          !equal(id, 0) || (terms_.truth(op.blocking) && equal(count, threads)),
+          "barrier 0 is left to the whole block");
+  require(Claim::Pairing, here(),
+          at_.thread / ir::kWarpSize * ir::kWarpSize + ir::kWarpSize <= threads,
+          "only whole warps arrive on this barrier");
+  meet(add_point(here()), {ir::Scope::Warp, terms_.truth(true)}, {});
+  at_.strand->meetings.back().operands = {id, count};
+  if (!id.is_literal() || !id->range.within({1, ir::kNamedBarriers - 1}) || !count.is_literal() ||
       count->constant % ir::kWarpSize != 0) {
     return add_gap(Property::Barrier, "this named barrier's number or count");
   }

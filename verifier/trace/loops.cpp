@@ -12,6 +12,7 @@
 
 #include "ir/query.h"
 #include "ir/walk.h"
+#include "support/codes/fault.h"
 #include "verifier/trace/recurrence.h"
 #include "verifier/trace/tracer.h"
 
@@ -20,8 +21,8 @@ namespace {
 
 constexpr int kMaxUnrolledTrips = 32;
 constexpr int kMaxUnrolledCopies = 256;
-/// Stands in for the trip count of a `While`.
-constexpr Wide kEndless = Wide{1} << 62;
+/// Stands in for the trip count of a `While`. Any counter has wrapped by then.
+constexpr Wide kEndless = Wide{1} << 65;
 
 }  // namespace
 
@@ -272,11 +273,21 @@ class LoopTracer {
                            t_.kernel_[variable.id].name));
   }
 
+  /// Whether the loop's own condition reads it, so that an overflow changes where the loop ends.
+  bool ends_while(ir::VariableId id) const {
+    bool found = false;
+    if (!form_.trips.empty()) return found;
+    ir::walk_exprs(t_.kernel_, t_.kernel_[stmt_],
+                   [&](ir::ExprId, const ir::Expr& expr) { found = found || expr.variable == id; });
+    return found;
+  }
+
   void check_step(const Carried& variable, const Value& next, Term count) const {
     if (!variable.form && t_.flow_.of(variable.id) != Reach::Index) return;
     const Term tainted = initial(variable.id).value.overflowed;
     t_.require(Claim::Overflow, t_.here(), !next.overflowed || tainted,
-               fmt::format("`{}` fits in 32 bits", t_.kernel_[variable.id].name));
+               fmt::format("`{}` fits in 32 bits", t_.kernel_[variable.id].name),
+               variable.form && ends_while(variable.id) ? &codes::kIndexOverflow : nullptr);
     if (next.term.empty()) return require_summary(variable, terms_.truth(false));
     require_summary(variable, variable.form ? equal(next.term, variable.form(count))
                                             : invariant_at(variable, next.term, count));
@@ -290,6 +301,8 @@ class LoopTracer {
     if (form_.trips.empty() && first_leave.empty()) {
       t_.add_gap(Property::Deadlock, "whether this loop ends");
     }
+    if (form_.trips.empty() && !first_leave.empty())
+      t_.require(Claim::Summary, t_.here(), first_leave < kEndless, "this loop ends");
     Term last = trips_ - 1;
     if (leaves_unseen) last = min(last, t_.unknown({0, kEndless}, Unknown::LastIteration));
     find_invariants();

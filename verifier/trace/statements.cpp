@@ -53,6 +53,8 @@ void Tracer::trace(const ir::Assign& op) {
   } else {
     assign(op.variable, evaluate(op.value));
   }
+  if (variable.kind == ir::VariableKind::ThreadIndex && !at_.probing)
+    at_.strand->indices[op.variable] = binding(op.variable).value.term;
 }
 
 void Tracer::branch(ir::ExprId test, const ir::Region& then_body, const ir::Region& else_body) {
@@ -125,10 +127,7 @@ void Tracer::jump(std::vector<Jump>& jumps) {
 void Tracer::trace(const ir::Break&) { jump(breaks_); }
 void Tracer::trace(const ir::Continue&) { jump(continues_); }
 
-void Tracer::trace(const ir::Exit&) {
-  at_.strand->may_exit = true;
-  state_.alive = terms_.truth(false);
-}
+void Tracer::trace(const ir::Exit&) { state_.alive = terms_.truth(false); }
 
 void Tracer::trace(const ir::Apply& op) {
   const auto forget = [&](const ir::Region& region, const Bindings& before) {
@@ -162,7 +161,8 @@ void Tracer::trace(const ir::Apply& op) {
   if (op.columns > 0) {
     forget(op.element_body, Bindings(state_.bindings));
     const Term column = enter(op.column, op.columns);
-    at_.owned = at_.owned && equal(at_.thread % ir::kLanesPerRow, column / 2 % ir::kLanesPerRow);
+    at_.owns_column = equal(at_.thread % ir::kLanesPerRow, column / 2 % ir::kLanesPerRow);
+    at_.owned = at_.owned && at_.owns_column;
   }
   trace(op.element_body);
   at_ = outer;

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "ir/kernel.h"
@@ -91,6 +92,8 @@ struct Meeting {
   const Point* point = nullptr;
   Team team;
   bool is_barrier = false;
+  /// A barrier that the author wrote, at which the threads of a role must meet one another.
+  bool is_written = false;
   /// The mask of the innermost role around it.
   Term role;
   /// What must be equal throughout the team.
@@ -150,7 +153,8 @@ struct Strand {
   std::deque<Meeting> meetings;
   std::vector<Obligation> obligations;
   std::vector<Gap> gaps;
-  bool may_exit = false;
+  /// The values of its block and thread indices.
+  std::map<ir::VariableId, Term> indices;
 };
 
 struct LaunchTrace {
@@ -189,6 +193,10 @@ struct Trace {
   std::map<const Function*, InputSource> inputs;
   /// Whether some value was bounded on the grounds that its buffer holds copies of an input.
   bool trusts_copies = false;
+  /// Whether some integer was read that may have overflowed for all that is known.
+  bool suspects_overflow = false;
+  /// The inputs that are taken to hold valid sparse metadata.
+  std::set<const ir::Parameter*> metadata;
   /// The author's preconditions, and the sizes of the tensors that always exist.
   std::vector<std::pair<Term, Location>> preconditions;
   std::vector<Term> tensor_sizes;

@@ -53,9 +53,17 @@ struct Tile {
     bool squeezed = false;
   };
 
+  struct Enclosure {
+    Term offset;
+    std::vector<Term> sizes;
+    std::vector<Term> lows;
+    std::vector<Term> highs;
+  };
+
   const ir::View* view = nullptr;
   Term offset;
   std::vector<Axis> axes;
+  std::vector<Enclosure> enclosures;
 
   /// The extents that are not squeezed.
   std::vector<Term> shape() const;
@@ -127,15 +135,21 @@ class Tracer {
   Value fit(Value exact, ir::Type type, bool wraps_silently);
   Team team_of(const ir::Team& team);
 
-  // accesses.cpp
+  // views.cpp
   Tile tile_of(ir::ViewId id);
   std::vector<Term> shape_of(ir::BufferId buffer);
+  void check_in_buffer(const Tile& tile, const Place& place, Location location);
+  void check_enclosed(const Tile& tile, const Tile::Enclosure& enclosure, const Place& place,
+                      Location location);
+
+  // accesses.cpp
   Value load(ir::ExprId id);
   Term contents(ir::ExprId id, const Tile& tile, const Place& place);
   Place touch_element(const Tile& tile, const std::vector<Term>& at, Access access,
                       Location location);
   Access& touch_tile(const Point& point, const Tile& tile, ir::Edge edge, Access access);
-  void check_in_buffer(const Tile& tile, const Place& place, Location location);
+  void check_overlap(const Access* read, const Access& write, const std::vector<Term>& lands);
+  void check_metadata(const ir::Mma& op);
   void meet(const Point& point, const Team& team, const std::vector<const Tile*>& tiles);
   std::optional<std::vector<Term>> inputs_of(const ir::ValueInputs& inputs);
   void store_value(ir::BufferId buffer, ir::ExprId value);
@@ -214,8 +228,9 @@ class Tracer {
     /// That the launch, the block, the thread and the iterations exist.
     Term domain;
     Term path;
-    /// Inside an `Apply`: that this thread holds the element.
+    /// Inside an `Apply`: that this thread holds the element, and that it holds its column.
     Term owned;
+    Term owns_column;
     Term role;
     std::vector<Level> loops;
     /// A trial run of a loop body records nothing, and takes its counters not to wrap.
@@ -240,6 +255,8 @@ class Tracer {
   std::map<std::tuple<uint32_t, uint32_t, Unknown>, const Function*> unknowns_;
   std::map<ir::BufferId, const Function*> contents_;
 };
+
+Term product(Terms& terms, const std::vector<Term>& factors);
 
 /// Floor arithmetic for the IR's operations, with no regard to width. Empty if there is none.
 Term truncating_div(Term a, Term b);

@@ -1,0 +1,120 @@
+#include "driver/verify/replay.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "driver/verify/judge.h"
+#include "support/codes/fault.h"
+
+namespace croq::driver {
+namespace {
+
+using Result = Replay::Result;
+
+/// Whether what a block does can depend on what another has written.
+bool blocks_steer_one_another(const verifier::Subject& subject) {
+  return std::ranges::any_of(subject.kernel.buffers.ids(), [&](ir::BufferId id) {
+    return subject.kernel[id].storage == ir::Storage::Global && subject.flow.is_written(id) &&
+           subject.flow.of(id) != verifier::Reach::Nothing;
+  });
+}
+
+/// The case leaves most data open, and random counts there can make a run endless.
+Scenario with_small_counts(const verifier::Subject& subject, Scenario scenario) {
+  for (const ir::Parameter& parameter : subject.kernel.parameters) {
+    if (parameter.kind == ir::ParameterKind::Tensor &&
+        subject.flow.of(parameter.buffer) == verifier::Reach::Index &&
+        ir::is_integer(subject.kernel[parameter.buffer].type)) {
+      scenario.ranges.try_emplace(parameter.name, DataRange{0, 2});
+    }
+  }
+  return scenario;
+}
+
+class Replayer {
+ public:
+  Replayer(const verifier::Analysis& analysis, const verifier::Doubt& doubt, Runner& runner)
+      : analysis_(analysis), subject_(analysis.subject()), doubt_(doubt), runner_(runner) {}
+
+  Result run(verifier::Witness witness) {
+    // What the solver cannot see of the asserts rules this case out.
+    if (!runner_.complete(analysis_, witness.scenario)) return Result::Refuted;
+    const Run* run = runner_.run(analysis_, witness.scenario, Purpose::Witness);
+    if (run != nullptr && run->limit && !shows_it(*run)) {
+      witness.scenario = with_small_counts(subject_, witness.scenario);
+      run = runner_.run(analysis_, witness.scenario, Purpose::Witness);
+    }
+    const Result result = result_of(run);
+    if (result != Result::Refuted || !run->is_partial() || !runner_.given().blocks.empty())
+      return result;
+    if (const auto settled = settle_on_some_blocks(*run, witness)) return *settled;
+    return result_of(runner_.run(analysis_, witness.scenario, Purpose::Witness, Grid::Whole));
+  }
+
+ private:
+  /// A fault that the author has silenced confirms only a doubt about its own line.
+  bool shows_it(const Run& run) const {
+    return std::ranges::any_of(run.findings, [&](const Finding& finding) {
+      return is_fault(finding) && (!is_ignored(subject_.kernel, finding) ||
+                                   finding.location.line == doubt_.obligation.location.line);
+    });
+  }
+
+  Result result_of(const Run* run) const {
+    if (run != nullptr && shows_it(*run)) return Result::Confirmed;
+    return run == nullptr || run->limit ? Result::TooLarge : Result::Refuted;
+  }
+
+  /// A partial run takes all that the other blocks might have written as written.
+  std::optional<Result> settle_on_some_blocks(const Run& partial,
+                                              const verifier::Witness& witness) {
+    if (blocks_steer_one_another(subject_)) return std::nullopt;
+    const verifier::Access* read = doubt_.obligation.read;
+    if (read == nullptr || subject_.kernel[read->buffer].storage != ir::Storage::Global)
+      return Result::Refuted;
+    switch (verifier::is_written_earlier(analysis_, *read, witness)) {
+      case verifier::Answer::Possible: return Result::Refuted;
+      case verifier::Answer::Impossible:
+        return result_of(runner_.run_without(partial, {read->buffer, witness.element}));
+      case verifier::Answer::Undecided: break;
+    }
+    return std::nullopt;
+  }
+
+  const verifier::Analysis& analysis_;
+  const verifier::Subject& subject_;
+  const verifier::Doubt& doubt_;
+  Runner& runner_;
+};
+
+}  // namespace
+
+Replay replay(const verifier::Analysis& analysis, const verifier::Doubt& doubt,
+              verifier::Shapes shapes, Runner& runner) {
+  const std::optional<verifier::Witness> witness = verifier::witness_for(analysis, doubt, shapes);
+  if (!witness) return {};
+  return {Replayer(analysis, doubt, runner).run(*witness), witness->scenario};
+}
+
+Finding unreplayed_finding(const verifier::Analysis& analysis, const verifier::Doubt& doubt,
+                           const Scenario& scenario) {
+  const verifier::Obligation& obligation = doubt.obligation;
+  std::string where = describe_shape(scenario);
+  for (const DataPoint& point : scenario.data)
+    where += (where.empty() ? "" : " ") + describe(point);
+  where = where.empty() ? "in a case that is too large to run"
+                        : fmt::format("at {}, which is too large to run", where);
+  const bool is_exact = analysis.is_exact(doubt);
+  Finding finding(
+      is_exact ? *obligation.code : codes::kLimitReached, obligation.location,
+      fmt::format("{}, it {} false that {}", where, is_exact ? "is" : "may be", obligation.what));
+  finding.severity = std::min(finding.severity, Severity::Warning);
+  if (!is_exact)
+    finding.hint = "assert the sizes that you need, or raise the limit with --max-steps";
+  finding.kernel = analysis.subject().kernel.name;
+  finding.scenario = scenario;
+  return finding;
+}
+
+}  // namespace croq::driver

@@ -1,0 +1,147 @@
+#include "driver/verify/search.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "verifier/thresholds.h"
+
+namespace croq::driver {
+namespace {
+
+constexpr size_t kMaxShapesAround = 24;
+constexpr size_t kMaxShapesPast = 12;
+constexpr size_t kMaxValues = 8;
+constexpr size_t kMaxSuspects = 3;
+/// Further schedules and data for the typical shape.
+constexpr size_t kExtraSeeds = 2;
+/// The usual inputs are seldom large, or all of one sign, so some branches would never be taken.
+constexpr std::array<DataRange, 3> kUnusualData = {{{-60000, 60000}, {-200, 200}, {0, 2}}};
+/// Under which a count of the elements that pass a test is as large as it gets, for most tests.
+constexpr std::array<DataRange, 3> kUniformData = {{{1, 2}, {0, 1}, {-1, 0}}};
+
+class Search {
+ public:
+  explicit Search(const verifier::Analysis& analysis)
+      : analysis_(analysis),
+        subject_(analysis.subject()),
+        thresholds_(subject_.kernel, subject_.flow) {
+    const ir::Kernel& kernel = subject_.kernel;
+    for (const ir::Parameter& parameter : kernel.parameters) {
+      const bool is_tensor = parameter.kind == ir::ParameterKind::Tensor;
+      if (parameter.kind == ir::ParameterKind::Stream) continue;
+      const ir::Type type =
+          is_tensor ? kernel[parameter.buffer].type : kernel[parameter.variable].type;
+      const verifier::Reach reach =
+          is_tensor ? subject_.flow.of(parameter.buffer) : subject_.flow.of(parameter.variable);
+      if ((is_tensor || ir::is_float(type)) && reach != verifier::Reach::Nothing)
+        data_.push_back({parameter.name, type});
+    }
+    thresholds_.values.resize(std::min(thresholds_.values.size(), kMaxValues));
+  }
+
+  std::vector<Scenario> run(const Scenario& typical, std::vector<Scenario> suspects) {
+    for (const DataRange& range : kUnusualData) add(with_range(typical, range));
+    add_values(typical);
+    std::vector<Scenario> around = verifier::scenarios_around(analysis_, typical);
+    around.resize(std::min(around.size(), kMaxShapesAround));
+    for (const Scenario& shape : around) add(shape);
+    found_.insert(found_.end(), kExtraSeeds, typical);
+    suspects.resize(std::min(suspects.size(), kMaxSuspects));
+    for (const Scenario& suspect : suspects) {
+      if (data_.empty()) break;
+      for (const DataRange& range : kUnusualData) add(with_range(suspect, range));
+      add_values(suspect);
+    }
+    for (const Scenario& shape : shapes_past(typical)) {
+      add(shape);
+      for (const DataRange& range : kUniformData) add(with_range(shape, range));
+      add_values(shape);
+    }
+    return std::move(found_);
+  }
+
+ private:
+  struct Data {
+    std::string name;
+    ir::Type type;
+  };
+
+  void add(const Scenario& scenario) {
+    if (std::ranges::count(found_, scenario) == 0) found_.push_back(scenario);
+  }
+
+  /// A range that the scenario has is a requirement, and stays.
+  Scenario with_range(Scenario scenario, const DataRange& range) const {
+    for (const Data& input : data_) scenario.ranges.try_emplace(input.name, range);
+    return scenario;
+  }
+
+  static void set(Scenario& scenario, const Data& input, double value) {
+    if (ir::is_float(input.type)) {
+      if (!scenario.ranges.contains(input.name))
+        scenario.scalars[input.name] = fmt::format("{}", value);
+    } else {
+      const auto number = static_cast<int64_t>(value);
+      scenario.ranges.try_emplace(input.name, DataRange{number, number + 1});
+    }
+  }
+
+  /// All inputs take each value together, and then each alone.
+  void add_values(const Scenario& shape) {
+    for (const double threshold : thresholds_.values) {
+      std::vector<Scenario> together;
+      std::vector<Scenario> alone;
+      for (const Data& input : data_) {
+        const std::vector<double> values = verifier::values_around(threshold, input.type);
+        together.resize(std::max(together.size(), values.size()), shape);
+        for (size_t nth = 0; nth < values.size(); ++nth) {
+          set(together[nth], input, values[nth]);
+          set(alone.emplace_back(shape), input, values[nth]);
+        }
+      }
+      for (const Scenario& scenario : together) add(scenario);
+      for (const Scenario& scenario : alone) add(scenario);
+    }
+  }
+
+  /// Each input one element, and one tile, past each constant; the smallest first.
+  std::vector<Scenario> shapes_past(const Scenario& typical) const {
+    std::set<std::pair<verifier::Wide, size_t>> sizes;
+    const verifier::Valuation usual = subject_.values_in(typical);
+    for (const int64_t size : thresholds_.sizes) {
+      for (size_t nth = 0; nth < subject_.inputs.size(); ++nth) {
+        const verifier::Input& input = subject_.inputs[nth];
+        const verifier::Wide past = verifier::Wide{size} + 1;
+        for (const verifier::Wide value : {past, past * input.tile}) {
+          if (value > usual.at(input.symbol) && value <= INT32_MAX) sizes.insert({value, nth});
+        }
+      }
+    }
+    std::vector<Scenario> shapes;
+    for (const auto& [value, nth] : sizes) {
+      if (shapes.size() == kMaxShapesPast) break;
+      if (auto shape = verifier::scenario_past(analysis_, typical, subject_.inputs[nth], value))
+        shapes.push_back(std::move(*shape));
+    }
+    return shapes;
+  }
+
+  const verifier::Analysis& analysis_;
+  const verifier::Subject& subject_;
+  verifier::Thresholds thresholds_;
+  /// The inputs whose values may steer.
+  std::vector<Data> data_;
+  std::vector<Scenario> found_;
+};
+
+}  // namespace
+
+std::vector<Scenario> scenarios_to_search(const verifier::Analysis& analysis,
+                                          const Scenario& typical,
+                                          const std::vector<Scenario>& suspects) {
+  return Search(analysis).run(typical, suspects);
+}
+
+}  // namespace croq::driver
