@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "frontend/dropped_results.h"
 #include "frontend/lower/futures.h"
 #include "frontend/lower/run_time_faults.h"
 #include "frontend/lower/statements.h"
@@ -36,6 +37,23 @@ void pass_in_place(Context& cx) {
   }
 }
 
+bool always_returns(const ir::Kernel& kernel, const ir::Region& region) {
+  return std::ranges::any_of(region, [&](ir::StmtId id) {
+    const auto* branch = std::get_if<ir::If>(&kernel[id].op);
+    if (branch == nullptr) return std::holds_alternative<ir::Return>(kernel[id].op);
+    return always_returns(kernel, branch->then_body) && always_returns(kernel, branch->else_body);
+  });
+}
+
+/// Whether any shape or data gets past every `return` is for proofs and runs to say.
+void forbid_reaching_the_end(Context& cx) {
+  ir::Kernel& kernel = cx.kernel;
+  if (!kernel.result || always_returns(kernel, kernel.body)) return;
+  ir::Assert unreachable{cx.build.boolean(false), &codes::kAssertFailed,
+                         "the kernel reaches its end without returning its result"};
+  kernel.body.push_back(kernel.stmts.add({std::move(unreachable), kernel.location}));
+}
+
 void run_round(Context& cx, const ast::Kernel& source) {
   cx.source = &source;
   cx.kernel.name = source.name.text;
@@ -48,8 +66,11 @@ void run_round(Context& cx, const ast::Kernel& source) {
               fmt::format("`{}` declares a result, but has no `return`", source.name.text),
               "return one, or declare the kernel `void`");
   }
+  if (cx.returns) forbid_reaching_the_end(cx);
   if (!cx.facts.changed && !prevents_lowering(cx.findings)) finish_launches(cx);
   if (!cx.facts.changed && !prevents_lowering(cx.findings)) pass_in_place(cx);
+  if (!cx.facts.changed && !has_errors(cx.findings))
+    report_dropped_results(cx.kernel, source.infers_result && !cx.returns, cx);
   if (!has_errors(cx.findings)) cx.hazards.report(cx);
 }
 

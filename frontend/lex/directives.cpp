@@ -111,7 +111,7 @@ void Directives::branch(DirectiveLine line, Reporter& reporter) {
 }
 
 bool Directives::is_defined(const Token& name, Conditional& conditional) const {
-  const bool defined = macros.contains(name.text);
+  const bool defined = macros.contains(name.text) || name.is("__has_include");
   if (!defined && (name.text.starts_with('_') || has_unread_header_)) conditional.doubtful = true;
   return defined;
 }

@@ -34,6 +34,7 @@ class Lexer {
       token.kind = scan();
       token.text = text_.substr(start, position_ - start);
       tokens.push_back(token);
+      if (token.kind == TokenKind::Unclosed) return tokens;
       starts_line_ = false;
     }
   }
@@ -52,9 +53,11 @@ class Lexer {
     return {file_, line_, static_cast<uint32_t>(offset - line_start_ + 1)};
   }
 
-  void skip_past(std::string_view closer, size_t from) {
+  /// Stays in place if there is no closer.
+  bool skip_past(std::string_view closer, size_t from) {
     const size_t found = text_.find(closer, from);
-    position_ = found == std::string_view::npos ? text_.size() : found + closer.size();
+    if (found != std::string_view::npos) position_ = found + closer.size();
+    return found != std::string_view::npos;
   }
 
   void skip_space() {
@@ -69,9 +72,7 @@ class Lexer {
         while (position_ < text_.size() && (peek() != '\n' || text_[position_ - 1] == '\\')) {
           ++position_;
         }
-      } else if (c == '/' && peek(1) == '*') {
-        skip_past("*/", position_ + 2);
-      } else {
+      } else if (c != '/' || peek(1) != '*' || !skip_past("*/", position_ + 2)) {
         return;
       }
     }
@@ -79,6 +80,10 @@ class Lexer {
 
   TokenKind scan() {
     const char c = peek();
+    if (c == '/' && peek(1) == '*') {
+      position_ += 2;
+      return TokenKind::Unclosed;
+    }
     if (is_letter(c)) return scan_word();
     if (is_digit(c) || (c == '.' && is_digit(peek(1)))) return scan_number();
     if ((c == '"' || c == '\'') && scan_quoted(c)) {
@@ -100,8 +105,7 @@ class Lexer {
     const size_t length = text_.substr(position_ + 1, kMaxRawDelimiter + 1).find('(');
     if (length == std::string_view::npos) return TokenKind::Word;
     const std::string closer = ")" + std::string(text_.substr(position_ + 1, length)) + "\"";
-    skip_past(closer, position_ + length + 2);
-    return TokenKind::String;
+    return skip_past(closer, position_ + length + 2) ? TokenKind::String : TokenKind::Unclosed;
   }
 
   TokenKind scan_number() {

@@ -8,15 +8,17 @@
 #include <fmt/core.h>
 
 #include "frontend/lex/directives.h"
+#include "frontend/lex/headers.h"
+#include "frontend/lex/host_text.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/text.h"
 
 namespace croq::frontend {
 namespace {
 
 constexpr int kMaxIncludeDepth = 64;
 constexpr int kMaxIncludes = 1000;
-constexpr size_t kMaxHeaderBytes = size_t{4} << 20;
 
 /// Any other `#` at the start of a line in a kernel is the operator.
 constexpr std::array<std::string_view, 13> kDirectiveNames = {
@@ -33,7 +35,14 @@ struct Session {
   Tokens file_pragmas;
   std::set<std::string> included_once;
   int includes = 0;
+  bool in_kernel = false;
 };
+
+/// The same for every name of a file.
+std::string identity_of(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
+}
 
 /// Walks one file. Only the main file, at depth 0, is cut into pieces.
 class FileReader {
@@ -47,7 +56,9 @@ class FileReader {
         tokens_(lex(text_, file)),
         piece_{.location = {file, 1, 1}} {}
 
-  void run() {
+  /// `mention` is the `#include` that asks for the file, or the file itself.
+  void run(Location mention) {
+    if (!check_text(mention)) return;
     const size_t open_before = directives_.depth();
     while (at_ < tokens_.size()) {
       if (at_directive()) {
@@ -61,6 +72,8 @@ class FileReader {
     copy_up_to(text_.size());
     finish_piece();
     const auto unclosed = directives_.close_down_to(open_before);
+    // Whatever hides the end of the file hides its braces too.
+    if (!unclosed && !is_cut_short()) host_text_.finish(depth_ > 0, session_.reporter);
     if (!unclosed || depth_ > 0) return;
     const auto lines = std::ranges::count(text_, '\n') + (text_.ends_with('\n') ? 0 : 1);
     session_.reporter
@@ -70,6 +83,31 @@ class FileReader {
   }
 
  private:
+  bool is_cut_short() const {
+    return !tokens_.empty() && tokens_.back().kind == TokenKind::Unclosed;
+  }
+
+  /// Reports what would keep part of the file from being read. False if none of it can be.
+  bool check_text(Location mention) {
+    const auto is_zero = [](const Token& token) { return token.text.starts_with('\0'); };
+    if (std::ranges::any_of(tokens_, is_zero)) {
+      const bool has_kernel = std::ranges::count(tokens_, "__co__", &Token::text) > 0;
+      session_.reporter.report(
+          depth_ > 0 || has_kernel ? codes::kUnreadableSource : codes::kNoKernel, mention,
+          fmt::format("'{}' holds zero bytes, so it is binary or UTF-16",
+                      session_.sources[file_].path()),
+          "save it as UTF-8");
+      return false;
+    }
+    if (is_cut_short()) {
+      session_.reporter.report(
+          codes::kSyntax, tokens_.back().location,
+          fmt::format("this {} never ends", tokens_.back().is("/*") ? "comment" : "raw string"),
+          "it hides the rest of the file");
+    }
+    return true;
+  }
+
   bool at_directive() const {
     if (!tokens_[at_].is("#") || !tokens_[at_].starts_line || at_ + 1 == tokens_.size()) {
       return false;
@@ -106,11 +144,23 @@ class FileReader {
     piece_ = {};
   }
 
+  /// `token` is the one just taken.
+  void watch(const Token& token) {
+    if (!session_.in_kernel)
+      return host_text_.read(std::span(tokens_).subspan(at_ - 1), directives_.macros);
+    if (std::exchange(has_stray_text_, true)) return;
+    session_.reporter.report(codes::kOutsideKernel, token.location,
+                             "a header that is included inside a kernel may hold only directives",
+                             "write these statements in the kernel, or as a macro");
+  }
+
   void read_cpp() {
     const Token& token = take();
+    if (directives_.active()) watch(token);
     if (token.is("__cok__") && at_ < tokens_.size() && tokens_[at_].is("{")) {
       blank(token);
       blank(take());
+      if (directives_.active()) watch(tokens_[at_ - 1]);
       wrapper_braces_ = 1;
     } else if (wrapper_braces_ > 0 && token.is("{")) {
       ++wrapper_braces_;
@@ -137,8 +187,10 @@ class FileReader {
     finish_piece();
     KernelText kernel{.tokens = session_.file_pragmas};
     std::optional<Macros> outer_macros;
+    const size_t first = at_;
     Tokens unexpanded = {take()};
     const Location start = unexpanded.front().location;
+    const bool was_in_kernel = std::exchange(session_.in_kernel, true);
     for (int braces = 0; at_ < tokens_.size() && !tokens_[at_].is("__co__");) {
       if (at_directive()) {
         flush(unexpanded, kernel);
@@ -155,6 +207,8 @@ class FileReader {
     flush(unexpanded, kernel);
     if (outer_macros) directives_.macros = std::move(*outer_macros);
     const Token& last = tokens_[at_ - 1];
+    session_.in_kernel = was_in_kernel;
+    host_text_.kernel_ended(std::span(tokens_).subspan(first, at_ - first));
     kernel.tokens.push_back({.location = last.location});
     if (depth_ == 0) {
       session_.result.pieces.push_back({start, {}, session_.result.kernels.size()});
@@ -180,7 +234,8 @@ class FileReader {
     const size_t first = at_;
     while (at_ < tokens_.size() && !tokens_[at_].starts_line) take();
     const DirectiveLine line(&tokens_[first], at_ - first);
-    directives_.handle(line, depth_ > 0);
+    const bool tests = line[0].is("if") || line[0].is("elif");
+    directives_.handle(tests ? DirectiveLine(with_known_headers(line)) : line, depth_ > 0);
     if (line.size() < 2) return;
     if (const std::string* value = directives_.override_of(line[1].text)) {
       if (line[0].is("define")) replace(line[1].end(), line.back().end(), " " + *value);
@@ -195,7 +250,8 @@ class FileReader {
   }
 
   void read_pragma(DirectiveLine line, Tokens& pragmas) {
-    if (line[1].is("once")) session_.included_once.insert(session_.sources[file_].path());
+    if (line[1].is("once"))
+      session_.included_once.insert(identity_of(session_.sources[file_].path()));
     if (!line[1].is("croq") && !line[1].is("choreo")) return;
     if (line.size() != 5 || !line[2].is("intrinsic") || line[4].kind != TokenKind::Word ||
         (!line[3].is("prefix") && !line[3].is("namespace"))) {
@@ -209,34 +265,53 @@ class FileReader {
         line[3].is("prefix") ? TokenKind::IntrinsicPrefix : TokenKind::IntrinsicNamespace;
   }
 
-  std::optional<std::string> find_header(const std::string& name, bool quoted) const {
-    namespace fs = std::filesystem;
-    std::vector<std::string> directories = session_.options.include_directories;
-    if (quoted) {
-      directories.insert(directories.begin(),
-                         fs::path(session_.sources[file_].path()).parent_path().string());
+  std::optional<std::string> find(const HeaderName& header) const {
+    return find_header(header, session_.sources[file_].path(), session_.options);
+  }
+
+  /// Settles each `__has_include` that we can. The C++ compiler may find more under `<>`.
+  Tokens with_known_headers(DirectiveLine line) const {
+    Tokens tokens;
+    for (size_t at = 0; at < line.size(); ++at) {
+      tokens.push_back(line[at]);
+      if (!line[at].is("__has_include") || at + 2 >= line.size()) continue;
+      const auto header = header_name(line.subspan(at + 2));
+      if (!header || !find(*header)) continue;
+      tokens.back().kind = TokenKind::Number;
+      tokens.back().text = "1";
+      at += header->length + 2;
     }
-    for (const std::string& directory : directories) {
-      const fs::path path = (fs::path(directory) / name).lexically_normal();
-      std::error_code ignored;
-      if (fs::is_regular_file(path, ignored)) return path.string();
+    return tokens;
+  }
+
+  std::optional<HeaderName> included_name(DirectiveLine line) {
+    if (auto header = header_name(line.subspan(1))) return header;
+    try {
+      return header_name(directives_.expand(line.subspan(1), session_.reporter));
+    } catch (const Abandoned&) {
+      return std::nullopt;
     }
-    return std::nullopt;
+  }
+
+  void skip_header(const std::optional<HeaderName>& header, DirectiveLine line) {
+    // The standard library defines nothing that a kernel or a guard uses.
+    if (header && !header->quoted && header->name.find('.') == std::string::npos) return;
+    directives_.note_unread_header();
+    if (header && !header->quoted) return;
+    session_.reporter.report(
+        codes::kMissingHeader, line[1].location,
+        fmt::format("the header {} is not found, so kernels are read without it",
+                    printable(line[1].text)),
+        "if kernels need its macros, correct its name or give its folder with `-I`");
   }
 
   void include(DirectiveLine line) {
-    const std::string_view spelling =
-        text_.substr(line[1].offset, line.back().end() - line[1].offset);
-    if (spelling.size() < 3) return;
-    const std::string name(spelling.substr(1, spelling.size() - 2));
-    // The runtime header and the standard library define nothing that a kernel or a guard uses.
-    if (name == "choreo.h") return;
-    const auto path = find_header(name, spelling.starts_with('"'));
-    if (!path) {
-      if (name.find('.') != std::string::npos) directives_.note_unread_header();
-      return;
-    }
-    if (session_.included_once.contains(*path)) return;
+    const std::optional<HeaderName> header = included_name(line);
+    // Nor does the runtime's header.
+    if (header && header->name == "choreo.h") return;
+    const auto path = header ? find(*header) : std::nullopt;
+    if (!path) return skip_header(header, line);
+    if (session_.included_once.contains(identity_of(*path))) return;
     if (depth_ >= kMaxIncludeDepth || session_.includes >= kMaxIncludes) {
       if (std::exchange(session_.includes, INT32_MAX) == INT32_MAX) return;
       session_.reporter.report(
@@ -247,13 +322,17 @@ class FileReader {
       return;
     }
     ++session_.includes;
+    session_.result.headers.push_back(*path);
+    const Location location = line[1].location;
     std::string bytes;
     try {
       bytes = read_file(*path, kMaxHeaderBytes);
-    } catch (const UsageError&) {
-      return directives_.note_unread_header();
+    } catch (const UsageError& error) {
+      session_.reporter.report(codes::kUnreadableSource, location, error.what(),
+                               "the kernels may need its macros, so none is checked without it");
+      return;
     }
-    FileReader(session_, session_.sources.add(*path, bytes), depth_ + 1).run();
+    FileReader(session_, session_.sources.add(*path, bytes), depth_ + 1).run(location);
   }
 
   Session& session_;
@@ -268,6 +347,8 @@ class FileReader {
   size_t copied_ = 0;
   /// The open braces of a `__cok__` block, its own included.
   int wrapper_braces_ = 0;
+  HostText host_text_;
+  bool has_stray_text_ = false;
 };
 
 }  // namespace
@@ -276,7 +357,7 @@ Preprocessed run_preprocessor(Sources& sources, FileId file, const Options& opti
                               Reporter& reporter) {
   Preprocessed result;
   Session session{sources, options, reporter, result, Directives(options, result.pool, reporter)};
-  FileReader(session, file, 0).run();
+  FileReader(session, file, 0).run({file});
   return result;
 }
 

@@ -18,6 +18,8 @@ struct KernelText {
 struct Preprocessed {
   std::vector<KernelText> kernels;
   std::vector<ir::Piece> pieces;
+  /// The path of each header that was found, whether or not it could be read.
+  std::vector<std::string> headers;
   TextPool pool;
 };
 

@@ -18,6 +18,8 @@ enum class TokenKind : uint8_t {
   String,
   Character,
   Symbol,
+  /// The `/*` of a comment or the `R` of a raw string that never ends. It is the last token.
+  Unclosed,
   /// `#pragma croq intrinsic`; the text is the prefix or the namespace.
   IntrinsicPrefix,
   IntrinsicNamespace,

@@ -258,6 +258,12 @@ ast::Kernel parse_kernel(const Tokens& tokens, Reporter& reporter) {
     while (!cursor.at_end() && !cursor.at("{")) cursor.take();
   }
   if (cursor.at("{")) kernel.body = parse_body(cursor);
+  // Only a macro that holds a `}` can end the body before the text.
+  if (!cursor.at_end() && !has_errors(reporter.findings)) {
+    reporter.report(codes::kUnmatchedBrace, cursor.peek().location,
+                    "the kernel has already ended here",
+                    "a macro before this holds a `}` too many");
+  }
   kernel.marks = std::move(cursor.marks);
   return kernel;
 }

@@ -44,10 +44,10 @@ TEST(Robustness, DefinitionsThatDoubleStayCheap) {
     body += "v" + now + " = v" + before + " * v" + before + "; z" + now + " : z" + before + " * z" +
             before + "(0); t" + now + " = t" + before + ".subspan(v" + now + ").at(n);";
   }
-  EXPECT_THAT(
-      Compiled("__co__ void k(f32 [N] x, int n) {" + body + "parallel t by 4 t99.at(v99) = 1.0f; }")
-          .problems(),
-      IsEmpty());
+  EXPECT_THAT(Compiled("__co__ void k(f32 [N] &x, int n) {" + body +
+                       "parallel t by 4 t99.at(v99) = 1.0f; }")
+                  .problems(),
+              IsEmpty());
 }
 
 /// The text of each kernel under `folder`, with the directives before it.
