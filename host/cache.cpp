@@ -21,7 +21,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kVersion = "croq-cache 1";
+constexpr std::string_view kVersion = "croq-cache 2";
+/// The stamp of a path at which there is nothing.
+constexpr std::string_view kAbsent = "s";
 constexpr size_t kMaxFileBytes = size_t{256} << 20;
 /// Only files with this prefix are ever removed, whatever else the folder holds.
 constexpr std::string_view kPrefix = "cpp-";
@@ -115,12 +117,17 @@ std::optional<std::string> Cache::find(std::string_view key) const {
 }
 
 void Cache::store(std::string_view key, std::string_view result,
-                  const std::vector<std::string>& inputs, Check check) const {
+                  const std::vector<std::string>& inputs, Check check,
+                  const std::vector<std::string>& absent) const {
   std::string entry;
   for (const std::string_view field : {kVersion, key, result}) add_field(entry, field);
   for (const std::string& input : inputs) {
     add_field(entry, input);
     add_field(entry, state_of(input, check));
+  }
+  for (const std::string& path : absent) {
+    add_field(entry, path);
+    add_field(entry, kAbsent);
   }
   add_field(entry, digest_of(entry));
   try {

@@ -32,9 +32,10 @@ class Cache {
   explicit Cache(const std::string& directory, uint64_t max_bytes = kMaxCacheBytes);
 
   std::optional<std::string> find(std::string_view key) const;
-  /// Does nothing if there is no room.
+  /// The result lasts only while nothing is at the `absent` paths. Does nothing if there is no
+  /// room.
   void store(std::string_view key, std::string_view result, const std::vector<std::string>& inputs,
-             Check check) const;
+             Check check, const std::vector<std::string>& absent = {}) const;
 
   /// For a result that other programs must read as a file. Marks it as used.
   std::string path_of(std::string_view name) const;

@@ -3,12 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 
 #include "host/cache.h"
 #include "host/clang_output.h"
+#include "host/shadows.h"
 #include "support/codes/fault.h"
 #include "support/error.h"
 #include "support/installation.h"
@@ -64,14 +66,29 @@ Words language_flags(Side side, const std::string& runtime, const ir::Target& ta
   return flags;
 }
 
+constexpr std::array kSearchVariables = {"CPATH", "CPLUS_INCLUDE_PATH"};
+
 /// What decides a result, besides the flags and the files that are read.
 std::string surroundings(const std::string& clang) {
   std::string text = stamp_of(clang);
-  for (const char* variable : {"CPATH", "CPLUS_INCLUDE_PATH"}) {
+  for (const char* variable : kSearchVariables) {
     const char* value = std::getenv(variable);
     text += fmt::format("\n{}", value != nullptr ? value : "");
   }
   return text;
+}
+
+/// Where the user's headers are looked for.
+Words searched_folders(const std::string& beside_source, const CompileOptions& options) {
+  Words folders = options.include_directories;
+  folders.push_back(beside_source);
+  for (const char* variable : kSearchVariables) {
+    const char* value = std::getenv(variable);
+    for (const std::string_view folder : split(value != nullptr ? value : "", ':'))
+      folders.emplace_back(folder);
+  }
+  std::ranges::replace(folders, std::string(), std::string("."));
+  return folders;
 }
 
 /// If so, what Clang read may not be what is there now.
@@ -142,7 +159,8 @@ class Compilation {
     std::string made =
         side_ == Side::Host ? jit.lower_program(bitcode) : jit.lower_device_code(bitcode, runtime_);
     if (!any_changed_since(*inputs, scratch / "program.cu")) {
-      cache_.store(key, made, *inputs, Cache::Check::Content);
+      cache_.store(key, made, *inputs, Cache::Check::Content,
+                   possible_shadows(text, searched_folders(folder, options_), *inputs));
     }
     return made;
   }

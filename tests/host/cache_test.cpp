@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "host/clang_output.h"
+#include "host/shadows.h"
 
 namespace croq::host {
 namespace {
@@ -19,6 +20,29 @@ TEST(Cache, KeepsAResultUntilAnInputChanges) {
   EXPECT_EQ(cache.find("key"), std::string("x\0\n", 3));
   write_file(folder / "a.h", "two");
   EXPECT_EQ(cache.find("key"), std::nullopt);
+}
+
+TEST(Cache, DropsAResultWhenANewHeaderWouldBeFoundFirst) {
+  const std::string text = "#include \"lib/a.h\"\n#if __has_include(<extra.h>)\n#endif";
+  for (const char* added :
+       {"src/lib/a.h", "late/lib/b.h", "src/c.h", "late/extra.h", "src/vector", "src/other.h"}) {
+    const TemporaryDirectory folder;
+    const auto add = [&](const std::string& name, std::string_view bytes) {
+      std::filesystem::create_directories(std::filesystem::path(folder / name).parent_path());
+      write_file(folder / name, bytes);
+      return folder / name;
+    };
+    add("src/k.co", text);
+    const std::vector<std::string> inputs = {
+        add("late/lib/a.h", "#include \"b.h\"\n#include NAMED_BY_A_MACRO"), add("late/b.h", ""),
+        add("late/c.h", ""), add("system/vector", "")};
+    const Cache cache(folder / "cache");
+    cache.store("key", "result", inputs, Cache::Check::Content,
+                possible_shadows(text, {folder / "src", folder / "late"}, inputs));
+    ASSERT_TRUE(cache.find("key"));
+    add(added, "");
+    EXPECT_EQ(cache.find("key").has_value(), added == std::string("src/other.h")) << added;
+  }
 }
 
 TEST(Cache, TakesAnyDamageAsAMiss) {
