@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <ostream>
 
+#include "driver/held_report.h"
 #include "driver/output.h"
 #include "support/error.h"
 #include "support/parallel.h"
@@ -20,6 +21,8 @@ std::vector<std::string> sources_under(const std::string& folder) {
   for (std::filesystem::recursive_directory_iterator entry(folder, error), end;
        !error && entry != end; entry.increment(error)) {
     std::error_code ignored;
+    // Emacs marks a file that is being edited with a link of this name, which leads nowhere.
+    if (entry->path().filename().string().starts_with(".#")) continue;
     if (entry->path().extension() == ".co" && !entry->is_directory(ignored)) {
       paths.push_back(entry->path().string());
     }
@@ -71,15 +74,18 @@ int report_on_files(const Options& options, Console& console, const FileWork& wo
     });
   }
   std::vector<FileReport> reports;
-  for (FileResult& result : results) {
+  for (size_t nth = 0; nth < paths.size(); ++nth) {
+    FileResult& result = results[nth];
     (options.format == Format::Text ? console.out : console.err) << result.printed;
     if (result.report) {
       reports.push_back(std::move(*result.report));
     } else {
       console.err << "croq: error: " << printable(result.refusal) << "\n";
+      if (console.held != nullptr) console.held->add_failure(paths[nth], kUsage, result.refusal);
     }
   }
-  const int status = reports.empty() ? kUsage : print_reports(reports, options, console);
+  // Even with nothing to say, so that the file of `-o` does not go on showing an earlier pass.
+  const int status = print_reports(reports, options, console);
   return reports.size() < paths.size() ? kUsage : status;
 }
 

@@ -4,9 +4,12 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <algorithm>
+#include <array>
 #include <ostream>
 
 #include "driver/command.h"
+#include "driver/destinations.h"
+#include "driver/held_report.h"
 #include "driver/load.h"
 #include "driver/shared_flags.h"
 #include "support/error.h"
@@ -17,6 +20,9 @@ namespace croq::driver {
 namespace {
 
 constexpr const char* kVersionLine = "croq " CROQ_VERSION;
+
+/// The commands whose result is a report. The others make something else, and may report aside.
+constexpr std::array<std::string_view, 4> kReporting = {"verify", "check", "run", "diff"};
 
 void add_flags(CLI::App& app, const std::vector<Flag>& flags, const std::string& group) {
   for (const Flag& flag : flags) {
@@ -47,6 +53,31 @@ void print_overview(std::ostream& out) {
   out << "\n`croq COMMAND --help` lists a command's options; `croq --version` prints the version.\n"
          "Exit status: 0 no error, 1 a fault, 2 a bad command line or missing file or tool,\n"
          "3 incomplete.\n";
+}
+
+int perform(Command& command, const Options& options, Console& console) {
+  return options.preprocess_only ? print_preprocessed(options, console)
+                                 : command.run(options, console);
+}
+
+/// The report is printed however the command ends.
+int perform_holding_report(Command& command, bool is_result, const Options& options,
+                           Console console) {
+  HeldReport held;
+  console.held = &held;
+  int status = kSuccess;
+  try {
+    status = perform(command, options, console);
+  } catch (const std::exception& error) {
+    if (is_result || !held.files.empty()) {
+      const bool refused = dynamic_cast<const UsageError*>(&error) != nullptr;
+      held.add_failure(options.operands.front(), refused ? kUsage : kIncomplete, error.what());
+      held.print(is_result, options, console);
+    }
+    throw;
+  }
+  held.print(is_result, options, console);
+  return status;
 }
 
 int dispatch(const std::vector<std::string>& words, Console& console) {
@@ -101,8 +132,16 @@ int run_command(Command& command, const std::vector<std::string>& words, Console
   Options options = shared.resolve();
   options.operands = std::move(operands);
   if (separator != words.end()) options.program_arguments.assign(separator + 1, words.end());
-  if (options.preprocess_only) return print_preprocessed(options, console);
-  return command.run(options, console);
+  std::vector<Flag> flags = shared.flags();
+  flags.insert(flags.end(), usage.flags.begin(), usage.flags.end());
+  check_destinations(flags, options);
+  const bool reports = !options.preprocess_only && std::ranges::count(kReporting, usage.name) > 0;
+  if (!reports && !(options.report_file.empty() && options.trace_file.empty())) {
+    console.err << "croq: warning: only verify, check, run and diff write --report and --trace\n";
+  }
+  return options.format == Format::Text
+             ? perform(command, options, console)
+             : perform_holding_report(command, reports, options, console);
 }
 
 int run_cli(const std::vector<std::string>& words, Console& console) {

@@ -7,8 +7,10 @@
 #include <ostream>
 
 #include "driver/debug/pictures.h"
+#include "driver/held_report.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/status.h"
 #include "support/text.h"
 
 namespace croq::driver {
@@ -25,14 +27,6 @@ bool is_silenced(const Finding& finding, const Sources& sources) {
   const std::string marker = fmt::format("croq-ignore({}):", finding.code->name);
   const size_t at = line.find(marker, line.find("//"));
   return at != std::string_view::npos && !trim(line.substr(at + marker.size())).empty();
-}
-
-bool is_incomplete(const KernelReport& kernel, const Options& options) {
-  return kernel.outcomes &&
-         std::any_of(kernel.outcomes->begin(), kernel.outcomes->end(), [&](const Outcome& outcome) {
-           return options.require_proof ? outcome.verdict != Verdict::Proved
-                                        : outcome.verdict == Verdict::Unknown;
-         });
 }
 
 bool has_proof(const KernelReport& kernel) {
@@ -74,14 +68,8 @@ std::string render_all_text(std::span<const FileReport> reports, TextStyle style
   return reports.size() > 1 ? text + summary(reports) : text;
 }
 
-std::string render(std::span<const FileReport> reports, const Options& options, bool is_terminal) {
-  switch (options.format) {
-    case Format::Text: return render_all_text(reports, text_style(options, is_terminal));
-    case Format::Json: return render_json(reports);
-    case Format::Sarif: return render_sarif(reports);
-    case Format::Junit: return render_junit(reports, options.strict);
-  }
-  return {};
+void hold(std::span<const FileReport> reports, HeldReport& held) {
+  held.files.insert(held.files.end(), reports.begin(), reports.end());
 }
 
 }  // namespace
@@ -132,23 +120,18 @@ std::string replay_command(const std::string& path, const std::string& kernel,
 }
 
 int exit_status(std::span<const FileReport> reports, const Options& options) {
-  bool incomplete = false;
-  for (const FileReport& report : reports) {
-    for (const Finding& finding : report.findings) {
-      if (finding.code->finding_class == FindingClass::Unsupported) {
-        incomplete = incomplete || finding.severity != Severity::Note;
-      } else if (finding.severity >= (options.strict ? Severity::Warning : Severity::Error)) {
-        return kFailure;
-      }
-    }
-    for (const KernelReport& kernel : report.kernels) {
-      for (const Comparison& comparison : kernel.comparisons) {
-        if (!comparison.agrees) return kFailure;
-      }
-      incomplete = incomplete || is_incomplete(kernel, options);
-    }
+  return exit_code(status_of(reports, options.strict, options.require_proof));
+}
+
+std::string render_reports(std::span<const FileReport> reports, const Options& options,
+                           bool is_terminal) {
+  switch (options.format) {
+    case Format::Text: return render_all_text(reports, text_style(options, is_terminal));
+    case Format::Json: return render_json(reports);
+    case Format::Sarif: return render_sarif(reports, options.strict, options.require_proof);
+    case Format::Junit: return render_junit(reports, options.strict, options.require_proof);
   }
-  return incomplete ? kIncomplete : kSuccess;
+  return {};
 }
 
 bool wants_json(const Options& options, std::string_view command) {
@@ -158,23 +141,36 @@ bool wants_json(const Options& options, std::string_view command) {
   return options.format == Format::Json;
 }
 
+bool writes_to_file(const Options& options) {
+  return !options.output.empty() && options.output != "-";
+}
+
 void print_result(std::string_view text, const Options& options, Console& console) {
-  if (options.output.empty() || options.output == "-") {
-    console.out << text;
-  } else {
+  if (writes_to_file(options)) {
     write_file(options.output, text);
+  } else {
+    console.out << text;
   }
 }
 
 int print_reports(std::span<const FileReport> reports, const Options& options, Console& console) {
-  console.out << render(reports, options, console.out_is_terminal);
+  if (console.held != nullptr) {
+    hold(reports, *console.held);
+  } else {
+    const bool is_terminal = console.out_is_terminal && !writes_to_file(options);
+    print_result(render_reports(reports, options, is_terminal), options, console);
+  }
   write_pictures(reports, options);
   return exit_status(reports, options);
 }
 
 int print_aside(FileReport& report, const Options& options, Console& console) {
   finish_report(report, options);
-  console.err << render({&report, 1}, options, console.err_is_terminal);
+  if (console.held != nullptr) {
+    hold({&report, 1}, *console.held);
+  } else {
+    console.err << render_reports({&report, 1}, options, console.err_is_terminal);
+  }
   return exit_status({&report, 1}, options);
 }
 

@@ -23,14 +23,20 @@ std::string replay_command(const std::string& path, const std::string& kernel,
 
 int exit_status(std::span<const FileReport> reports, const Options& options);
 
+std::string render_reports(std::span<const FileReport> reports, const Options& options,
+                           bool is_terminal);
+
 /// For commands whose result is no report. Throws `UsageError` for any format but text and JSON.
 bool wants_json(const Options& options, std::string_view command);
+
+/// Whether `-o` names a file.
+bool writes_to_file(const Options& options);
 
 /// Writes to the file of `-o`, or else to standard output.
 void print_result(std::string_view text, const Options& options, Console& console);
 
-/// For commands whose result is the reports: prints them, finished already, in the chosen format
-/// and returns the exit status.
+/// For commands whose result is the reports: prints them, finished already, as `print_result`
+/// does, and returns the exit status.
 int print_reports(std::span<const FileReport> reports, const Options& options, Console& console);
 
 /// For commands whose result is something else: finishes the report, prints it to standard error

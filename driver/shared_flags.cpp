@@ -51,6 +51,8 @@ void add_argument(Options& options, std::string_view text) {
         {name.substr(0, open), index_option("--arg", index), number(value)});
   } else if (value.ends_with(".npy")) {
     options.tensor_files[name] = value;
+  } else if (value.ends_with(".npz") || value.ends_with(".pt")) {
+    throw UsageError(fmt::format("--arg {}: only .npy files are read; use `numpy.save`", text));
   } else if (const size_t dots = value.find(".."); dots != std::string::npos) {
     const DataRange range{number(value.substr(0, dots)), number(value.substr(dots + 2))};
     if (range.low >= range.high)

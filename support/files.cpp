@@ -50,10 +50,11 @@ std::string read_file(const std::string& path, size_t max_bytes) {
 }
 
 void write_file(const std::string& path, std::string_view bytes, bool executable) {
-  // A device or a pipe must be written in place: renaming would replace it.
+  // A device, a pipe or a name for an open file is written in place: renaming would replace it.
+  const bool is_open = path.starts_with("/dev/std") || path.starts_with("/dev/fd/");
   struct stat status{};
-  if (::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
-    const Descriptor device(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
+  if (is_open || (::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode))) {
+    const Descriptor device(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
     if (!write_all(device, bytes)) fail("write", path, errno);
     return;
   }

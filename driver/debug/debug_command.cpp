@@ -87,19 +87,23 @@ class DebugCommand : public LoadingCommand {
 
   int run(const Options& options, Console& console) override {
     if (options.format != Format::Text) throw UsageError("`croq debug` prints only text");
+    const bool to_terminal = console.out_is_terminal && !writes_to_file(options);
     debugger::TerminalOptions terminal{
         .script = script(),
         .scripted = batch_ || !scripts_.empty() || !commands_.empty(),
-        .interactive = !batch_ && console.in_is_terminal && console.out_is_terminal,
+        .interactive = !batch_ && console.in_is_terminal && to_terminal,
         .finding = chosen_finding(),
-        .style = text_style(options, console.out_is_terminal),
+        .style = text_style(options, to_terminal),
         .history_path = history_path()};
     // Every replay command names its seed.
     if (!terminal.finding && options.seed_given) terminal.finding.emplace();
     const auto subject = load(options, console);
     if (!subject) return load_status() != kSuccess ? load_status() : kFailure;
     debugger::Session session(*subject);
-    debugger::run_terminal(session, terminal, console.in, console.out);
+    std::ostringstream transcript;
+    debugger::run_terminal(session, terminal, console.in,
+                           writes_to_file(options) ? transcript : console.out);
+    if (writes_to_file(options)) print_result(transcript.str(), options, console);
     FileReport seen;
     for (const debugger::Incident& incident : session.execution().incidents())
       seen.findings.push_back(incident.finding);
@@ -157,7 +161,8 @@ class DapCommand : public Command {
             .max_operands = 0};
   }
 
-  int run(const Options& /*options*/, Console& console) override {
+  int run(const Options& options, Console& console) override {
+    if (writes_to_file(options)) throw UsageError("`croq dap` answers on standard output; drop -o");
     debugger::dap::serve(launch, console.in, console.out);
     return kSuccess;
   }

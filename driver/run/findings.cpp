@@ -26,17 +26,20 @@ void RunFindings::add(Finding finding) {
       console_.out.flush();
       console_.err << render_text(kept, report_.sources,
                                   text_style(options_, console_.err_is_terminal));
+      transcript_ << render_text(kept, report_.sources, text_style(options_, false));
     }
     report_.findings.push_back(std::move(kept));
   }
 }
 
-std::ostream& RunFindings::output() const {
-  return options_.format == Format::Text ? console_.out : console_.err;
+std::ostream& RunFindings::output() {
+  if (options_.format != Format::Text) return console_.err;
+  return writes_to_file(options_) ? transcript_ : console_.out;
 }
 
 int RunFindings::finish() {
   if (options_.format != Format::Text) return print_reports({&report_, 1}, options_, console_);
+  if (writes_to_file(options_)) print_result(transcript_.str(), options_, console_);
   write_pictures({&report_, 1}, options_);
   return exit_status({&report_, 1}, options_);
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <iosfwd>
+#include <sstream>
 
 #include "driver/console.h"
 #include "driver/options.h"
@@ -9,7 +9,8 @@
 namespace croq::driver {
 
 /// The findings of a run. Text goes to standard error as each is made, so that it is there even if
-/// the run never ends. Any other format goes to standard output at the end.
+/// the run never ends. With `-o`, the file gets them too, amid the program's output. Any other
+/// format is printed at the end.
 class RunFindings {
  public:
   /// Begins with those that the report holds.
@@ -17,7 +18,7 @@ class RunFindings {
 
   void add(Finding finding);
   /// Where the program's own output goes.
-  std::ostream& output() const;
+  std::ostream& output();
   /// Returns the exit status.
   int finish();
 
@@ -25,6 +26,7 @@ class RunFindings {
   FileReport& report_;
   const Options& options_;
   Console& console_;
+  std::ostringstream transcript_;
 };
 
 }  // namespace croq::driver

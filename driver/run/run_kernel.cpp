@@ -14,6 +14,7 @@
 #include "support/codes/fault.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/overwrite.h"
 #include "support/text.h"
 
 namespace croq::driver {
@@ -53,6 +54,21 @@ std::vector<Output> outputs_of(const ir::Kernel& kernel, const OutputRequest& re
   return outputs;
 }
 
+std::string path_of(const Output& output, const OutputRequest& request) {
+  return fmt::format("{}/{}.npy", request.directory, output.name);
+}
+
+/// The names of these files come from the kernel, so the command line alone does not show them.
+void check_output_paths(const std::vector<Output>& outputs, const OutputRequest& request,
+                        const Options& options) {
+  std::vector<std::string> inputs = options.operands;
+  for (const auto* files : {&options.tensor_files, &request.expected}) {
+    for (const auto& [name, path] : *files) inputs.push_back(path);
+  }
+  for (const Output& output : outputs)
+    refuse_to_overwrite("--out", path_of(output, request), inputs);
+}
+
 interp::Tensor value_of(const Output& output, const ir::Kernel& kernel, const Inputs& inputs,
                         const interp::RunResult& result) {
   if (output.parameter) return inputs.arguments[*output.parameter].tensor;
@@ -80,6 +96,7 @@ interp::RunResult interpret(LoadedFile& file, const ir::Kernel& kernel, const In
 void run_kernel(LoadedFile& file, const ir::Kernel& kernel, const OutputRequest& request,
                 const Options& options, Console& console, RunFindings& findings) {
   const std::vector<Output> outputs = outputs_of(kernel, request);
+  if (!request.directory.empty()) check_output_paths(outputs, request, options);
   const Inputs inputs = load_inputs(kernel, options, run_options(options));
   std::error_code error;
   if (!request.directory.empty()) std::filesystem::create_directories(request.directory, error);
@@ -99,7 +116,7 @@ void run_kernel(LoadedFile& file, const ir::Kernel& kernel, const OutputRequest&
     const interp::Tensor value = value_of(output, kernel, inputs, result);
     findings.output() << output.name << ": " << summarise(value) << "\n";
     if (request.directory.empty()) continue;
-    write_file(fmt::format("{}/{}.npy", request.directory, output.name), to_npy(value));
+    write_file(path_of(output, request), to_npy(value));
   }
   for (const Output& output : outputs) {
     if (!output.expected) continue;

@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
 #include <filesystem>
+#include <map>
+#include <set>
 
 #include "driver/batch.h"
 #include "driver/command.h"
@@ -16,6 +18,19 @@ void make_directory(const std::filesystem::path& path) {
   std::filesystem::create_directories(path, error);
   if (error)
     throw UsageError(fmt::format("cannot create '{}': {}", path.string(), error.message()));
+}
+
+/// A folder's name for each file: its stem, numbered if an earlier file has it too.
+std::map<std::string, std::string> folder_names(const std::vector<std::string>& paths) {
+  std::map<std::string, std::string> names;
+  std::set<std::string> taken;
+  for (const std::string& path : paths) {
+    const std::string stem = std::filesystem::path(path).stem();
+    std::string name = stem;
+    for (int nth = 2; !taken.insert(name).second; ++nth) name = fmt::format("{}-{}", stem, nth);
+    names.emplace(path, name);
+  }
+  return names;
 }
 
 /// A kernel with an error of the frontend is neither proved nor run.
@@ -41,13 +56,13 @@ class VerifyCommand : public Command {
 
   int run(const Options& options, Console& console) override {
     if (!smt_directory_.empty()) make_directory(smt_directory_);
-    const bool several = !smt_directory_.empty() && source_paths(options).size() > 1;
+    const auto folders = folder_names(source_paths(options));
     const auto work = [&](LoadedFile& file, const Options& own, Progress& progress) {
       const auto device_code = load_device_code(file, own);
       VerifySettings settings{.device_code = device_code.get(), .smt_directory = smt_directory_};
       settings.progress = [&](std::string activity) { progress.set(std::move(activity)); };
-      if (several) {
-        settings.smt_directory += "/" + std::filesystem::path(file.report.path).stem().string();
+      if (!smt_directory_.empty() && folders.size() > 1) {
+        settings.smt_directory += "/" + folders.at(file.report.path);
         make_directory(settings.smt_directory);
       }
       for (const ir::Kernel* kernel : file.valid_kernels())

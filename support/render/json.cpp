@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "support/render/render.h"
+#include "support/status.h"
 #include "support/text.h"
 
 namespace croq {
@@ -105,14 +106,15 @@ Json sarif_location(Location location, const FileReport& report) {
   return {{"physicalLocation", physical}};
 }
 
-Json sarif_result(const Finding& finding, const FileReport& report) {
+Json sarif_result(const Finding& finding, const FileReport& report, bool strict) {
   std::string message = finding.message;
   const std::string shape = describe_shape(finding.scenario);
   if (!shape.empty()) message += "\nFailing shape: " + shape;
   if (!finding.hint.empty()) message += "\nFix: " + finding.hint;
   if (!finding.replay.empty()) message += "\nReplay: " + finding.replay;
+  const bool passes = status_of(finding, strict) == Status::Passed;
   Json result = {{"ruleId", finding.code->name},
-                 {"level", name_of(finding.severity)},
+                 {"level", name_of(passes ? finding.severity : Severity::Error)},
                  {"message", sarif_text(message)}};
   result["locations"].push_back(sarif_location(finding.location, report));
   for (const Related& related : finding.related) {
@@ -122,6 +124,21 @@ Json sarif_result(const Finding& finding, const FileReport& report) {
     result["relatedLocations"].push_back(std::move(entry));
   }
   return result;
+}
+
+/// The findings, and one for each shortfall of a kernel that has no finding as grave.
+Findings sarif_findings(const FileReport& report, bool strict, bool require_proof) {
+  Findings findings = report.findings;
+  for (const KernelReport& kernel : report.kernels) {
+    for (const Shortfall& shortfall : shortfalls_of(kernel, require_proof)) {
+      const bool told = std::ranges::any_of(report.findings, [&](const Finding& finding) {
+        return (finding.kernel.empty() || finding.kernel == kernel.name) &&
+               status_of(finding, strict) >= shortfall.status;
+      });
+      if (!told) findings.emplace_back(*shortfall.code, Location{}, shortfall.message);
+    }
+  }
+  return findings;
 }
 
 std::string dump(const Json& value) {
@@ -144,14 +161,18 @@ std::string render_json(std::span<const FileReport> reports) {
   return dump({{"version", kJsonVersion}, {"files", files}});
 }
 
-std::string render_sarif(std::span<const FileReport> reports) {
+std::string render_sarif(std::span<const FileReport> reports, bool strict, bool require_proof) {
   Json run;
   run["tool"]["driver"] = {{"name", "croq"}, {"version", CROQ_VERSION}, {"rules", Json::array()}};
+  const Status status = status_of(reports, strict, require_proof);
+  run["invocations"].push_back(
+      {{"exitCode", exit_code(status)},
+       {"executionSuccessful", status == Status::Passed || status == Status::Failed}});
   run["results"] = Json::array();
   std::vector<const Code*> rules;
   for (const FileReport& report : reports) {
-    for (const Finding& finding : report.findings) {
-      run["results"].push_back(sarif_result(finding, report));
+    for (const Finding& finding : sarif_findings(report, strict, require_proof)) {
+      run["results"].push_back(sarif_result(finding, report, strict));
       if (std::count(rules.begin(), rules.end(), finding.code) > 0) continue;
       rules.push_back(finding.code);
       run["tool"]["driver"]["rules"].push_back(

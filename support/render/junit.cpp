@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "support/render/render.h"
+#include "support/status.h"
 #include "support/text.h"
 
 namespace croq {
@@ -15,53 +16,57 @@ struct Suite {
   int errors = 0;
 };
 
-/// The case named "" holds the findings that belong to no kernel.
-void add_case(Suite& suite, const FileReport& report, const KernelReport& kernel, bool strict) {
-  FileReport part{.sources = report.sources, .kernels = {kernel}};
-  std::string failure;
-  std::string incomplete;
-  for (const Finding& finding : report.findings) {
-    if (finding.kernel != kernel.name) continue;
-    part.findings.push_back(finding);
-    if (finding.code->finding_class == FindingClass::Unsupported) {
-      incomplete = finding.message;
-    } else if (failure.empty() &&
-               finding.severity >= (strict ? Severity::Warning : Severity::Error)) {
-      failure = finding.message;
-    }
-  }
-  if (kernel.name.empty() && part.findings.empty()) return;
-  for (const Comparison& comparison : kernel.comparisons) {
-    if (!comparison.agrees && failure.empty()) failure = comparison.detail;
-  }
-  if (kernel.outcomes && incomplete.empty() &&
-      std::any_of(kernel.outcomes->begin(), kernel.outcomes->end(),
-                  [](const Outcome& outcome) { return outcome.verdict == Verdict::Unknown; })) {
-    incomplete = "a property is unknown";
+/// `part` holds one kernel, or none for the findings of the file itself.
+void add_case(Suite& suite, const FileReport& part, bool strict, bool require_proof) {
+  Status status = Status::Passed;
+  std::string message;
+  const auto weigh = [&](Status other, const std::string& reason) {
+    if (other > status) message = reason;
+    status = std::max(status, other);
+  };
+  for (const Finding& finding : part.findings) weigh(status_of(finding, strict), finding.message);
+  for (const KernelReport& kernel : part.kernels) {
+    for (const Shortfall& shortfall : shortfalls_of(kernel, require_proof))
+      weigh(shortfall.status, shortfall.message);
   }
   ++suite.tests;
   std::string element = "system-out";
   std::string attribute;
-  if (!failure.empty() || !incomplete.empty()) {
-    ++(failure.empty() ? suite.errors : suite.failures);
-    element = failure.empty() ? "error" : "failure";
-    attribute =
-        fmt::format(" message=\"{}\"", escape_markup(failure.empty() ? incomplete : failure));
+  if (status != Status::Passed) {
+    ++(status == Status::Failed ? suite.failures : suite.errors);
+    element = status == Status::Failed ? "failure" : "error";
+    attribute = fmt::format(" message=\"{}\"", escape_markup(message));
   }
   suite.cases += fmt::format(
       "    <testcase classname=\"{0}\" name=\"{1}\">\n      <{2}{3}>{4}</{2}>\n    </testcase>\n",
-      escape_markup(report.path), escape_markup(kernel.name.empty() ? "(file)" : kernel.name),
-      element, attribute, escape_markup(render_text(part, {})));
+      escape_markup(part.path),
+      escape_markup(part.kernels.empty() ? "(file)" : part.kernels[0].name), element, attribute,
+      escape_markup(render_text(part, {})));
+}
+
+Suite suite_of(const FileReport& report, bool strict, bool require_proof) {
+  Suite suite;
+  FileReport part{.path = report.path, .sources = report.sources, .findings = report.findings};
+  std::erase_if(part.findings, [&](const Finding& finding) {
+    return std::ranges::count(report.kernels, finding.kernel, &KernelReport::name) > 0;
+  });
+  if (!part.findings.empty()) add_case(suite, part, strict, require_proof);
+  for (const KernelReport& kernel : report.kernels) {
+    part.kernels = {kernel};
+    part.findings = report.findings;
+    std::erase_if(part.findings,
+                  [&](const Finding& finding) { return finding.kernel != kernel.name; });
+    add_case(suite, part, strict, require_proof);
+  }
+  return suite;
 }
 
 }  // namespace
 
-std::string render_junit(std::span<const FileReport> reports, bool strict) {
+std::string render_junit(std::span<const FileReport> reports, bool strict, bool require_proof) {
   std::string xml = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n";
   for (const FileReport& report : reports) {
-    Suite suite;
-    add_case(suite, report, {}, strict);
-    for (const KernelReport& kernel : report.kernels) add_case(suite, report, kernel, strict);
+    const Suite suite = suite_of(report, strict, require_proof);
     xml += fmt::format(
         "  <testsuite name=\"{}\" tests=\"{}\" failures=\"{}\" errors=\"{}\">\n{}  </testsuite>\n",
         escape_markup(report.path), suite.tests, suite.failures, suite.errors, suite.cases);

@@ -1,1 +1,1 @@
-croq_test(driver croq_driver)
+croq_test(driver croq_driver nlohmann_json::nlohmann_json)
