@@ -162,7 +162,9 @@ void KernelCalls::run(const ir::Kernel& kernel, const KernelValue* values, Kerne
     finding.scenario = scenario;
     report(std::move(finding));
   }
-  if (!run.finished) stop();
+  // Getting past every `return` has been reported.
+  const bool lacks_result = kernel.result && kernel.result->rank > 0 && run.tensor.shape.empty();
+  if (!run.finished || lacks_result) stop();
 
   const std::vector<bool> written = ir::written_buffers(kernel);
   for (size_t nth = 0; nth < arguments.size(); ++nth) {

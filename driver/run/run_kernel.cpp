@@ -110,7 +110,9 @@ void run_kernel(LoadedFile& file, const ir::Kernel& kernel, const OutputRequest&
     findings.add(std::move(finding));
   }
   file.report_of(kernel).runs.push_back(inputs.scenario);
-  if (!result.finished) return;
+  // Getting past every `return` has been reported.
+  const bool lacks_result = kernel.result && kernel.result->rank > 0 && result.tensor.shape.empty();
+  if (!result.finished || lacks_result) return;
 
   for (const Output& output : outputs) {
     const interp::Tensor value = value_of(output, kernel, inputs, result);

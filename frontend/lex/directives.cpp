@@ -73,6 +73,11 @@ void Directives::handle(DirectiveLine line, bool in_header) {
     macros.erase(line[1].text);
   } else if (word.is("error")) {
     raise_error(line, reporter);
+    // Its condition may rest on a macro of the standard library.
+    for (Finding& finding : unheard.findings) {
+      finding.severity = Severity::Note;
+      reporter_.findings.push_back(std::move(finding));
+    }
   }
 }
 
@@ -80,8 +85,10 @@ void Directives::define(DirectiveLine line, Reporter& reporter) {
   const bool named = line.size() > 1 && line[1].kind == TokenKind::Word;
   auto macro = named ? parse_macro(line.subspan(2)) : std::nullopt;
   if (!macro) {
-    reporter.report(codes::kBadDirective, line[0].location, "this `#define` is malformed",
-                    "write `#define NAME VALUE` or `#define NAME(a, b) VALUE`");
+    // Every compiler refuses one with no name, so that is an error in a header too.
+    (named ? reporter : reporter_)
+        .report(codes::kBadDirective, line[0].location, "this `#define` is malformed",
+                "write `#define NAME VALUE` or `#define NAME(a, b) VALUE`");
     return;
   }
   const std::string_view name = line[1].text;

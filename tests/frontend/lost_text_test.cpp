@@ -98,6 +98,13 @@ TEST_F(Headers, AMissingQuotedOneIsNoted) {
   EXPECT_THAT(findings[0].message, HasSubstr("sise.h"));
 }
 
+TEST_F(Headers, ALostDefinitionOrAFailedGuardIsReported) {
+  write_file(folder / "size.h", "#define\u00A0SIZE 2\n");
+  EXPECT_THAT(compiled("#include \"size.h\"").problems(), ElementsAre("1:bad-directive"));
+  write_file(folder / "size.h", "#define SIZE 3\n#if SIZE % 2\n#error odd\n#endif\n");
+  EXPECT_EQ(compiled("#include \"size.h\"").result.findings.at(0).message, "#error odd");
+}
+
 TEST_F(Headers, AreFoundAsACompilerFindsThem) {
   std::filesystem::create_directories(folder / "far/away");
   std::filesystem::create_directory_symlink(folder / "far/away", folder / "link");
