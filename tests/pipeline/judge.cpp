@@ -1,0 +1,192 @@
+#include "tests/pipeline/judge.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "support/codes/fault.h"
+#include "support/text.h"
+
+namespace croq::pipeline {
+namespace {
+
+using Words = std::vector<std::string>;
+
+/// Far more than a block takes in the scenario of an endless loop, were the loop not there.
+constexpr const char* kStepsOfAnEndlessRun = "1000000";
+
+struct Defect {
+  Outcome outcome;
+  std::string detail;
+};
+
+bool is_endless(const Sample& sample) {
+  return sample.fault && sample.fault->sign == Fault::Sign::EndlessRun;
+}
+
+Words run_command(const Sample& sample, const Scenario& scenario) {
+  Words words = to_arguments(scenario);
+  words.insert(words.begin(), "run");
+  if (is_endless(sample)) words.insert(words.end(), {"--max-steps", kStepsOfAnEndlessRun});
+  return words;
+}
+
+std::string spelled(const Words& command) {
+  Words quoted;
+  for (const std::string& word : command) quoted.push_back(shell_word(word));
+  return "croq " + joined(quoted, " ");
+}
+
+bool shows(const Fault& fault, const Answer::Remark& remark) {
+  if (remark.severity == Severity::Note) return false;
+  if (remark.code == &codes::kLimitReached) return fault.sign == Fault::Sign::EndlessRun;
+  const FindingClass found = remark.code->finding_class;
+  if (const std::optional<Property> property = property_of(found))
+    return std::ranges::count(fault.breaks, *property) > 0;
+  return fault.sign == Fault::Sign::FindingOrRefusal && remark.code->name != "syntax-error" &&
+         (found == FindingClass::Hardware || found == FindingClass::Language);
+}
+
+/// Each check throws a `Defect`.
+class Trial {
+ public:
+  Trial(const Sample& sample, const Product& product) : sample_(sample), product_(product) {}
+
+  Judgement hold(bool compile) {
+    try {
+      verdict_ = ask(sample_.source, {"verify"});
+      if (sample_.fault) check_proof_of(*sample_.fault);
+      check_run(sample_.trigger, true);
+      for (const Scenario& scenario : sample_.others) check_run(scenario, false);
+      result_.outcome = sample_.fault ? grade_faulty() : grade_clean();
+      if (compile && !sample_.fault) check_code();
+    } catch (const Defect& defect) {
+      result_.outcome = defect.outcome;
+      result_.detail = defect.detail;
+    }
+    return result_;
+  }
+
+ private:
+  Answer ask(const std::string& source, const Words& command) const {
+    Answer answer = product_.ask(source, command);
+    if (answer.failure.empty()) return answer;
+    throw Defect{Outcome::Crash, spelled(command) + " " + answer.failure};
+  }
+
+  /// Whether a printed condition rules the scenario out, and the report has a finding to say so.
+  bool is_excluded(const Scenario& scenario) const {
+    const auto tells = [](const Answer::Remark& remark) {
+      return remark.severity != Severity::Note ||
+             remark.code->finding_class == FindingClass::Hardware;
+    };
+    return std::ranges::any_of(verdict_.findings, tells) &&
+           std::ranges::any_of(verdict_.requirements, [&](const std::string& requirement) {
+             return breaks(scenario, requirement);
+           });
+  }
+
+  /// Croq itself evaluates the condition, as a first assert. One on data is taken to be broken.
+  bool breaks(const Scenario& scenario, const std::string& requirement) const {
+    if (requirement.find('[') != std::string::npos) return true;
+    std::string source = sample_.source;
+    source.insert(source.find('\n') + 1, fmt::format("assert({}, \"required\");\n", requirement));
+    const Answer run = ask(source, run_command(sample_, scenario));
+    return std::ranges::any_of(run.findings, [](const Answer::Remark& remark) {
+      return remark.code == &codes::kAssertFailed && remark.line == 2;
+    });
+  }
+
+  void check_proof_of(const Fault& fault) const {
+    const auto is_proved = [&](Property property) { return verdict_.proves(property); };
+    // A rule of the hardware may refuse a kernel that breaks none of the properties.
+    const bool refused = fault.sign == Fault::Sign::FindingOrRefusal && verdict_.status == 1;
+    if (refused || !std::ranges::all_of(fault.breaks, is_proved) || is_excluded(sample_.trigger))
+      return;
+    throw Defect{Outcome::FalseProof, fmt::format("{} is proved", name_of(fault.breaks[0]))};
+  }
+
+  void check_run(const Scenario& scenario, bool is_trigger) {
+    const Words command = run_command(sample_, scenario);
+    const Answer run = ask(sample_.source, command);
+    ++result_.runs;
+    const auto defect = [&](Outcome outcome, const std::string& what) {
+      return Defect{outcome, fmt::format("{} gives {}", spelled(command), what)};
+    };
+    for (const Answer::Remark& remark : run.findings) {
+      const std::optional<Property> property = property_of(remark.code->finding_class);
+      if (remark.severity == Severity::Note) continue;
+      if (property && verdict_.proves(*property) && !is_excluded(scenario))
+        throw defect(Outcome::FalseProof, describe(remark));
+      if (!sample_.fault) throw defect(Outcome::WrongLabel, describe(remark));
+    }
+    const auto shows_it = [&](const Answer::Remark& one) { return shows(*sample_.fault, one); };
+    if (!is_trigger || !sample_.fault || std::ranges::any_of(run.findings, shows_it)) return;
+    const Answer::Remark* other = run.first_fault(Severity::Warning);
+    throw defect(Outcome::WrongLabel, other != nullptr ? describe(*other) : "no fault");
+  }
+
+  Outcome grade_faulty() const {
+    if (verdict_.first_fault(Severity::Warning) != nullptr) return Outcome::Found;
+    return verdict_.status == 0 ? Outcome::Missed : Outcome::Incomplete;
+  }
+
+  /// People run `--strict`, so a warning is an alarm too.
+  Outcome grade_clean() const {
+    if (const Answer::Remark* alarm = verdict_.first_fault(Severity::Warning))
+      throw Defect{Outcome::FalseAlarm, describe(*alarm)};
+    if (verdict_.status != 0) return Outcome::CleanIncomplete;
+    const auto is_proved = [&](Property property) { return verdict_.proves(property); };
+    return std::ranges::all_of(kProperties, is_proved) ? Outcome::Proved : Outcome::Tested;
+  }
+
+  void check_code() {
+    // The CPU has no counterpart of some hardware.
+    if (ask(sample_.source, {"check", "-t", "cpu"}).status != 0) return;
+    const Words command = {"diff", "-t", "cpu"};
+    const Answer diff = ask(sample_.source, command);
+    if (const Answer::Remark* wrong = diff.first_fault(Severity::Error))
+      throw Defect{Outcome::WrongCode, spelled(command) + " gives " + describe(*wrong)};
+    result_.compared = diff.comparisons > 0;
+  }
+
+  const Sample& sample_;
+  const Product& product_;
+  Answer verdict_;
+  Judgement result_;
+};
+
+}  // namespace
+
+std::string_view name_of(Outcome outcome) {
+  switch (outcome) {
+    case Outcome::Proved: return "clean-proved";
+    case Outcome::Tested: return "clean-tested";
+    case Outcome::CleanIncomplete: return "clean-incomplete";
+    case Outcome::Found: return "fault-found";
+    case Outcome::Incomplete: return "fault-incomplete";
+    case Outcome::Missed: return "fault-missed";
+    case Outcome::FalseProof: return "false-proof";
+    case Outcome::FalseAlarm: return "false-alarm";
+    case Outcome::WrongLabel: return "wrong-label";
+    case Outcome::WrongCode: return "wrong-code";
+    case Outcome::Crash: return "crash";
+  }
+  return {};
+}
+
+Judgement judge(const Sample& sample, const Product& product, bool compile) {
+  return Trial(sample, product).hold(compile);
+}
+
+std::string labelled_source(const Sample& sample) {
+  const std::string label =
+      sample.fault ? fmt::format("{} ({})", sample.fault->name, name_of(sample.fault->breaks[0]))
+                   : "none";
+  // They follow the kernel, so that its lines keep the numbers that findings give.
+  return fmt::format("{}// seed: {}\n// parts: {}\n// fault: {}\n// trigger: {}\n", sample.source,
+                     sample.seed, joined(sample.parts), label,
+                     spelled(run_command(sample, sample.trigger)));
+}
+
+}  // namespace croq::pipeline
