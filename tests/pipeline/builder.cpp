@@ -81,7 +81,8 @@ bool Builder::plants(Fault fault, const Scenario& when) {
 }
 
 Scenario Builder::other_scenario(uint64_t seed) {
-  Scenario scenario{.seed = seed};
+  Scenario scenario = always;
+  scenario.seed = seed;
   if (layout.free_rows) scenario.shape["N"] = between(1, 5) * (layout.even_rows ? 2 : 1);
   if (layout.free_steps) scenario.shape["K"] = between(1, 9);
   for (const auto& [name, size] : dimensions_)
@@ -93,7 +94,7 @@ Scenario Builder::other_scenario(uint64_t seed) {
 Sample Builder::finish_sample(uint64_t seed) {
   Sample sample{.seed = seed,
                 .source = hoisted(finish()),
-                .trigger = base + own_trigger_.value_or(rare.scenario),
+                .trigger = always + base + own_trigger_.value_or(rare.scenario),
                 .parts = parts};
   if (chosen_site_) sample.fault = sites_.at(*chosen_site_);
   for (int nth = 1; nth <= kOtherScenarios; ++nth) sample.others.push_back(other_scenario(nth));

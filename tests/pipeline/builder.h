@@ -85,6 +85,8 @@ class Builder : public difftest::Draft {
   Trigger rare;
   /// What every trigger starts from: small dimensions, and data that enters every branch.
   Scenario base;
+  /// What every scenario needs, to meet the preconditions.
+  Scenario always;
   std::vector<std::string> parts;
 
  private:

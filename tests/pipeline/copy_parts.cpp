@@ -104,6 +104,35 @@ void private_copy(Builder& k) {
   k.write("v += mine$ID.data.at(0, $LAST);");
 }
 
+/// Three copies are in flight at once, and their futures change places.
+void chained_copies(Builder& k) {
+  k.write(R"(
+    @shared shared f32 [1, $WIDTH] relay$ID;
+    first$ID = dma.copy.async z.subspan(1, $WIDTH).at(0, 0) => shared;
+    second$ID = dma.copy.async z.subspan(1, $WIDTH).at($STEPS / 2, 0) => shared;
+    third$ID = dma.copy.async z.subspan(1, $WIDTH).at($STEPS - 1, 0) => shared;
+    rotate(first$ID, second$ID, third$ID);
+    wait first$ID;)");
+  if (k.plants({"waited for the wrong future", {Race}}))
+    k.write("if $RARE { v += second$ID.data.at(0, $WIDTH - 1 - t); }");
+  k.write(R"(
+    wait second$ID, third$ID;
+    dma.copy select(b % 2, first$ID.data, third$ID.data) => relay$ID;
+    v += relay$ID.at(0, $WIDTH - 1 - t) - second$ID.data.at(0, t);)");
+  protect_reuse(k);
+}
+
+/// A tile is turned on its way out, and clipped.
+void transposed_store(Builder& k) {
+  choose_length(k, F32, false, 8);
+  k.write(R"(
+    @parameter global f32 [$ROWS, $SIZE / 8, $L] sink$ID
+    @shared shared f32 [1, 8, $SIZE / 8] square$ID;
+    square$ID.at(0, $T % 8, $T / 8) = v;
+    dma.transp<0, 2, 1> square$ID => sink$ID.subspan(1, $SIZE / 8, 8).at(b, 0, 0);)");
+  protect_reuse(k);
+}
+
 /// The next row of `z` is fetched while this one is read.
 void prefetch(Builder& k) {
   k.set("MORE", k.plants({"last prefetch left in flight", {Barrier}, Fault::Sign::FindingOrRefusal})
@@ -131,6 +160,8 @@ Parts copy_parts() {
   return {{"staged load", can_copy, staged_load, 6},
           {"staged store", can_copy, staged_store, 3},
           {"private copy", anywhere, private_copy, 1},
+          {"chained copies", whole_block, chained_copies},
+          {"transposed store", can_copy, transposed_store, 1},
           {"prefetch", whole_block, prefetch}};
 }
 

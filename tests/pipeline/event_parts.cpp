@@ -6,11 +6,10 @@ namespace {
 
 using enum Property;
 
-bool has_two_roles(const Builder& k) { return whole_block(k) && k.layout.width > 32; }
-
 /// Events that are used again are declared where they are used, so that they start afresh.
-void declare_events(Builder& k, const std::string& events) {
-  k.write((k.place.repeated ? "shared event " : "@shared shared event ") + events + ";");
+void declare_events(Builder& k, const std::string& events, const std::string& count = "") {
+  k.write((k.place.repeated ? "shared event" : "@shared shared event") + count + " " + events +
+          ";");
 }
 
 /// Chooses the ring's size, and the threads that do not consume.
@@ -88,6 +87,22 @@ void legacy_ring(Builder& k) {
   write_consumer(k, stages);
 }
 
+/// A few threads post on an event whose count is written out.
+void counted_event(Builder& k) {
+  k.set("POSTERS", k.pick({1, 5, 32}));
+  declare_events(k, "done$ID", "<$POSTERS>");
+  k.write(R"(
+    @shared shared f32 [$POSTERS] mail$ID;
+    inthreads.async (t < $POSTERS) {)");
+  k.write(k.plants({"stored after the trigger", {Race}})
+              ? "mail$ID.at(t) = v;\ntrigger done$ID;\nif $RARE { mail$ID.at(t) = -v; }"
+              : "mail$ID.at(t) = v;\ntrigger done$ID;");
+  k.write("}\ninthreads.async (t >= 32) {\nwait done$ID;");
+  if (k.plants({"waits for a phase that never comes", {Deadlock, Barrier}}))
+    k.write("if $RARE { wait done$ID; }");
+  k.write("v += mail$ID.at(t % $POSTERS);\n}\n$MEET");
+}
+
 /// One warp posts two values, each on an event of its own in a two-dimensional array.
 void signals(Builder& k) {
   declare_events(k, "posted$ID[2][2]");
@@ -119,6 +134,7 @@ Parts event_parts() {
   const auto legacy = [](const Builder& k) { return has_two_roles(k) && k.layout.legacy; };
   return {{"ring", current, ring, 8},
           {"legacy ring", legacy, legacy_ring, 20},
+          {"counted event", current, counted_event, 3},
           {"signals", current, signals, 3}};
 }
 

@@ -35,6 +35,9 @@ void write_reduction(Builder& k) {
 /// Brings `acc` back to the threads' values.
 void write_epilogue(Builder& k) {
   if (k.one_in(2)) write_reduction(k);
+  if (k.one_in(4)) {
+    k.write("frag f16 [$R, $C] narrow$ID;\ncopy(narrow$ID, acc$ID);\ncopy(acc$ID, narrow$ID);");
+  }
   if (k.plants({"sums of an apply taken to be equal", {Race}})) {
     k.write(R"(
       @parameter global f32 [$ROWS] total$ID
@@ -49,7 +52,7 @@ void write_epilogue(Builder& k) {
         k.pick({"mma.store acc$ID, $MINE;",
                 "apply {i, j} in acc$ID.span { result$ID.at(w * $R + i, j) = acc$ID.at(i, j); }"}));
   }
-  k.write(k.plants({"another unit's result read early", {Race}})
+  k.write(k.plants({"result overwritten by another unit", {Race}})
               ? "if $RARE { result$ID.at(t % $ALL, 0) = v; }\n$MEET"
               : "$MEET");
   k.write("v = v * 0.5f + result$ID.at($ALL - 1 - t % $ALL, t % $C) * 0.125f;");
@@ -126,6 +129,10 @@ void warpgroup_mma(Builder& k) {
     k.write("mma.row.row acc$ID, a$ID, b$ID;");
   } else if (k.one_in(3)) {
     k.write("mma.row.row acc$ID, $LEFT, bs$ID;");
+    if (k.one_in(2)) {
+      k.input("f32 [64, 1] scales$ID");
+      k.write("mma.scale acc$ID, scales$ID, 0.5f;");
+    }
     return write_epilogue(k);
   } else {
     k.write("product$ID = mma.row.row.async acc$ID, $LEFT, bs$ID;");

@@ -66,6 +66,14 @@ void write_host_wait(Builder& k, bool launch_follows) {
   }
 }
 
+/// A precondition holds from the start, wherever it stands.
+void write_late_precondition(Builder& k) {
+  k.parts.emplace_back("late precondition");
+  k.write("@parameter f32 heat");
+  k.write("assert(heat >= 1.5f, \"too cold\");");
+  k.always.scalars["heat"] = "2";
+}
+
 void write_kernel(Builder& k, uint64_t seed) {
   const bool returns = k.one_in(2);
   k.write(fmt::format("__co__ {} k{}() {{\n@@assert\n@@buffer", returns ? "auto" : "void", seed));
@@ -101,6 +109,7 @@ void write_kernel(Builder& k, uint64_t seed) {
     write_launch(k, k.between(1, stages == 1 ? 3 : 2), !last || returns);
     if (on_streams) write_host_wait(k, !last && stage + 1 != copying);
   }
+  if (k.one_in(12)) write_late_precondition(k);
   if (returns) k.write("return y;");
 }
 

@@ -39,6 +39,8 @@ std::string spelled(const Words& command) {
 
 bool shows(const Fault& fault, const Answer::Remark& remark) {
   if (remark.severity == Severity::Note) return false;
+  // A run that declines to judge does not contradict the label.
+  if (remark.code == &codes::kUnsupported) return true;
   if (remark.code == &codes::kLimitReached) return fault.sign == Fault::Sign::EndlessRun;
   const FindingClass found = remark.code->finding_class;
   if (const std::optional<Property> property = property_of(found))

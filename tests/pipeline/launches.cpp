@@ -15,9 +15,9 @@ void open_threads(Builder& k) {
   const int unit = k.place.unit;
   if (unit == 1) return k.write("parallel t by $WIDTH : thread {");
   k.set("UNIT", unit);
+  k.set("PLACE", k.pick({"w * $UNIT + lane", "w * #lane + lane"}));
   k.set("LEVEL", unit == 32 ? "group" : "group-4");
-  k.write(
-      "parallel w by [$WIDTH / $UNIT] : $LEVEL, lane by $UNIT : thread {\nt = w * $UNIT + lane;");
+  k.write("parallel w by [$WIDTH / $UNIT] : $LEVEL, lane by $UNIT : thread {\nt = $PLACE;");
 }
 
 void start_value(Builder& k) {
@@ -26,9 +26,11 @@ void start_value(Builder& k) {
 }
 
 void store_value(Builder& k, const Request& request) {
-  if (!k.place.persistent && k.plants({"rows collide", {Race}})) {
+  // Every launch ends here, so these sites would crowd out the others.
+  const bool offers = k.one_in(3);
+  if (offers && !k.place.persistent && k.plants({"rows collide", {Race}})) {
     k.write("$TO.at(b, t) = v;\nif ($RARE && t == 0) { $TO.at(0, 1) = v; }");
-  } else if (request.owns_result && k.plants({"element not stored", {Uninit}})) {
+  } else if (offers && request.owns_result && k.plants({"element not stored", {Uninit}})) {
     k.write("if (!$RARE || t != 5) { $TO.at(b, t) = v; }");
   } else {
     k.write("$TO.at(b, t) = v;");
@@ -60,19 +62,38 @@ void write_yield(Builder& k) {
   k.write("late$ID.at(b, t) = stay$ID.at($LAST - t);");
 }
 
+/// A role's own block barrier pairs with the one that the other threads meet at the role's end.
+void write_paired_barrier(Builder& k) {
+  k.parts.emplace_back("paired barrier");
+  k.next_id();
+  k.write(R"(
+    @parameter global f32 [$ROWS, 32] late$ID
+    @shared shared f32 [32] note$ID;
+    inthreads (t >= $WIDTH - 32) {
+      note$ID.at(t % 32) = v;
+      sync.barrier : block;
+    }
+    inthreads (t < 32) { late$ID.at(b, t) = note$ID.at(31 - t); })");
+}
+
 void block_per_row(Builder& k, const Request& request) {
   k.set("GRID", "$ROWS");
-  if (k.layout.free_rows && request.owns_result) {
+  if (k.layout.free_rows && request.owns_result && k.one_in(2)) {
     const int most = k.set("MOST", k.pick({64, 64, 1024, 4096}));
     if (k.plants({"grid capped", {Uninit}}, with_dimension("N", most + 2)))
       k.set("GRID", "__min(N, $MOST)");
     if (k.plants({"grid floored", {Uninit, Divisibility}}, with_dimension("N", 6)))
       k.set("GRID", "__max(N / 4 * 4, 1)");
   }
+  if (k.one_in(6)) k.write(k.pick({"[[launch_bounds(256, 1)]]", "[[maxnreg(168)]]"}));
   k.write("$LAUNCH b by [$GRID] : block {\n@@shared");
   open_threads(k);
   write_work(k, request);
-  if (k.one_in(4)) write_yield(k);
+  if (k.one_in(4)) {
+    write_yield(k);
+  } else if (k.layout.width > 32 && k.one_in(10)) {
+    write_paired_barrier(k);
+  }
 }
 
 void ragged_grid(Builder& k, const Request& request) {
@@ -101,7 +122,7 @@ void persistent_blocks(Builder& k, const Request& request) {
   write_work(k, request);
 }
 
-/// Two sections of threads. The second reads what `$PEER`'s threads left, after `$BETWEEN`.
+/// Two sections of threads. The second reads what `$NEIGHBOUR`'s threads left, after `$BETWEEN`.
 void write_sections(Builder& k, const Request& request, const std::string& scope) {
   k.set("HANDED", k.named("handed"));
   k.write("@buffer f32 [$ROWS, $WIDTH] $HANDED;");
@@ -122,14 +143,14 @@ void write_sections(Builder& k, const Request& request, const std::string& scope
     k.write("$BETWEEN");
   }
   open_threads(k);
-  k.write("f32 v = $HANDED.at($PEER, $WIDTH - 1 - t);");
+  k.write("f32 v = $HANDED.at($NEIGHBOUR, $WIDTH - 1 - t);");
   write_parts(k, 1);
   store_value(k, request);
 }
 
 void two_sections(Builder& k, const Request& request) {
   k.write("$LAUNCH b by $ROWS : block {\n@@shared");
-  k.set("PEER", "b");
+  k.set("NEIGHBOUR", "b");
   write_sections(k, request, "");
 }
 
@@ -139,7 +160,7 @@ void open_clusters(Builder& k) {
 
 void cluster_exchange(Builder& k, const Request& request) {
   open_clusters(k);
-  k.set("PEER", "b + 1 - 2 * (b % 2)");
+  k.set("NEIGHBOUR", "b + 1 - 2 * (b % 2)");
   k.set("BETWEEN", "sync.barrier : cluster;");
   write_sections(k, request, "cluster");
 }
@@ -166,9 +187,22 @@ void cluster_multicast(Builder& k, const Request& request) {
   store_value(k, request);
 }
 
+/// Each warpgroup tells both blocks of its cluster that it has stored its values.
+void cluster_event(Builder& k, const Request& request) {
+  open_clusters(k);
+  k.set("STORED", k.named("stored"));
+  k.write("shared event $STORED;");
+  const bool leaves = k.plants(
+      {"arrival in a block that left", {Barrier, Deadlock}, Fault::Sign::FindingOrRefusal});
+  if (leaves) k.write("if ($RARE && b % 2 == 1) { yield; }");
+  open_threads(k);
+  write_work(k, request);
+  k.write("trigger.cluster $STORED;\nwait $STORED;");
+}
+
 void cooperative_grid(Builder& k, const Request& request) {
   k.write("$LAUNCH b by $ROWS : block<cooperative> {\n@@shared");
-  k.set("PEER", "(b + 1) % $ROWS");
+  k.set("NEIGHBOUR", "(b + 1) % $ROWS");
   k.set("BETWEEN", "sync.barrier : block;");
   write_sections(k, request, "grid");
 }
@@ -190,6 +224,8 @@ void write_launch(Builder& k, int parts, bool owns_result) {
     forms.insert(forms.end(), {{"cluster exchange", cluster_exchange},
                                {"cluster multicast", cluster_multicast}});
   }
+  if (k.layout.even_rows && k.place.unit == 128 && !k.layout.legacy)
+    forms.insert(forms.end(), 2, {"cluster event", cluster_event});
   if (!k.layout.free_rows) forms.insert(forms.end(), 2, {"cooperative grid", cooperative_grid});
   const auto [name, write] = k.pick(forms);
   k.parts.emplace_back(name);

@@ -46,6 +46,22 @@ void counting(Builder& k) {
     })");
 }
 
+/// The ends of the interval become neighbours, but never equal.
+void bisection(Builder& k) {
+  k.set("WHILE", "low$ID < middle$ID && middle$ID < high$ID");
+  if (k.plants(endless("bisects until the ends are equal")))
+    k.set("WHILE", "$RARE ? low$ID != high$ID : $WHILE");
+  k.write(R"(
+    mutable f32 low$ID = 0.0f;
+    mutable f32 high$ID = 1.0f;
+    mutable f32 middle$ID = 0.5f;
+    while ($WHILE) {
+      if (middle$ID * middle$ID > 0.3f) { high$ID = middle$ID; } else { low$ID = middle$ID; }
+      middle$ID = (low$ID + high$ID) * 0.5f;
+    }
+    v += low$ID;)");
+}
+
 void ranged_loop(Builder& k) {
   const bool one_more = k.plants({"loop runs one too far", {Bounds}});
   k.set("EXTRA", one_more ? "($RARE ? 1 : 0)" : "0");
@@ -64,7 +80,8 @@ void local_buffer(Builder& k) {
   k.write("foreach i in [$CAP] { $FILLS own$ID.at(i) = v + __to<f32>(i); }");
   k.write("v = own$ID.at($T % $CAP);");
   if (starts_unwritten(k) && k.plants({"unwritten value chosen", {Uninit}}))
-    k.write("local f32 [1] spare$ID;\nfloat u$ID = spare$ID.at(0);\nv += $RARE ? u$ID : 0.0f;");
+    k.write(
+        "local f32 [1] spare$ID;\nfloat unset$ID = spare$ID.at(0);\nv += $RARE ? unset$ID : 0.0f;");
 }
 
 /// Keeps the steps whose flags are set, as many as there is room for.
@@ -92,11 +109,10 @@ void compaction(Builder& k) {
 }  // namespace
 
 Parts loop_parts() {
-  return {{"while with jumps", anywhere, walk_with_jumps},
-          {"counting", anywhere, counting},
-          {"ranged loop", anywhere, ranged_loop, 1},
-          {"local buffer", anywhere, local_buffer},
-          {"compaction", anywhere, compaction, 1}};
+  return {
+      {"while with jumps", anywhere, walk_with_jumps}, {"counting", anywhere, counting},
+      {"bisection", anywhere, bisection, 1},           {"ranged loop", anywhere, ranged_loop, 1},
+      {"local buffer", anywhere, local_buffer},        {"compaction", anywhere, compaction, 1}};
 }
 
 }  // namespace croq::pipeline

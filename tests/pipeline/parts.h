@@ -38,6 +38,7 @@ inline bool can_meet(const Builder& k) { return k.place.team != Place::Team::Non
 /// Tile operations order themselves only where the frontend can see who takes part.
 inline bool can_copy(const Builder& k) { return k.place.team >= Place::Team::Role; }
 inline bool whole_block(const Builder& k) { return k.place.team == Place::Team::Block; }
+inline bool has_two_roles(const Builder& k) { return whole_block(k) && k.layout.width > 32; }
 
 /// Keeps the next pass from writing the part's shared buffers while this one reads them.
 void protect_reuse(Builder& k);

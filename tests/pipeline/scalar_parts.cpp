@@ -49,6 +49,14 @@ void floats(Builder& k) {
                   "v = v > p$ID.at(b, t) ? v * 0.5f : __to<f32>(p$ID.at(b, t) - p$ID.at(0, t));"}));
 }
 
+/// Types that are only stored: a byte or less of float, and `bool`.
+void small_types(Builder& k) {
+  k.set("F", k.pick({F8E4M3, F8E5M2}));
+  k.input("$F [$ROWS, $WIDTH] p$ID");
+  k.input("bool [$ROWS, $WIDTH] q$ID");
+  k.write("if (q$ID.at(b, t)) { v += __to<f32>(p$ID.at(b, t)); }");
+}
+
 void division(Builder& k) {
   k.set("P", k.pick({U8, S16, U16, S32, S64}));
   k.input("$P [$ROWS, $WIDTH] p$ID");
@@ -106,6 +114,19 @@ void wide_index(Builder& k) {
   k.write("v += table$ID.at($ROW, $COLUMN);");
 }
 
+/// A product is an index where it is small, and is tested for having wrapped where it is not.
+void wrapped_product(Builder& k) {
+  k.input("f32 [64] table$ID");
+  k.input("u16 [$ROWS, $WIDTH] p$ID");
+  k.write(R"(
+    s32 square$ID = p$ID.at(b, t) * p$ID.at(b, t);
+    if (p$ID.at(b, t) < 8) {
+      v += table$ID.at(square$ID);
+    } else {
+      v += square$ID < 0 ? -1.0f : __to<f32>(square$ID / 4 % 5);
+    })");
+}
+
 void scalar_index(Builder& k) {
   k.input("f32 [64] table$ID");
   k.write("@parameter u64 at$ID");
@@ -135,10 +156,16 @@ void assertion(Builder& k) {
 }  // namespace
 
 Parts scalar_parts() {
-  return {{"integers", anywhere, integers, 3},  {"floats", anywhere, floats, 1},
-          {"division", anywhere, division},     {"lookup", anywhere, lookup, 3},
-          {"wide index", anywhere, wide_index}, {"scalar index", anywhere, scalar_index, 1},
-          {"select", anywhere, selection},      {"assert", anywhere, assertion, 1}};
+  return {{"integers", anywhere, integers, 3},
+          {"floats", anywhere, floats, 1},
+          {"division", anywhere, division},
+          {"lookup", anywhere, lookup, 3},
+          {"wide index", anywhere, wide_index},
+          {"wrapped product", anywhere, wrapped_product, 1},
+          {"scalar index", anywhere, scalar_index, 1},
+          {"small types", anywhere, small_types, 1},
+          {"select", anywhere, selection},
+          {"assert", anywhere, assertion, 1}};
 }
 
 }  // namespace croq::pipeline

@@ -84,6 +84,50 @@ void shared_atomics(Builder& k) {
   protect_reuse(k);
 }
 
+/// Each thread owns its word, so the old values are the same under every schedule.
+void atomic_results(Builder& k) {
+  k.write("@shared shared s32 [$SIZE] words$ID;\nwords$ID.at($T) = $T;");
+  k.write(k.pick({"s32 old$ID = __atomic_exch(words$ID.at($T), b);",
+                  "s32 old$ID = __atomic_cas(words$ID.at($T), 4, b % 8);",
+                  "s32 old$ID = __atomic_add(words$ID.at($T), 3);"}));
+  if (k.one_in(3)) k.write("sync.fence : block;");
+  k.write("v += __to<f32>((old$ID + words$ID.at($T)) % 8);");
+}
+
+/// The barrier that ends one role orders it before the next.
+void roles_in_turn(Builder& k) {
+  k.write(R"(
+    @shared shared f32 [32] note$ID;
+    inthreads (t >= $WIDTH - 32) {
+      note$ID.at(t % 32) = v;
+    }
+    inthreads (t < 32) { v += note$ID.at(31 - t); })");
+  if (k.plants({"role reads before the others are done", {Race}})) {
+    k.write(R"(
+      inthreads.async (t >= $WIDTH - 32) { note$ID.at(t % 32) = -v; }
+      if ($RARE && t == 0) { v += note$ID.at(0); }
+      $MEET)");
+  }
+}
+
+/// Every thread of the team makes as many trips as the others.
+void barriers_in_a_loop(Builder& k) {
+  k.set("TRIPS", k.pick({"$STEPS % 3 + 1", "b % 3 + 1"}));
+  if (k.plants({"trip counts differ", {Barrier, Deadlock}}))
+    k.set("TRIPS", "$TRIPS + ($RARE && $T == 9 ? 1 : 0)");
+  k.write(R"(
+    @shared shared f32 [$SIZE] wheel$ID;
+    s32 turn$ID = 0;
+    while (turn$ID < $TRIPS) {
+      wheel$ID.at($T) = v;
+      turn$ID += 1;
+      $MEET)");
+  k.write(k.plants({"break skips a barrier", {Race}})
+              ? "v = wheel$ID.at(($T + 1) % $SIZE);\nif $RARE { break; "
+                "}\n$MEET\n}\nwheel$ID.at($T) = v;"
+              : "v = wheel$ID.at(($T + 1) % $SIZE);\n$MEET\n}");
+}
+
 /// All threads store one value to one place, which is no race.
 void equal_stores(Builder& k) {
   k.write("@parameter global s32 [$ROWS] marks$ID");
@@ -134,14 +178,15 @@ void named_hand_over(Builder& k) {
 }  // namespace
 
 Parts sharing_parts() {
-  return {
-      {"exchange", can_meet, exchange, 4},
-      {"tree reduction", can_meet, tree_reduction, 1},
-      {"global atomics", anywhere, global_atomics},
-      {"shared atomics", can_meet, shared_atomics},
-      {"equal stores", anywhere, equal_stores},
-      {"named hand-over", [](const Builder& k) { return whole_block(k) && k.layout.width > 32; },
-       named_hand_over, 3}};
+  return {{"exchange", can_meet, exchange, 4},
+          {"tree reduction", can_meet, tree_reduction, 1},
+          {"global atomics", anywhere, global_atomics},
+          {"shared atomics", can_meet, shared_atomics},
+          {"atomic results", anywhere, atomic_results, 1},
+          {"barriers in a loop", can_meet, barriers_in_a_loop},
+          {"roles in turn", has_two_roles, roles_in_turn},
+          {"equal stores", anywhere, equal_stores},
+          {"named hand-over", has_two_roles, named_hand_over, 3}};
 }
 
 }  // namespace croq::pipeline

@@ -42,6 +42,12 @@ void by_scalar(Builder& k) {
   k.rare = {true, with_all("knob", chosen.value)};
 }
 
+void by_infinity(Builder& k) {
+  k.write("@parameter f32 knob");
+  k.set("RARE", "(knob == -inf)");
+  k.rare = {true, with_scalar("knob", "-inf")};
+}
+
 void by_data(Builder& k) {
   struct Case {
     const char* type;
@@ -69,6 +75,7 @@ void always(Builder& k) {
 
 void choose_trigger(Builder& k) {
   std::vector<void (*)(Builder&)> kinds = {by_scalar, by_scalar, by_data, by_data, always};
+  if (k.one_in(3)) kinds.push_back(by_infinity);
   if (k.layout.free_rows) kinds.insert(kinds.end(), 3, by_rows);
   if (k.layout.free_steps) kinds.insert(kinds.end(), 2, by_steps);
   k.pick(kinds)(k);

@@ -46,6 +46,18 @@ void windows(Builder& k) {
   k.write("v += w$ID.at($SPAN - 1 - $T % $SPAN);");
 }
 
+/// Shapes and tuples give the extents of what is left after the whole tiles.
+void remainder(Builder& k) {
+  const int tile = k.set("TILE", k.between(3, 8));
+  k.set("REST", k.between(2, tile - 1));
+  k.input("f32 [3, 2 * $TILE + $REST] src$ID");
+  shift_if_planted(k, "past the remainder");
+  k.write(R"(
+    tile$ID : [2, $TILE];
+    rest$ID = src$ID.modspan(tile$ID(0), tile$ID(1));
+    v += rest$ID.at(0, rest$ID.span(1) - 1 - $T % 2 + $SHIFT) + __to<f32>(|tile$ID|);)");
+}
+
 void chunks(Builder& k) {
   const int count = k.set("COUNT", k.pick({2, 3, 4, 8}));
   const std::string length = k.own_dimension(count, 4096);
@@ -67,6 +79,7 @@ Parts view_parts() {
   return {{"reshape", anywhere, reshape},
           {"strided view", anywhere, strides},
           {"windows", anywhere, windows, 1},
+          {"remainder", anywhere, remainder, 1},
           {"chunks", anywhere, chunks}};
 }
 
