@@ -8,6 +8,7 @@
 
 #include "driver/debug/pictures.h"
 #include "driver/held_report.h"
+#include "frontend/ignored.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/status.h"
@@ -16,17 +17,13 @@
 namespace croq::driver {
 namespace {
 
-/// Whether the finding's line holds `// croq-ignore(CODE): REASON`. The reason is required, and
-/// what is incomplete stays so.
-bool is_silenced(const Finding& finding, const Sources& sources) {
-  if (!finding.location.file || finding.code->finding_class == FindingClass::Unsupported)
-    return false;
+bool is_silenced(const Finding& finding, const std::vector<ir::Ignored>& ignored) {
   // A kernel with a language error was not analysed, so silence would pass it unseen.
   if (finding.severity == Severity::Error && !finding.confirmed) return false;
-  const std::string_view line = sources[finding.location.file].line(finding.location.line);
-  const std::string marker = fmt::format("croq-ignore({}):", finding.code->name);
-  const size_t at = line.find(marker, line.find("//"));
-  return at != std::string_view::npos && !trim(line.substr(at + marker.size())).empty();
+  return std::ranges::any_of(ignored, [&](const ir::Ignored& comment) {
+    return comment.code == finding.code && comment.file == finding.location.file &&
+           comment.line == finding.location.line;
+  });
 }
 
 bool has_proof(const KernelReport& kernel) {
@@ -82,8 +79,9 @@ TextStyle text_style(const Options& options, bool is_terminal) {
 }
 
 void finish_report(FileReport& report, const Options& options, const Findings& earlier) {
+  const std::vector<ir::Ignored> ignored = frontend::find_ignored(report.sources);
   std::erase_if(report.findings,
-                [&](const Finding& finding) { return is_silenced(finding, report.sources); });
+                [&](const Finding& finding) { return is_silenced(finding, ignored); });
   for (Finding& finding : report.findings) {
     if (!finding.confirmed || !finding.replay.empty() || finding.kernel.empty()) continue;
     finding.replay = replay_command(report.path, finding.kernel, finding.scenario, options);

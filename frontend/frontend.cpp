@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "frontend/ignored.h"
 #include "frontend/kernel.h"
 #include "frontend/lex/preprocessor.h"
 #include "frontend/syntax/parser.h"
@@ -145,9 +146,11 @@ Compilation compile(Sources& sources, FileId file, const Options& options) {
   Compilation result{.module = {.pieces = std::move(text.pieces)}};
   std::vector<ParsedKernel> kernels = parse_all(text);
   Compiler compiler(options, reporter, marks_of_file(kernels));
+  const std::vector<ir::Ignored> ignored = find_ignored(sources);
   for (ParsedKernel& parsed : kernels) {
     parsed.sound = parsed.sound && !broken;
     result.module.kernels.push_back(compiler.compile(parsed, result.printed));
+    result.module.kernels.back().ignored = ignored;
   }
   result.findings = std::move(reporter.findings);
   sort_and_merge(result.findings);

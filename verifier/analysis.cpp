@@ -121,10 +121,10 @@ void Analysis::prove_concurrency() {
     for (size_t nth = 0; nth < orders.size() && is_numbered; ++nth) {
       prove_progress(orders[nth], channels[nth], ledger_);
     }
-    if (!ledger_.is_clear(Property::Barrier)) return;
+    // With barriers in doubt the rest proves nothing, but it still gives cases worth running.
     stage = Property::Race;
     // Whatever has defeated the solver would cost several times as much at each later stage.
-    if (is_undecided(Claim::Progress)) throw TooComplex();
+    if (ledger_.has_enough(Claim::Pairing) || is_undecided(Claim::Progress)) throw TooComplex();
     for (Order& order : orders) prove_race_freedom(kernel, *trace_, order, ledger_);
     prove_rank_independence(kernel, *trace_, ledger_);
     stage = Property::Uninit;
@@ -199,6 +199,9 @@ std::optional<std::string> Analysis::why_not_proved(Property property) const {
   }
   for (const Gap& gap : gaps()) {
     if (gap.property == Property::Bounds) return describe(gap);
+  }
+  if (property == Property::Race || property == Property::Uninit) {
+    if (auto reason = own_reason(Property::Barrier)) return reason;
   }
   if (auto reason = own_reason(property)) return reason;
   if (property == Property::Bounds && !trace_->trusts_copies) return std::nullopt;

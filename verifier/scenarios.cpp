@@ -13,6 +13,8 @@ constexpr Wide kMaxTypicalTiles = 64;
 constexpr Wide kMaxTypicalSize = 2048;
 constexpr size_t kMaxWishes = 32;
 constexpr int kMaxRingSlots = 8;
+constexpr size_t kMaxBranches = 128;
+constexpr size_t kMaxBranchCases = 24;
 /// Stands in for a trip count or an extent that depends on data.
 constexpr Wide kGuessedCount = 8;
 constexpr double kElementsPerStep = 256;
@@ -211,6 +213,15 @@ void add_data(const Analysis& analysis, Term read, const InputSource& source,
   }
 }
 
+/// Puts the scenario's numbers in place of the shape.
+Substitution shape_of(const Analysis& analysis, const Scenario& scenario) {
+  Substitution values;
+  for (const auto& [symbol, value] :
+       analysis.domain().lower(analysis.subject().values_in(scenario)))
+    values.bind(symbol, symbol.terms().literal(value));
+  return values;
+}
+
 /// The larger of its values in the first and in the last block and iteration.
 double count_of(Term count, Valuation values) {
   const Wide first = value_of(count, values);
@@ -294,8 +305,7 @@ std::vector<Scenario> scenarios_around(const Analysis& analysis, const Scenario&
 std::optional<Scenario> scenario_past(const Analysis& analysis, const Scenario& scenario,
                                       const Input& input, Wide least) {
   Valuation target = analysis.subject().values_in(scenario);
-  if (least > analysis.domain().lower(input.symbol)->range.high) return std::nullopt;
-  target[input.symbol] = least;
+  target[input.symbol] = std::min(least, analysis.domain().lower(input.symbol)->range.high);
   return nearest(analysis, target);
 }
 
@@ -328,12 +338,39 @@ std::optional<Witness> witness_for(const Analysis& analysis, const Doubt& doubt,
                                           : 0};
 }
 
-Answer is_written_earlier(const Analysis& analysis, const Access& read, const Witness& witness) {
-  Substitution values;
-  for (const auto& [symbol, value] :
-       analysis.domain().lower(analysis.subject().values_in(witness.scenario))) {
-    values.bind(symbol, symbol.terms().literal(value));
+std::vector<Scenario> scenarios_for_branches(const Analysis& analysis, const Scenario& typical) {
+  const Substitution at_typical = shape_of(analysis, typical);
+  Term no_smaller = analysis.subject().terms.truth(true);
+  for (const auto& [symbol, value] : analysis.subject().values_in(typical))
+    no_smaller = no_smaller && analysis.domain().lower(symbol) >= value;
+  std::vector<Scenario> found;
+  std::set<Term, Older> seen;
+  for (const Strand* strand : analysis.trace().strands()) {
+    for (const Term taken : strand->branches) {
+      if (seen.size() == kMaxBranches || found.size() == kMaxBranchCases) return found;
+      if (!seen.insert(taken).second) continue;
+      analysis.subject().solver.begin_task();
+      if (reads_in(analysis.trace(), taken).empty() &&
+          analysis.oracle().finds(at_typical(taken), "smallest")) {
+        continue;
+      }
+      Doubt aim{.answer = Answer::Possible};
+      if (strand->launch != nullptr) aim.obligation.blocks = {strand->launch->indices};
+      // A fault may need a second block or iteration, so the typical sizes are kept if they can be.
+      for (const Term wish : {taken && no_smaller, taken}) {
+        aim.obligation.violation = wish;
+        const std::optional<Witness> witness = witness_for(analysis, aim, Shapes::Any);
+        if (!witness) continue;
+        if (std::ranges::count(found, witness->scenario) == 0) found.push_back(witness->scenario);
+        break;
+      }
+    }
   }
+  return found;
+}
+
+Answer is_written_earlier(const Analysis& analysis, const Access& read, const Witness& witness) {
+  const Substitution values = shape_of(analysis, witness.scenario);
   const LaunchTrace* own = read.point->strand->launch;
   const Point& reader = own != nullptr ? *own->point : *read.point;
   Answer answer = Answer::Impossible;

@@ -17,7 +17,8 @@ std::optional<Scenario> typical_scenario(const Analysis& analysis);
 /// each number of tiles up to a few more than a ring has slots.
 std::vector<Scenario> scenarios_around(const Analysis& analysis, const Scenario& typical);
 
-/// The allowed shape that is nearest to the scenario's with one input raised to `least`.
+/// The allowed shape that is nearest to the scenario's with one input raised to `least`, or as
+/// far as it goes.
 std::optional<Scenario> scenario_past(const Analysis& analysis, const Scenario& scenario,
                                       const Input& input, Wide least);
 
@@ -32,6 +33,9 @@ struct Witness {
 
 /// The smallest case that the doubt describes. It may not fail when run.
 std::optional<Witness> witness_for(const Analysis& analysis, const Doubt& doubt, Shapes shapes);
+
+/// For each branch that `typical` need not take, a small case that does.
+std::vector<Scenario> scenarios_for_branches(const Analysis& analysis, const Scenario& typical);
 
 /// Whether a launch before the read's own writes the witness's element. `Undecided` too if that
 /// depends on data.

@@ -43,12 +43,18 @@ class Search {
 
   std::vector<Scenario> run(const Scenario& typical, std::vector<Scenario> suspects) {
     for (const DataRange& range : kUnusualData) add(with_range(typical, range));
+    const std::vector<Scenario> branches = verifier::scenarios_for_branches(analysis_, typical);
+    for (const Scenario& aimed : branches) add(aimed);
     add_values(typical);
     std::vector<Scenario> around = verifier::scenarios_around(analysis_, typical);
     around.resize(std::min(around.size(), kMaxShapesAround));
     for (const Scenario& shape : around) add(shape);
     found_.insert(found_.end(), kExtraSeeds, typical);
     suspects.resize(std::min(suspects.size(), kMaxSuspects));
+    for (const Scenario& aimed : branches) {
+      if (aimed.shape != typical.shape && suspects.size() < 2 * kMaxSuspects)
+        suspects.push_back(aimed);
+    }
     for (const Scenario& suspect : suspects) {
       if (data_.empty()) break;
       for (const DataRange& range : kUnusualData) add(with_range(suspect, range));

@@ -97,6 +97,16 @@ void Tracer::require(Claim claim, Location location, Term goal, std::string what
   at_.strand->obligations.push_back(std::move(obligation));
 }
 
+void Tracer::note_branches(Term condition) {
+  const bool is_fixed =
+      !condition->has_calls && std::ranges::all_of(condition->symbols, [](Term symbol) {
+        return symbol->sort == Sort::Thread;
+      });
+  if (at_.probing || is_fixed) return;
+  at_.strand->branches.insert(at_.strand->branches.end(),
+                              {guard() && condition, guard() && !condition});
+}
+
 void Tracer::add_gap(Property property, std::string what) {
   if (!at_.probing) at_.strand->gaps.push_back({property, here(), std::move(what)});
 }

@@ -130,6 +130,7 @@ void Tracer::discard(ir::ExprId id) {
   } else if ((expr.op == Op::Select || expr.op == Op::And || expr.op == Op::Or) &&
              (flow_.has_effects(expr.operands[1]) || flow_.has_effects(expr.operands.back()))) {
     const Term first = condition(expr.operands[0]);
+    note_branches(first);
     under(expr.op == Op::Or ? !first : first, [&] { discard(expr.operands[1]); });
     if (expr.op == Op::Select) under(!first, [&] { discard(expr.operands[2]); });
   } else {
@@ -171,6 +172,7 @@ Value Tracer::lazy(ir::ExprId id) {
   const ir::Expr& expr = kernel_[id];
   const Value first = evaluate(expr.operands[0]);
   const Term taken = holds(first);
+  if (expr.op == Op::Select) note_branches(taken);
   Value if_true = exact(terms_.literal(1));
   Value if_false = exact(terms_.literal(0));
   if (expr.op != Op::Or) under(taken, [&] { if_true = evaluate(expr.operands[1]); });

@@ -66,6 +66,7 @@ void Tracer::branch(ir::ExprId test, const ir::Region& then_body, const ir::Regi
     trace(taken.is_true() ? then_body : else_body);
     return;
   }
+  note_branches(taken);
   const ThreadState before = state_;
   under(taken, [&] { trace(then_body); });
   const ThreadState after_then = std::exchange(state_, before);

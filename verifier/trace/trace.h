@@ -153,6 +153,8 @@ struct Strand {
   std::deque<Meeting> meetings;
   std::vector<Obligation> obligations;
   std::vector<Gap> gaps;
+  /// For each side of each condition that the inputs decide: that it is taken.
+  std::vector<Term> branches;
   /// The values of its block and thread indices.
   std::map<ir::VariableId, Term> indices;
 };

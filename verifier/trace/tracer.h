@@ -105,6 +105,7 @@ class Tracer {
   const Point& add_point(Location location);
   void require(Claim claim, Location location, Term goal, std::string what,
                const Code* code = nullptr);
+  void note_branches(Term condition);
   void add_gap(Property property, std::string what);
   /// The block, the thread and the iterations, as the arguments of a function.
   std::vector<Term> context() const;
