@@ -14,6 +14,15 @@
 
 namespace croq::codegen {
 
+std::string Backend::generate(const Program& program, const Options& options) const {
+  std::vector<ir::Kernel> kernels;
+  kernels.reserve(program.entries.size());
+  Program optimised = program;
+  for (Entry& entry : optimised.entries)
+    entry.kernel = &kernels.emplace_back(optimise(*entry.kernel, *options.target));
+  return print(optimised, options);
+}
+
 std::span<const Backend* const> all_backends() {
   static const std::array<const Backend*, 3> backends = {&cuda::backend(), &hip::backend(),
                                                          &cpu::backend()};

@@ -76,6 +76,10 @@ struct Compiled {
   std::string log;
 };
 
+/// The kernel as it is printed for a target: it begins with its entry checks, the host's copies are
+/// launches, and barriers and waits that order nothing are gone. The result is valid IR.
+ir::Kernel optimise(ir::Kernel kernel, const ir::Target& target);
+
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -85,8 +89,8 @@ class Backend {
   virtual bool supports(const ir::Target& target) const = 0;
   /// Empty if this machine can build the artifact; otherwise what is missing.
   virtual std::string missing_tools(Artifact artifact) const = 0;
-  /// The one source from which every artifact is made.
-  virtual std::string generate(const Program& program, const Options& options) const = 0;
+  /// The one source from which every artifact is made: what `optimise` makes of the kernels.
+  std::string generate(const Program& program, const Options& options) const;
   /// Compiles generated source, which may have been edited. It needs no file of Croq's, since the
   /// runtime headers are built in, and may be called from several threads at once.
   virtual Compiled compile(std::string_view source, Artifact artifact,
@@ -95,6 +99,10 @@ class Backend {
   std::string build(const Program& program, Artifact artifact, const Options& options) const {
     return compile(generate(program, options), artifact, options).bytes;
   }
+
+ private:
+  /// The kernels have been optimised.
+  virtual std::string print(const Program& program, const Options& options) const = 0;
 };
 
 std::span<const Backend* const> all_backends();

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "difftest/compare.h"
+#include "difftest/device_arithmetic.h"
 #include "difftest/inputs.h"
 #include "difftest/runner/trial.h"
 #include "difftest/writer.h"
@@ -151,14 +152,6 @@ class Mismatch {
   interp::RunOptions options_;
 };
 
-const ir::Kernel* find_kernel(const ir::Module* module, const std::string& name) {
-  if (module == nullptr) return nullptr;
-  for (const ir::Kernel& kernel : module->kernels) {
-    if (kernel.valid && kernel.name == name) return &kernel;
-  }
-  return nullptr;
-}
-
 Finding explain(const Unit& unit, const Subject& subject, const Case& work,
                 const CaseResult& result, const Original& original, std::vector<HeatMap>& maps) {
   const std::string code = subject.native.empty() ? "the generated code" : subject.native;
@@ -174,9 +167,17 @@ Finding explain(const Unit& unit, const Subject& subject, const Case& work,
     finding.confirmed = true;
   }
   if (result.actual.empty()) return finding;
+  if (result.ending == Ending::Differs && !subject.unknown_arithmetic.empty()) {
+    Finding incomplete(codes::kUnsupported, finding.location,
+                       "the results cannot be compared: " + subject.unknown_arithmetic);
+    incomplete.kernel = subject.kernel;
+    return incomplete;
+  }
 
+  const ir::Target target =
+      as_run_on(*unit.language.target, result.device).value_or(*unit.language.target);
   const interp::RunOptions options{
-      .target = unit.language.target,
+      .target = &target,
       .arithmetic = unit.fast_numerics ? interp::Arithmetic::Fast : interp::Arithmetic::Exact,
       .device_code = original.device_code};
   Mismatch(subject, work, result, find_kernel(original.module, subject.kernel), options)
@@ -197,6 +198,14 @@ KernelReport& kernel_report(FileReport& report, const std::string& name) {
 }
 
 }  // namespace
+
+const ir::Kernel* find_kernel(const ir::Module* module, const std::string& name) {
+  if (module == nullptr) return nullptr;
+  for (const ir::Kernel& kernel : module->kernels) {
+    if (kernel.valid && kernel.name == name) return &kernel;
+  }
+  return nullptr;
+}
 
 void add_results(const Unit& unit, const UnitResults& results, const Original& original,
                  FileReport& report) {
@@ -249,6 +258,8 @@ Measurement summarise(const Unit& unit, const UnitResults& results) {
     measurement.device = result.device;
     measurement.milliseconds = median_of(result.milliseconds);
     if (result.ending == Ending::Agrees) continue;
+    if (result.ending == Ending::Differs && !subject.unknown_arithmetic.empty())
+      measurement.ending = Ending::Inconclusive;
     std::vector<HeatMap> maps;
     const Finding finding = explain(unit, subject, subject.cases[nth], result, {}, maps);
     const std::string shape = describe_shape(finding.scenario);

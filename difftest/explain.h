@@ -13,6 +13,9 @@ struct Original {
   interp::DeviceCode* device_code = nullptr;
 };
 
+/// The valid kernel of that name, or null.
+const ir::Kernel* find_kernel(const ir::Module* module, const std::string& name);
+
 /// Adds a comparison for each case that ran, and a finding for each that went wrong. A wrong result
 /// is traced to its statement and thread by interpreting the case again.
 void add_results(const Unit& unit, const UnitResults& results, const Original& original,

@@ -11,6 +11,7 @@
 #include <ostream>
 #include <thread>
 
+#include "difftest/device_arithmetic.h"
 #include "difftest/explain.h"
 #include "difftest/pack.h"
 #include "difftest/runner/device.h"
@@ -144,9 +145,11 @@ int run_pack(const Request& request, std::ostream& out, std::ostream& err, bool 
     settings.deadline = std::chrono::steady_clock::now() +
                         std::chrono::milliseconds(static_cast<int64_t>(request.timeout * 1000));
   }
-  const std::vector<Unit> units = read_pack(request.pack, parse_shard(request.shard));
+  std::vector<Unit> units = read_pack(request.pack, parse_shard(request.shard));
   const std::string device =
       units.empty() ? "no device" : probe_device(units[0].backend, units[0].language.target->name);
+  parallel_for(units.size(), request.jobs,
+               [&](size_t nth) { expect_arithmetic_of(device, units[nth]); });
   const std::string results_path =
       request.results.empty() ? default_results_path(request.pack) : request.results;
   ResultsFile file(units, results_path);

@@ -91,6 +91,8 @@ struct Subject {
   std::string signature;
   Rule rule;
   std::vector<Case> cases;
+  /// Why a result that differs says nothing on the device at hand, or empty. No pack holds it.
+  std::string unknown_arithmetic;
 };
 
 /// The subjects of one `.co` file, with enough to interpret it again after a mismatch.

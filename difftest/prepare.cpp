@@ -223,6 +223,12 @@ Reference interpret(const ir::Kernel& kernel, const Stimulus& stimulus, interp::
   return reference;
 }
 
+Reference interpret_again(const ir::Kernel& kernel, const Case& work,
+                          const interp::RunOptions& options, bool keep_values) {
+  return interpret(kernel, {work.scenario, InputMaker().arguments(work), work.inputs}, options,
+                   keep_values);
+}
+
 const codegen::Backend& require_compiler(std::string_view name) {
   const codegen::Backend* backend = codegen::find_backend(name);
   if (backend == nullptr) throw UsageError(fmt::format("this build has no '{}' backend", name));

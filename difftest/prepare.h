@@ -42,6 +42,10 @@ struct Reference {
 Reference interpret(const ir::Kernel& kernel, const Stimulus& stimulus, interp::RunOptions options,
                     bool keep_values);
 
+/// The same for a case that has been made already.
+Reference interpret_again(const ir::Kernel& kernel, const Case& work,
+                          const interp::RunOptions& options, bool keep_values = true);
+
 /// Throws `UsageError` if there is no such backend, or its tools are missing.
 const codegen::Backend& require_compiler(std::string_view name);
 

@@ -1,6 +1,5 @@
 #include "difftest/writer.h"
 
-#include "difftest/inputs.h"
 #include "difftest/prepare.h"
 #include "interp/step.h"
 
@@ -44,12 +43,6 @@ class WriterFinder final : public interp::Observer {
   int64_t element_;
   const interp::Context* context_ = nullptr;
 };
-
-Reference interpret_again(const ir::Kernel& kernel, const Case& work,
-                          const interp::RunOptions& options) {
-  return interpret(kernel, {work.scenario, InputMaker().arguments(work), work.inputs}, options,
-                   true);
-}
 
 }  // namespace
 

@@ -1,3 +1,4 @@
+#include "driver/build/program.h"
 #include "driver/command.h"
 #include "driver/load.h"
 #include "driver/output.h"
@@ -9,19 +10,36 @@ namespace {
 class IrCommand : public Command {
  public:
   Usage usage() override {
-    return {.name = "ir", .summary = "Print the IR, with everything implicit spelled out"};
+    return {.name = "ir",
+            .summary = "Print the IR, with everything implicit spelled out",
+            .flags = {
+                {"--optimised", "", "As it is compiled: with entry checks, after the passes",
+                 &optimised_},
+                {"--no-verify", "",
+                 "With --optimised, leave out the checks that the verifier infers", &no_verify_}}};
   }
 
   int run(const Options& options, Console& console) override {
     LoadedFile file = load_file(options.operands.front(), options);
     std::string text;
-    for (const ir::Kernel* kernel : file.valid_kernels()) {
-      text += (text.empty() ? "" : "\n") + ir::to_string(*kernel);
+    CodeGenerator generator(file, options, !no_verify_);
+    try {
+      for (const ir::Kernel* kernel : file.valid_kernels()) {
+        text += text.empty() ? "" : "\n";
+        text += optimised_ ? ir::to_string(generator.optimised(*kernel)) : ir::to_string(*kernel);
+      }
+    } catch (const ChecksUnfinished& error) {
+      print_aside(file.report, options, console);
+      return report_unfinished(error, file, options, console);
     }
     const int status = print_aside(file.report, options, console);
     if (!text.empty()) print_result(text, options, console);
     return status;
   }
+
+ private:
+  bool optimised_ = false;
+  bool no_verify_ = false;
 };
 
 }  // namespace

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "ir/fragment_layout.h"
+
 namespace croq::ir {
 namespace {
 
@@ -97,6 +99,16 @@ bool is_wgmma(Family family, const MmaInstruction& instruction) {
 }
 
 }  // namespace
+
+int entry_registers(const Target& target, const RegisterLimits& limits) {
+  // Each of an SM's four schedulers has a quarter of the registers, and holds whole warps.
+  constexpr int kSchedulers = 4;
+  const int warps = (limits.threads + kWarpSize - 1) / kWarpSize * std::max(limits.min_blocks, 1);
+  const int busiest = std::max((warps + kSchedulers - 1) / kSchedulers, 1);
+  const int share = target.registers_per_block / kSchedulers / kWarpSize / busiest;
+  const int cap = limits.max_registers > 0 ? limits.max_registers : kMaxRegisters + 1;
+  return std::min(share, cap) / kRegisterGranule * kRegisterGranule;
+}
 
 int wgmma_step(Type a, bool sparse) { return (sparse ? 512 : 256) / bit_width(a); }
 

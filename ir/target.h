@@ -52,6 +52,18 @@ std::span<const Target> all_targets();
 const Target* find_target(std::string_view name);
 const Target& default_target();
 
+/// What a launch tells the assembler about registers: `launch_bounds` and `maxnreg`, or 0.
+struct RegisterLimits {
+  int threads = 0;
+  int min_blocks = 0;
+  int max_registers = 0;
+};
+
+constexpr int kRegisterGranule = 8;
+/// The registers that ptxas gives each thread at the start of a kernel that moves them between
+/// warpgroups, and the most that it may use in any other. `kMaxRegisters` takes the room of 256.
+int entry_registers(const Target& target, const RegisterLimits& limits);
+
 /// One hardware step of an MMA. `k` counts dense columns, also when A is 2:4 sparse.
 struct MmaInstruction {
   Type a = Type::F16;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ir/builder.h"
+#include "ir/analysis/exact.h"
 #include "support/codes/fault.h"
 
 namespace croq::verifier {
@@ -11,56 +11,87 @@ namespace {
 using ir::ExprId;
 using ir::Op;
 
-/// Writes a term over the inputs as `S64` arithmetic.
+using Number = ir::ExactBuilder::Number;
+
+/// Writes a formula over the inputs with the meaning that it has in a proof: nothing wraps.
 class Writer {
  public:
-  Writer(const Subject& subject, ir::Kernel& kernel) : subject_(subject), build_(kernel) {}
+  Writer(const Subject& subject, ir::Kernel& kernel)
+      : subject_(subject), build_(kernel), facts_(kernel), exact_(kernel, facts_) {}
 
-  ExprId write(Term term) {
-    std::vector<ExprId> parts;
-    for (const Term operand : term->operands) parts.push_back(write(operand));
-    switch (term->kind) {
-      case Kind::Linear:
-        for (size_t nth = 0; nth < parts.size(); ++nth) {
-          parts[nth] = build_.binary(Op::Mul, parts[nth], number(term->coefficients[nth]));
-        }
-        return fold(Op::Add, number(term->constant), parts);
-      case Kind::Product: return fold(Op::Mul, number(1), parts);
-      case Kind::Symbol: {
-        const auto input = std::ranges::find(subject_.inputs, term, &Input::symbol);
-        return build_.cast(build_.variable(input->variable), ir::Type::S64);
-      }
-      case Kind::Div:
-        return build_.binary(
-            Op::Div, build_.binary(Op::Sub, parts[0], floor_remainder(term, parts)), parts[1]);
-      case Kind::Mod: return floor_remainder(term, parts);
-      case Kind::Min: return build_.binary(Op::Min, parts[0], parts[1]);
-      case Kind::Choice: return build_.select(parts[0], parts[1], parts[2]);
-      case Kind::Call: throw TooComplex();
-      case Kind::AtMostZero: return build_.binary(Op::LessEqual, parts[0], number(0));
-      case Kind::IsZero: return build_.binary(Op::Equal, parts[0], number(0));
-      case Kind::And: return fold(Op::And, build_.boolean(true), parts);
-      case Kind::Not: return build_.unary(Op::Not, parts[0]);
-    }
-    return {};
-  }
+  ExprId write(Term condition) { return exact_.within_limits(formula(condition)); }
 
  private:
-  ExprId number(Wide value) { return build_.integer(static_cast<int64_t>(value), ir::Type::S64); }
-
-  ExprId fold(Op op, ExprId result, const std::vector<ExprId>& parts) {
-    for (const ExprId part : parts) result = build_.binary(op, result, part);
-    return result;
+  ExprId formula(Term term) {
+    if (term.is(Kind::Not)) return build_.unary(Op::Not, formula(term[0]));
+    if (!term.is(Kind::And)) {
+      const Op op = term.is(Kind::IsZero) ? Op::Equal : Op::LessEqual;
+      // With the constant on the other side, a bound on one input tells codegen its range.
+      const Wide constant = term[0].is(Kind::Linear) ? term[0]->constant : 0;
+      const Term rest = term[0] - constant;
+      if (rest.is(Kind::Linear) && rest->coefficients == std::vector<Wide>{-1})
+        return exact_.compare(op, exact_.constant(constant), number(rest[0]));
+      return exact_.compare(op, number(rest), exact_.constant(-constant));
+    }
+    ExprId all = build_.boolean(true);
+    for (const Term part : term->operands) all = build_.binary(Op::And, all, formula(part));
+    return all;
   }
 
-  ExprId floor_remainder(Term division, const std::vector<ExprId>& parts) {
-    const ExprId truncated = build_.binary(Op::Rem, parts[0], parts[1]);
-    if (division[0]->range.low >= 0) return truncated;
-    return build_.binary(Op::Rem, build_.binary(Op::Add, truncated, parts[1]), parts[1]);
+  Number number(Term term) {
+    const auto of_two = [&](Op op) {
+      const Number left = number(term[0]);
+      return exact_.binary(op, left, number(term[1]));
+    };
+    switch (term->kind) {
+      case Kind::Linear: {
+        Number sum = exact_.constant(term->constant);
+        for (size_t nth = 0; nth < term->operands.size(); ++nth) {
+          const Number factor = exact_.constant(term->coefficients[nth]);
+          const Number part = exact_.binary(Op::Mul, number(term[nth]), factor);
+          sum = nth == 0 && term->constant == 0 ? part : exact_.binary(Op::Add, sum, part);
+        }
+        return sum;
+      }
+      case Kind::Product: {
+        Number product = exact_.constant(1);
+        for (const Term factor : term->operands)
+          product = exact_.binary(Op::Mul, product, number(factor));
+        return product;
+      }
+      case Kind::Symbol: {
+        const auto input = std::ranges::find(subject_.inputs, term, &Input::symbol);
+        if (input == subject_.inputs.end()) break;
+        return exact_.number(build_.variable(input->variable));
+      }
+      case Kind::Div:
+      case Kind::Mod: {
+        if (term.is(Kind::Div) && term[0]->range.low >= 0) return of_two(Op::Div);
+        const Number dividend = number(term[0]);
+        const Number divisor = number(term[1]);
+        const Number rest = exact_.modulo(dividend, divisor);
+        if (term.is(Kind::Mod)) return rest;
+        return exact_.binary(Op::Div, exact_.binary(Op::Sub, dividend, rest), divisor);
+      }
+      case Kind::Min: return of_two(Op::Min);
+      case Kind::Choice: {
+        const ExprId condition = formula(term[0]);
+        const Number if_true = number(term[1]);
+        return exact_.select(condition, if_true, number(term[2]));
+      }
+      case Kind::Call:
+      case Kind::AtMostZero:
+      case Kind::IsZero:
+      case Kind::And:
+      case Kind::Not: break;
+    }
+    throw TooComplex();
   }
 
   const Subject& subject_;
   ir::Builder build_;
+  ir::Facts facts_;
+  ir::ExactBuilder exact_;
 };
 
 }  // namespace

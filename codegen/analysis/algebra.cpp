@@ -20,10 +20,6 @@ bool is_power_of_two(int64_t value) {
   return value > 0 && std::has_single_bit(static_cast<uint64_t>(value));
 }
 
-int64_t power_dividing(int64_t value) {
-  return int64_t{1} << std::countr_zero(static_cast<uint64_t>(value | Facts::kMaxAlignment));
-}
-
 }  // namespace
 
 std::optional<int64_t> Term::constant() const {
@@ -46,9 +42,9 @@ Range Term::range() const {
 }
 
 int64_t Term::alignment() const {
-  int64_t least = power_dividing(constant_);
+  int64_t least = ir::alignment_of(constant_);
   for (const auto& [id, factor] : parts_) {
-    least = std::min(least, power_dividing(factor) * algebra_->facts_.alignment(id));
+    least = std::min(least, ir::alignment_of(factor) * algebra_->facts_.alignment(id));
   }
   return least;
 }
@@ -179,7 +175,7 @@ Term Algebra::term(ExprId id) {
   if (expr.op == Op::Cast && exact) return term(expr.operands[0]);
   const bool combines = expr.op == Op::Add || expr.op == Op::Sub || expr.op == Op::Mul ||
                         expr.op == Op::Min || expr.op == Op::Max;
-  if (!combines || !(expr.type == Type::S64 || (expr.type == Type::S32 && exact))) return atom(id);
+  if (!combines || !exact || !ir::is_signed_integer(expr.type)) return atom(id);
   const Term left = term(expr.operands[0]);
   const Term right = term(expr.operands[1]);
   if (expr.op == Op::Add) return left + right;

@@ -7,10 +7,13 @@
 #include <unordered_map>
 #include <vector>
 
-#include "codegen/analysis/facts.h"
+#include "ir/analysis/facts.h"
 #include "ir/builder.h"
 
 namespace croq::codegen {
+
+using ir::Facts;
+using ir::Range;
 
 class Algebra;
 

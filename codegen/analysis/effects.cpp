@@ -45,6 +45,15 @@ bool is_common(const ir::Buffer& buffer) {
   return buffer.storage == ir::Storage::Global || buffer.storage == ir::Storage::Shared;
 }
 
+bool can_change(const ir::Kernel& kernel, ir::ExprId id) {
+  bool changes = false;
+  ir::walk(kernel, id, [&](ir::ExprId, const ir::Expr& expr) {
+    changes |= expr.op == ir::Op::Load ||
+               (expr.variable && kernel[expr.variable].kind == ir::VariableKind::Mutable);
+  });
+  return changes;
+}
+
 bool is_warpgroup_mma(const ir::Kernel& kernel, const ir::Stmt& stmt) {
   const auto* mma = std::get_if<ir::Mma>(&stmt.op);
   return mma != nullptr && kernel.buffer_of(mma->accumulator).owner == ir::Scope::Warpgroup;

@@ -28,6 +28,9 @@ Effects effects_of(const ir::Kernel& kernel, const ir::Region& region);
 /// Whether other threads can see the buffer.
 bool is_common(const ir::Buffer& buffer);
 
+/// Whether evaluating it again, later, could give another value.
+bool can_change(const ir::Kernel& kernel, ir::ExprId id);
+
 /// Whether a warpgroup runs it asynchronously.
 bool is_warpgroup_mma(const ir::Kernel& kernel, const ir::Stmt& stmt);
 

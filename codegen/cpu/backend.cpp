@@ -28,7 +28,7 @@ class CpuPlatform : public Platform {
         fast_math ? "fast" : "off");
   }
 
-  std::string kernel_head(const ir::Launch&, int, bool) const override {
+  std::string kernel_head(const ir::Launch&, const LaunchPlan&, int) const override {
     return "extern \"C\" void";
   }
 };
@@ -45,7 +45,7 @@ class CpuBackend : public Backend {
     return "no C++ compiler was found: install g++, or set CROQ_CXX";
   }
 
-  std::string generate(const Program& program, const Options& options) const override {
+  std::string print(const Program& program, const Options& options) const override {
     return print_program(program, options, CpuPlatform(), name());
   }
 

@@ -8,7 +8,9 @@ namespace {
 class SerialPlatform : public Platform {
  public:
   Features features(const ir::Target&) const override { return {.concurrent = false}; }
-  std::string kernel_head(const ir::Launch&, int, bool) const override { return "static void"; }
+  std::string kernel_head(const ir::Launch&, const LaunchPlan&, int) const override {
+    return "static void";
+  }
 
   // It prints functions within another platform's file.
   std::string device_macro() const override { return {}; }
@@ -47,8 +49,7 @@ std::string print_serial_launch(Function& host, const ir::Launch& launch, const 
                                 const std::set<ir::VariableId>& host_variables) {
   const Unit& outer = host.unit;
   const SerialPlatform platform;
-  Unit unit{outer.entry,       outer.options, platform, outer.algebra, outer.first_generated_expr,
-            outer.instructions};
+  Unit unit{outer.entry, outer.options, platform, outer.algebra, outer.instructions};
   const DeviceFunction function = print_device_function(unit, launch, plan, name, host_variables);
   Writer& out = host.out;
   std::vector<std::string> arguments;

@@ -47,15 +47,14 @@ class CudaPlatform : public Platform {
                        gencode(target, true), fast_math);
   }
 
-  std::string kernel_head(const ir::Launch& launch, int max_threads,
-                          bool sets_registers) const override {
+  std::string kernel_head(const ir::Launch& launch, const LaunchPlan& plan,
+                          int max_threads) const override {
     std::string head = "extern \"C\" __global__ void";
     if (launch.cluster_size > 1)
       head += fmt::format(" __cluster_dims__({}, 1, 1)", launch.cluster_size);
-    if (launch.max_registers > 0)
-      return head + fmt::format(" __maxnreg__({})", launch.max_registers);
+    if (plan.max_registers > 0) return head + fmt::format(" __maxnreg__({})", plan.max_registers);
     // `setmaxnreg` is ignored unless the number of resident blocks is stated.
-    const int blocks = std::max(launch.min_blocks, sets_registers ? 1 : 0);
+    const int blocks = std::max(launch.min_blocks, plan.sets_registers ? 1 : 0);
     return head + fmt::format(" __launch_bounds__({}{})", std::max(max_threads, launch.max_threads),
                               blocks > 0 ? fmt::format(", {}", blocks) : "");
   }
@@ -76,7 +75,7 @@ class CudaBackend : public Backend {
     return find_host_compiler() ? "" : "no C++ compiler was found: install g++, or set CROQ_CXX";
   }
 
-  std::string generate(const Program& program, const Options& options) const override {
+  std::string print(const Program& program, const Options& options) const override {
     if (!supports(*options.target)) {
       throw UsageError(
           fmt::format("{} is not an architecture of the cuda backend", options.target->name));

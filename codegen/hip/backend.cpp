@@ -37,7 +37,8 @@ class HipPlatform : public Platform {
   }
 
   /// The second argument of HIP's `__launch_bounds__` does not count blocks, so it is left out.
-  std::string kernel_head(const ir::Launch& launch, int max_threads, bool) const override {
+  std::string kernel_head(const ir::Launch& launch, const LaunchPlan&,
+                          int max_threads) const override {
     return fmt::format("extern \"C\" __global__ void __launch_bounds__({})",
                        std::max(max_threads, launch.max_threads));
   }
@@ -87,7 +88,7 @@ class HipBackend : public Backend {
     return find_hipcc() ? "" : "hipcc was not found: install ROCm, or set ROCM_PATH or CROQ_HIPCC";
   }
 
-  std::string generate(const Program& program, const Options& options) const override {
+  std::string print(const Program& program, const Options& options) const override {
     return print_program(program, options, HipPlatform(), name());
   }
 

@@ -2,8 +2,11 @@
 // meets. Both are found by searching the control-flow graph from the barrier, and it can go if no
 // pair from the two sides needs an order. Other synchronisation makes orders transitive, so it
 // counts as a conflict with everything, with two exceptions. A wait that the whole team executes
-// has already told each thread whatever the barrier could pass on, and an arrival says nothing
-// about the accesses that follow it.
+// alike has already told each thread whatever the barrier could pass on, and an arrival says
+// nothing about the accesses that follow it.
+//
+// All that holds only while a team meets at one statement. A barrier whose team reaches beyond its
+// role pairs with whichever the other threads come to next, so every barrier after it stays.
 //
 // Barriers are judged one at a time, each with the earlier verdicts applied.
 
@@ -11,9 +14,9 @@
 #include <bitset>
 #include <map>
 
-#include "codegen/analysis/effects.h"
-#include "codegen/analysis/teams.h"
+#include "codegen/analysis/uniformity.h"
 #include "codegen/passes/passes.h"
+#include "ir/fragment_layout.h"
 #include "ir/query.h"
 #include "ir/walk.h"
 
@@ -43,7 +46,10 @@ struct Side {
 class Eliminator {
  public:
   Eliminator(Algebra& algebra, const ir::Region& body)
-      : algebra_(algebra), kernel_(algebra.kernel()) {
+      : algebra_(algebra),
+        kernel_(algebra.kernel()),
+        body_(body),
+        block_size_(static_cast<int>(algebra.thread().range().high + 1)) {
     const ir::Kernel& kernel = kernel_;
     ir::walk(kernel, body, [&](StmtId id, const ir::Stmt& stmt) {
       Effects effects = own_effects(kernel, stmt);
@@ -56,12 +62,16 @@ class Eliminator {
       nodes_[id].effects = std::move(effects);
       order_.push_back(id);
     });
-    link(body, {}, {.threads = std::vector<bool>(algebra.thread().range().high + 1, true)});
+    link(body, {}, {.threads = std::vector<bool>(block_size_, true)});
   }
 
   std::set<StmtId> run() {
     for (const StmtId id : order_) {
+      if (pairs_elsewhere(id)) pin_from(id);
+    }
+    for (const StmtId id : order_) {
       if (!is_candidate(id)) continue;
+      uniformity_.reset();
       if (!search(id, &Node::before).needs_order_with(search(id, &Node::after)))
         dropped_.insert(id);
     }
@@ -129,12 +139,34 @@ class Eliminator {
     const auto* barrier = std::get_if<ir::Barrier>(&kernel_[id].op);
     if (barrier == nullptr || barrier->origin == ir::Origin::Written) return false;
     if (barrier->team.scope > ir::Scope::Block) return false;
-    return !pairs_elsewhere(id, *barrier);
+    return !pinned_.contains(id);
   }
 
-  /// A block-wide barrier inside a role meets the other threads at statements of their own.
-  bool pairs_elsewhere(StmtId id, const ir::Barrier& barrier) {
-    return barrier.team.scope == ir::Scope::Block && !barrier.team.mask && nodes_[id].in_role;
+  /// Whether it is a barrier whose team has threads that the roles around it keep out.
+  bool pairs_elsewhere(StmtId id) {
+    const auto* barrier = std::get_if<ir::Barrier>(&kernel_[id].op);
+    const Node& node = nodes_[id];
+    if (barrier == nullptr || !node.in_role) return false;
+    const auto members = threads_where(algebra_, barrier->team.mask, block_size_);
+    if (!members) return true;
+    const int unit = ir::unit_size(std::min(barrier->team.scope, ir::Scope::Block), block_size_);
+    for (int first = 0; first < block_size_; first += unit) {
+      bool present = false;
+      bool absent = false;
+      for (int thread = first; thread < std::min(first + unit, block_size_); ++thread)
+        (node.threads[thread] ? present : absent) |= (*members)[thread];
+      if (present && absent) return true;
+    }
+    return false;
+  }
+
+  void pin_from(StmtId start) {
+    for (std::vector<StmtId> pending = {start}; !pending.empty();) {
+      const StmtId id = pending.back();
+      pending.pop_back();
+      if (pinned_.insert(id).second)
+        std::ranges::copy(nodes_[id].after, std::back_inserter(pending));
+    }
   }
 
   bool covers(const ir::Team& outer, const ir::Team& inner) const {
@@ -144,7 +176,15 @@ class Eliminator {
 
   bool executed_by_whole_team(StmtId id, StmtId barrier) {
     const auto& nest = nodes_[barrier].nest;
-    return std::ranges::find(nest, nodes_[id].nest.back()) != nest.end();
+    if (std::ranges::find(nest, nodes_[id].nest.back()) == nest.end()) return false;
+    if (!uniformity_) {
+      std::vector<bool> threads(block_size_);
+      for (int thread = 0; thread < block_size_; ++thread)
+        threads[thread] = nodes_[barrier].threads[thread];
+      uniformity_.emplace(algebra_, body_, std::move(threads),
+                          std::get<ir::Barrier>(kernel_[barrier].op).team.scope);
+    }
+    return uniformity_->is_uniform(id);
   }
 
   void record(StmtId id, StmtId barrier, Side& side) {
@@ -192,11 +232,16 @@ class Eliminator {
 
   Algebra& algebra_;
   const ir::Kernel& kernel_;
+  const ir::Region& body_;
+  int block_size_;
   std::map<StmtId, Node> nodes_;
   std::vector<StmtId> order_;
   Effects in_copies_;
   Effects in_mmas_;
+  std::set<StmtId> pinned_;
   std::set<StmtId> dropped_;
+  /// Among the team of the barrier that is being judged.
+  std::optional<Uniformity> uniformity_;
 };
 
 /// A loop of MMAs that ends with an added barrier often needs it only once, afterwards. Repeating

@@ -11,17 +11,6 @@ constexpr int kThreads = 256;
 constexpr int kElementsPerBlock = 16 * kThreads;
 constexpr int kMaxBlocks = 4096;
 
-void find_tiles(const ir::Kernel& kernel, const ir::Region& region,
-                std::vector<ir::StmtId>& found) {
-  for (const ir::StmtId id : region) {
-    if (is_one_of<ir::Launch>(kernel[id])) continue;
-    if (is_one_of<ir::Fill, ir::Copy>(kernel[id])) found.push_back(id);
-    for (const ir::Region* nested : ir::operands_of(kernel[id]).regions) {
-      find_tiles(kernel, *nested, found);
-    }
-  }
-}
-
 ir::ExprId blocks_for(ir::Kernel& kernel, ir::ViewId destination) {
   ir::Builder builder(kernel);
   ir::ExprId elements = builder.integer(1);
@@ -36,7 +25,9 @@ ir::ExprId blocks_for(ir::Kernel& kernel, ir::ViewId destination) {
 
 void launch_host_tiles(ir::Kernel& kernel) {
   std::vector<ir::StmtId> tiles;
-  find_tiles(kernel, kernel.body, tiles);
+  walk_host(kernel, kernel.body, [&](ir::StmtId id) {
+    if (is_one_of<ir::Fill, ir::Copy>(kernel[id])) tiles.push_back(id);
+  });
   for (const ir::StmtId id : tiles) {
     ir::Stmt tile = kernel[id];
     const ir::Team grid{.scope = ir::Scope::Grid};

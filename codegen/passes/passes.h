@@ -3,9 +3,17 @@
 #include <functional>
 
 #include "ir/kernel.h"
+#include "ir/target.h"
 
-/// Rewrites of a backend's private copy of a kernel. Each keeps its meaning.
+/// The steps of `optimise`. Each keeps the meaning of every call that it does not refuse.
 namespace croq::codegen {
+
+/// Makes the kernel begin with exact checks of what the proofs and the hardware assume of its
+/// arguments.
+void add_entry_checks(ir::Kernel& kernel, const ir::Target& target);
+
+/// Checks at the kernel's start each assert of the host that the arguments decide. Gives those.
+ir::Region hoist_asserts(ir::Kernel& kernel);
 
 /// Gives each `Fill` and `Copy` of the host a launch of its own, with the whole grid as its team.
 void launch_host_tiles(ir::Kernel& kernel);
@@ -17,12 +25,16 @@ void drop_redundant_barriers(ir::Kernel& kernel);
 /// tell, so that neighbouring MMAs are in flight together.
 void sink_mma_waits(ir::Kernel& kernel);
 
-/// All of them, in order.
-void run_passes(ir::Kernel& kernel);
+using RegionRewrite = std::function<ir::Region(const ir::Region&)>;
 
 /// Replaces every region under `owner`, innermost first. `rewrite` may add statements.
-void rewrite_regions(ir::Kernel& kernel, ir::StmtId owner,
-                     const std::function<ir::Region(const ir::Region&)>& rewrite);
+void rewrite_regions(ir::Kernel& kernel, ir::StmtId owner, const RegionRewrite& rewrite);
+/// The same for the whole kernel, its body last.
+void rewrite_regions(ir::Kernel& kernel, const RegionRewrite& rewrite);
+
+/// Visits the statements outside every launch, and the launches themselves.
+void walk_host(const ir::Kernel& kernel, const ir::Region& region,
+               const std::function<void(ir::StmtId)>& visit);
 
 std::vector<ir::StmtId> launches_of(const ir::Kernel& kernel);
 

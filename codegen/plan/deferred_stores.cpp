@@ -54,6 +54,9 @@ std::vector<Range> rows_of(Planner& planner, ir::ViewId id) {
 /// Whether every issuer of the store meets, just before the write, every thread that may overwrite
 /// its source.
 bool is_guarded(Planner& planner, const Site& store, const Site& write, ir::ViewId written) {
+  // A multicast lands when another block issues it, whatever this one has met.
+  const auto* copy = std::get_if<ir::Copy>(&planner.kernel[write.id].op);
+  if (copy != nullptr && copy->multicast) return false;
   const auto* barrier =
       write.previous ? std::get_if<ir::Barrier>(&planner.kernel[write.previous].op) : nullptr;
   if (barrier == nullptr || barrier->team.scope > ir::Scope::Block) return false;

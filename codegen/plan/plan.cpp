@@ -79,6 +79,16 @@ void plan_local_buffers(Planner& planner) {
   }
 }
 
+void find_reused_events(Planner& planner) {
+  ir::walk(planner.kernel, planner.launch.body, [&](ir::StmtId id, const ir::Stmt& loop) {
+    if (!is_one_of<ir::For, ir::While>(loop)) return;
+    ir::walk(planner.kernel, {id}, [&](ir::StmtId, const ir::Stmt& stmt) {
+      if (const auto* init = std::get_if<ir::InitEvent>(&stmt.op))
+        planner.plan.reused_events.insert(init->event);
+    });
+  });
+}
+
 void chain_copies(Planner& planner, const ir::Region& region) {
   const auto blocks = [&](ir::StmtId id) {
     const auto* copy = std::get_if<ir::Copy>(&planner.kernel[id].op);
@@ -131,6 +141,7 @@ LaunchPlan plan_launch(Algebra& algebra, const ir::Launch& launch, const ir::Tar
   plan_registers(planner);
   plan_shared_memory(planner);
   plan_local_buffers(planner);
+  find_reused_events(planner);
   chain_copies(planner, launch.body);
   return std::move(planner.plan);
 }

@@ -182,6 +182,10 @@ struct LaunchPlan {
   bool has_grid_barrier = false;
   /// Whether `SetRegisters` is safe to obey.
   bool sets_registers = false;
+  /// The author's `maxnreg`, lowered to what the block has room for, or 0.
+  int max_registers = 0;
+  /// Events that may be set up more than once.
+  std::set<ir::EventId> reused_events;
   /// Loops that choose registers, and so must be unrolled.
   std::set<ir::StmtId> unrolled;
 

@@ -215,24 +215,26 @@ void plan_proxy_fences(Planner& planner) {
 }
 
 void plan_registers(Planner& planner) {
-  constexpr int kGranule = 8;
-  constexpr int kMaxRegisters = 255;
   const ir::Launch& launch = planner.launch;
+  const int most = static_cast<int>(planner.algebra.thread().range().high + 1);
+  // A kernel that used more than fit could not be launched.
+  planner.plan.max_registers =
+      std::min(launch.max_registers, ir::entry_registers(planner.target, {most}));
   const int threads = planner.plan.threads.value_or(0);
   if (!planner.plan.features.warpgroup_mma || threads == 0 || threads % ir::kWarpgroupSize != 0 ||
       !contains<ir::SetRegisters>(planner.kernel, launch.body)) {
     return;
   }
-  const int resident = std::max(launch.max_threads, threads) * std::max(launch.min_blocks, 1);
-  int initial = std::min(planner.target.registers_per_block / resident, kMaxRegisters);
-  if (launch.max_registers > 0) initial = std::min(initial, launch.max_registers);
-  initial = initial / kGranule * kGranule;
+  const int initial = ir::entry_registers(
+      planner.target,
+      {std::max(launch.max_threads, threads), launch.min_blocks, launch.max_registers});
   std::vector<int> held(threads / ir::kWarpgroupSize, initial);
   if (!collect_requests(planner, launch.body, std::vector<bool>(threads, true), initial, held))
     return;
   int excess = 0;
   for (const int count : held) excess += count - initial;
   planner.plan.sets_registers = excess <= 0;
+  if (planner.plan.sets_registers && launch.max_registers > 0) planner.plan.max_registers = initial;
 }
 
 }  // namespace croq::codegen

@@ -124,6 +124,10 @@ class CopyPlanner {
       usable &= algebra_.less_equal(algebra_.term(low), along.origin);
     }
     usable &= algebra_.less(0, edge);
+    // A store writes whole chunks, even past the end of the map's rows.
+    const int bytes = shared_.element_bytes();
+    if (!loads_ && clips_ && map_.box.empty() && edge.alignment() * bytes < kChunkBytes)
+      usable &= algebra_.multiple_of(min(along.origin + along.extent, edge) * bytes, kChunkBytes);
     const Term stride = on_host(axis.stride);
     // The host checks a stride that only it knows.
     if (!map_.box.empty() && stride.constant() && edge != 1) {

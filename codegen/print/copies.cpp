@@ -144,8 +144,11 @@ class Transfer {
 
   /// Writes zeros unless `inside`.
   void print_move(const Index& at, const Index& source, int64_t run, const Condition& inside) {
-    const std::string from = function_.address(*from_, source);
-    if (asynchronous_ && run * to_.element_bytes() >= kLeastAsyncBytes) {
+    const bool asynchronous = asynchronous_ && run * to_.element_bytes() >= kLeastAsyncBytes;
+    const std::string from = asynchronous && !inside.always()
+                                 ? function_.any_address(*from_, source)
+                                 : function_.address(*from_, source);
+    if (asynchronous) {
       function_.out.line("cq::move_async<{}>({}, {}{});", run, place(at), from,
                          inside.always() ? "" : ", " + function_.value(inside));
       return;

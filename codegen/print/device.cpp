@@ -46,8 +46,7 @@ class Frame {
       }
     }
     const int max_threads = static_cast<int>(function_.algebra.thread().range().high + 1);
-    const std::string head =
-        function_.unit.platform.kernel_head(launch_, max_threads, plan_.sets_registers);
+    const std::string head = function_.unit.platform.kernel_head(launch_, plan_, max_threads);
     const std::string declarator =
         fmt::format("{} {}({})", head, name, joined(parameters(variables), ","));
     return {declarator + ";\n", fmt::format("{} {{\n{}{}}}\n", declarator, unset, out_.text()),
@@ -148,6 +147,10 @@ class Frame {
   void declare_synchronisation() {
     for (const auto& [event, offset] : plan_.shared.events) {
       declare_shared("cq::Event", names_.events[event] = out_.claim(kernel_[event].name), offset);
+      // Only a valid barrier may be invalidated, as each trip of its loop does.
+      if (!plan_.reused_events.contains(event)) continue;
+      out_.line("if ({} == 0) cq::init_events({}, {}, 1);", function_.thread_name,
+                names_.events[event], kernel_[event].slots);
     }
     for (const auto& [future, offset] : plan_.shared.futures) {
       const std::string barriers = out_.claim(kernel_[future].name + "_done");

@@ -192,7 +192,15 @@ class DevicePrinter : public StatementPrinter {
       out_.line("const {} {} = {};", type_text, name, text);
       return name;
     };
-    std::string change = fmt::format(fmt::runtime(form.change), named("operand", value), type_text);
+    const std::string operand = named("operand", value);
+    std::string change = fmt::format(fmt::runtime(form.change), operand, type_text);
+    // A launch on the host keeps the arithmetic of the program's GPU.
+    if (adds && type == ir::Type::F32 &&
+        function_.unit.options.target->vendor == ir::Vendor::Nvidia &&
+        kernel_.buffer_of(op.view).storage == ir::Storage::Global) {
+      change = fmt::format("cq::add_flushing(old, {}{})", op.op == ir::AtomicOp::Sub ? "-" : "",
+                           operand);
+    }
     if (op.expected) {
       change = fmt::format("cq::same_bits(old, {}) ? {} : old",
                            named("expected", function_.value(op.expected)), change);
@@ -302,8 +310,9 @@ class DevicePrinter : public StatementPrinter {
 
   void emit(StmtId, const ir::InitEvent& op) {
     const ir::Event& declared = kernel_[op.event];
-    out_.line("if ({} == 0) cq::init_events({}, {}, {});", function_.thread_name,
-              names_.events.at(op.event), declared.slots, function_.value(declared.count));
+    out_.line("if ({} == 0) cq::{}_events({}, {}, {});", function_.thread_name,
+              plan_.reused_events.contains(op.event) ? "reset" : "init", names_.events.at(op.event),
+              declared.slots, function_.value(declared.count));
   }
 
   void emit(StmtId, const ir::Arrive& op) {

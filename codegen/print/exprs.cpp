@@ -1,8 +1,9 @@
 // Expressions as C++. The IR does its own arithmetic in 64 bits, which is slow on a GPU, so an
-// `S64` is computed as an `int` wherever its range allows, and throughout an address: a tensor has
-// fewer than 2^31 elements. Arithmetic that may wrap goes through functions, since C++ leaves it
-// undefined.
+// `S64` is computed as an `int` wherever its range allows, and an address in its low 32 bits: a
+// tensor has fewer than 2^31 elements. C++ leaves signed overflow undefined, so an operator is used
+// only where the ranges show that it cannot overflow, and a function that wraps everywhere else.
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -115,24 +116,35 @@ Text integer_literal(int64_t value, Type type) {
   return {fmt::format("{}{}", value, fits ? "" : "ll"), Level::Unary, fits};
 }
 
+/// The values of `operand` for which `operand + other`, or `operand - other`, can lie in `result`.
+Range solve(Range operand, Range result, Range other, bool subtracts) {
+  __extension__ using Exact = __int128;
+  const Exact low = subtracts ? Exact{result.low} + other.low : Exact{result.low} - other.high;
+  const Exact high = subtracts ? Exact{result.high} + other.high : Exact{result.high} - other.low;
+  return {static_cast<int64_t>(std::clamp<Exact>(low, operand.low, operand.high)),
+          static_cast<int64_t>(std::clamp<Exact>(high, operand.low, operand.high))};
+}
+
 class ExprPrinter {
  public:
   explicit ExprPrinter(Function& function)
       : function_(function), facts_(function.algebra.facts()) {}
 
-  Text exact(ExprId id) { return print(id, false); }
-
-  /// For an integer that fits an `int` wherever it matters.
-  Text fitting(ExprId id) {
-    const Text text = print(id, true);
-    const Type type = function_.kernel[id].type;
-    const bool is_int = type == Type::S64 ? text.narrow : type != Type::U32 && type != Type::U64;
+  /// The low 32 bits of an integer, as an `int`. `known` bounds its value where it is evaluated.
+  Text low_word(ExprId id, Range known = {}) {
+    const ir::Expr expr = function_.kernel[id];
+    if (expr.op == Op::Cast && expr.type == Type::S64 && !facts_.may_wrap(id))
+      return low_word(expr.operands[0], known);
+    if (expr.type == Type::S64 && expr.op >= Op::Add && expr.op <= Op::Mul)
+      return low_arithmetic(id, expr, known);
+    const Text text = exact(id);
+    const bool is_int =
+        expr.type == Type::S64 ? text.narrow : expr.type != Type::U32 && expr.type != Type::U64;
     return is_int ? Text{text.code, text.level, true}
                   : Text{"int(" + text.code + ")", Level::Primary, true};
   }
 
- private:
-  Text print(ExprId id, bool fits) {
+  Text exact(ExprId id) {
     const ir::Expr expr = function_.kernel[id];
     switch (expr.op) {
       case Op::Literal:
@@ -141,7 +153,7 @@ class ExprPrinter {
       case Op::Variable: return variable(id, expr);
       case Op::ThreadId: return {function_.thread_name};
       case Op::Load: return load(expr);
-      case Op::Cast: return cast(id, expr, fits);
+      case Op::Cast: return cast(id, expr);
       case Op::BitNot:
       case Op::Not: {
         const Text inner = exact(expr.operands[0]);
@@ -173,13 +185,42 @@ class ExprPrinter {
       case Op::And:
       case Op::Or: break;
     }
-    if (ir::is_integer(expr.type)) return integer(id, expr, fits);
+    if (ir::is_integer(expr.type)) return integer(id, expr);
     const Infix& infix = infix_of(expr.op);
     if (infix.symbol.empty() || expr.op == Op::Rem) {
       return {fmt::format("cq::{}({})", infix.function, list(expr))};
     }
     const Text left = exact(expr.operands[0]);
     return join(expr.op, left, exact(expr.operands[1]));
+  }
+
+ private:
+  Text low_arithmetic(ExprId id, const ir::Expr& expr, Range known) {
+    const Range own = facts_.range(id);
+    const Range result = facts_.may_wrap(id)
+                             ? Range{}
+                             : Range{std::max(own.low, known.low), std::min(own.high, known.high)};
+    Range a = facts_.range(expr.operands[0]);
+    Range b = facts_.range(expr.operands[1]);
+    if (expr.op != Op::Mul && result.fits_int()) {
+      a = solve(a, result, b, expr.op == Op::Sub);
+      b = expr.op == Op::Add ? solve(b, result, a, false) : solve(b, a, result, false);
+    } else if (result.fits_int()) {
+      // A factor is no larger than its product, unless the other is zero.
+      const Range most{std::min<int64_t>(result.low, 0), std::max<int64_t>(result.high, 0)};
+      if (b.low > 0) a = solve(a, most, {0, 0}, false);
+      if (a.low > 0) b = solve(b, most, {0, 0}, false);
+    }
+    const Text left = low_word(expr.operands[0], a);
+    const Text right = low_word(expr.operands[1], b);
+    const bool natural_product = expr.op == Op::Mul && a.low >= 0 && b.low >= 0;
+    if (!result.fits_int() || !(natural_product || (a.fits_int() && b.fits_int()))) {
+      return {fmt::format("cq::{}<int>({}, {})", infix_of(expr.op).function, left.code, right.code),
+              Level::Primary, true};
+    }
+    Text text = join(expr.op, left, right);
+    text.narrow = true;
+    return text;
   }
 
   static Text join(Op op, const Text& left, const Text& right) {
@@ -224,15 +265,12 @@ class ExprPrinter {
     return {text};
   }
 
-  Text cast(ExprId id, const ir::Expr& expr, bool fits) {
+  Text cast(ExprId id, const ir::Expr& expr) {
     const ExprId inner = expr.operands[0];
     const Type from = function_.kernel[inner].type;
     if ((expr.type == Type::S64 || expr.type == Type::S32) && !ir::is_float(from) &&
-        !facts_.may_wrap(id) && (fits || facts_.range(id).fits_int())) {
-      const bool unchanged = from != Type::S64 && from != Type::U32 && from != Type::U64;
-      Text text = unchanged && !fits ? exact(inner) : fitting(inner);
-      text.narrow = true;
-      return text;
+        !facts_.may_wrap(id) && facts_.range(id).fits_int()) {
+      return low_word(inner);
     }
     return {cast_text(exact(inner).code, from, expr.type)};
   }
@@ -280,14 +318,13 @@ class ExprPrinter {
     return join(Op::Div, {function_.warp_name}, {std::to_string(divisor / ir::kWarpSize)});
   }
 
-  Text integer(ExprId id, const ir::Expr& expr, bool fits) {
+  Text integer(ExprId id, const ir::Expr& expr) {
     if (const auto uniform = uniform_quotient(expr)) return *uniform;
-    // What we add to an address stays within the tensor at every step, whatever the operation.
-    const bool ours = id.index() >= function_.unit.first_generated_expr && expr.op != Op::Min &&
-                      expr.op != Op::Max;
-    const bool all_fit = fits && expr.type == Type::S64 && (expr.op <= Op::Mul || ours);
-    Text left = all_fit ? fitting(expr.operands[0]) : exact(expr.operands[0]);
-    Text right = all_fit ? fitting(expr.operands[1]) : exact(expr.operands[1]);
+    const Range mask = facts_.range(expr.operands[1]);
+    const bool low_bits =
+        expr.op == Op::BitAnd && expr.type == Type::S64 && mask.low >= 0 && mask.fits_int();
+    Text left = low_bits ? low_word(expr.operands[0]) : exact(expr.operands[0]);
+    Text right = exact(expr.operands[1]);
     const bool divides = expr.op == Op::Div || expr.op == Op::Rem || expr.op == Op::CeilDiv;
     if (const Range divisor = facts_.range(expr.operands[1]);
         divides && divisor.low <= 0 && divisor.high >= 0 && function_.checks_faults()) {
@@ -298,7 +335,7 @@ class ExprPrinter {
           Level::Primary, right.narrow};
     }
     const bool narrow = expr.type == Type::S64 && left.narrow && right.narrow &&
-                        (all_fit || (facts_.range(id).fits_int() && is_defined(id, expr, 32)));
+                        facts_.range(id).fits_int() && is_defined(id, expr, 32);
     const Infix& infix = infix_of(expr.op);
     if (infix.symbol.empty() || !(narrow || is_defined(id, expr, ir::bit_width(expr.type)))) {
       return {fmt::format("cq::{}<{}>({}, {})", infix.function,
@@ -322,12 +359,12 @@ class ExprPrinter {
 
 std::string Function::value(ExprId id) { return ExprPrinter(*this).exact(id).code; }
 
-std::string Function::index(const Term& term) {
-  return ExprPrinter(*this).fitting(algebra.expr(term)).code;
+std::string Function::index(const Term& term, Range known) {
+  return ExprPrinter(*this).low_word(algebra.expr(term), known).code;
 }
 
 std::string Function::operand(const Term& term) {
-  return ExprPrinter(*this).fitting(algebra.expr(term)).above(Level::Sum);
+  return ExprPrinter(*this).low_word(algebra.expr(term)).above(Level::Sum);
 }
 
 }  // namespace croq::codegen

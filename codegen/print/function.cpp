@@ -9,6 +9,8 @@ namespace croq::codegen {
 
 using ir::Type;
 
+constexpr Range kInsideBuffer{0, INT32_MAX};
+
 std::string Unit::where(Location location) const {
   if (entry.sources == nullptr || !location.file) return entry.kernel->name;
   return fmt::format("{}:{}", (*entry.sources)[location.file].path(), location.line);
@@ -89,11 +91,16 @@ Index Function::terms(const std::vector<ir::ExprId>& ids) {
 
 std::string Function::element(const Tile& tile, const Index& at) {
   const std::string base = name(tile.buffer);
-  return fmt::format("{}[{}]", base, index(tile.physical(at)));
+  return fmt::format("{}[{}]", base, index(tile.physical(at), kInsideBuffer));
 }
 
 std::string Function::address(const Tile& tile, const Index& at) {
   return tile.physical(at) == 0 ? name(tile.buffer) : "&" + element(tile, at);
+}
+
+std::string Function::any_address(const Tile& tile, const Index& at) {
+  const std::string base = name(tile.buffer);
+  return fmt::format("{} + ({})", base, index(tile.physical(at)));
 }
 
 bool Function::checks_faults() const {
@@ -130,7 +137,7 @@ std::string Function::checked_element(ir::ViewId view, const std::vector<ir::Exp
       requirement(value(good), where,
                   fmt::format("an index of `{}` is out of bounds", kernel[place.buffer].name));
   const std::string base = name(place.buffer);
-  return fmt::format("{}[({}, {})]", base, check, index(place.physical(at)));
+  return fmt::format("{}[({}, {})]", base, check, index(place.physical(at), kInsideBuffer));
 }
 
 Term Function::let(std::string_view wanted, const Term& term) {
@@ -171,12 +178,17 @@ void Function::loop(std::string_view wanted, const Term& begin, const Term& end,
   const ir::VariableId id =
       algebra.fresh(std::string(wanted), range, std::min(begin.alignment(), step.alignment()));
   const std::string first = index(begin);
-  const std::string last = operand(end);
   const std::string stride = index(step);
-  const std::string counter = variables_[id] = out.claim(wanted, false);
+  // The counter goes one step past its last value, which an `int` may not hold.
+  const bool fits = (end + step).range().high - 1 <= INT32_MAX;
+  const std::string last = fits ? operand(end) : fmt::format("unsigned({})", index(max(end, 0)));
+  const std::string counter = out.claim(fits ? wanted : "next", false);
   out.line("#pragma unroll{}", unroll == Unroll::Whole ? "" : unroll == Unroll::Some ? " 4" : " 1");
-  out.open(fmt::format("for (int {0} = {1}; {0} < {2}; {3})", counter, first, last,
-                       step == 1 ? "++" + counter : counter + " += " + stride));
+  out.open(fmt::format("for ({4} {0} = {1}; {0} < {2}; {3})", counter, first, last,
+                       step == 1 ? "++" + counter : counter + " += " + stride,
+                       fits ? "int" : "unsigned"));
+  if (fits) variables_[id] = counter;
+  if (!fits) out.line("const int {} = {};", declare(id), counter);
   body(algebra.term(id));
   out.close();
   out.release(counter);

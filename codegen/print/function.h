@@ -19,8 +19,6 @@ struct Unit {
   const Options& options;
   const Platform& platform;
   Algebra& algebra;
-  /// Expressions from here on were made by code generation.
-  size_t first_generated_expr = 0;
   /// Definitions by name, for the whole file.
   std::map<std::string, std::string>& instructions;
 
@@ -82,15 +80,18 @@ class Function {
   std::string value(ir::ExprId id);
   std::string value(const Term& term) { return value(algebra.expr(term)); }
   std::string value(const Condition& condition) { return value(algebra.expr(condition)); }
-  /// As an `int`, for a value that fits one wherever it is used.
-  std::string index(const Term& term);
+  /// Its low 32 bits, as an `int`. `known` must hold of it wherever the text is evaluated.
+  std::string index(const Term& term, Range known = {});
   /// The same, safe beside a comparison or after a `+`.
   std::string operand(const Term& term);
 
   Tile tile(ir::ViewId view);
   Index terms(const std::vector<ir::ExprId>& ids);
+  /// For an element that is accessed, and so lies in its buffer.
   std::string element(const Tile& tile, const Index& at);
   std::string address(const Tile& tile, const Index& at);
+  /// For one that may lie outside, and is then not accessed.
+  std::string any_address(const Tile& tile, const Index& at);
   /// The element that a `Load`, `Store` or `Atomic` names, with any check of its indices.
   std::string checked_element(ir::ViewId view, const std::vector<ir::ExprId>& indices,
                               Location where);

@@ -22,13 +22,13 @@ using ir::StmtId;
 constexpr int kAbiMaxRank = 8;
 
 /// Visits the statements that the host runs, but for those of ranks.
-void walk_host(const ir::Kernel& kernel, const ir::Region& region,
-               const std::function<void(const ir::Stmt&)>& visit) {
+void walk_outside_ranks(const ir::Kernel& kernel, const ir::Region& region,
+                        const std::function<void(const ir::Stmt&)>& visit) {
   for (const StmtId id : region) {
     if (is_one_of<ir::Launch>(kernel[id]) || ir::is_over_ranks(kernel[id])) continue;
     visit(kernel[id]);
     for (const ir::Region* nested : ir::operands_of(kernel[id]).regions)
-      walk_host(kernel, *nested, visit);
+      walk_outside_ranks(kernel, *nested, visit);
   }
 }
 
@@ -48,7 +48,8 @@ class HostPrinter : public StatementPrinter {
     }
     for (size_t nth = 0; nth < kernel_.parameters.size(); ++nth) bind(nth);
     if (unit_.options.checks >= RuntimeChecks::Entry) check_overlaps();
-    walk_host(kernel_, kernel_.body, [&](const ir::Stmt& stmt) { declare_ahead(stmt); });
+    choose_streams();
+    walk_outside_ranks(kernel_, kernel_.body, [&](const ir::Stmt& stmt) { declare_ahead(stmt); });
     print(kernel_.body);
     std::string unset;
     for (const ir::VariableId id : function_.variable_parameters()) {
@@ -97,7 +98,7 @@ class HostPrinter : public StatementPrinter {
   void bind(size_t nth) {
     const ir::Parameter& parameter = kernel_.parameters[nth];
     const std::string argument = fmt::format("arguments[{}]", nth);
-    if (parameter.kind == ir::ParameterKind::Stream) return out_.line("call.use_streams();");
+    if (parameter.kind == ir::ParameterKind::Stream) return;
     if (parameter.kind == ir::ParameterKind::Scalar) {
       const ir::Type type = kernel_[parameter.variable].type;
       return define(parameter.variable,
@@ -135,6 +136,23 @@ class HostPrinter : public StatementPrinter {
                   other, about(parameters[first]), ir::cpp_string(parameters[other].name));
       }
     }
+  }
+
+  /// A kernel whose work is all on named streams need not touch the context's.
+  void choose_streams() {
+    if (std::ranges::count(kernel_.parameters, ir::ParameterKind::Stream, &ir::Parameter::kind) ==
+        0)
+      return;
+    std::optional<int> first;
+    bool all_named = !mpi::uses_ranks(kernel_);
+    walk_host(kernel_, kernel_.body, [&](StmtId id) {
+      const auto* launch = std::get_if<ir::Launch>(&kernel_[id].op);
+      if (launch != nullptr && !first) first = launch->stream;
+      all_named &= launch != nullptr ? launch->stream && launch->device == ir::Device::Gpu
+                                     : own_effects(kernel_, kernel_[id]).empty();
+    });
+    out_.line("call.use_streams();");
+    if (first && all_named) out_.line("call.prefer_stream(arguments[{}].stream);", *first);
   }
 
   /// Launches take the addresses of variables, whatever block set them.
@@ -230,7 +248,8 @@ class HostPrinter : public StatementPrinter {
     const std::string indices = function.out.claim("indices");
     for (size_t axis = 0; axis < level.loops.size(); ++axis)
       rank.define(level.loops[axis]->index, fmt::format("{}[{}]", indices, axis));
-    walk_host(kernel_, *level.body, [&](const ir::Stmt& stmt) { rank.declare_ahead(stmt); });
+    walk_outside_ranks(kernel_, *level.body,
+                       [&](const ir::Stmt& stmt) { rank.declare_ahead(stmt); });
     rank.print(*level.body);
     std::ranges::move(rank.printed_.launches, std::back_inserter(printed_.launches));
     printed_.host.calls_cpp |= rank.printed_.host.calls_cpp;
@@ -362,9 +381,8 @@ PrintedKernel print_kernel(const Entry& entry, const std::string& name, const Op
                            const Platform& platform,
                            std::map<std::string, std::string>& instructions) {
   ir::Kernel kernel = *entry.kernel;
-  run_passes(kernel);
   Algebra algebra(kernel);
-  Unit unit{entry, options, platform, algebra, kernel.exprs.size(), instructions};
+  Unit unit{entry, options, platform, algebra, instructions};
   Function function(unit, nullptr);
   try {
     return HostPrinter(function, name).run();

@@ -17,8 +17,7 @@ struct PrintedKernel {
   PrintedFunction host;
 };
 
-/// Runs the passes on a copy of the entry's kernel and prints it. Throws `UsageError` for what the
-/// platform cannot express.
+/// Throws `UsageError` for what the platform cannot express.
 PrintedKernel print_kernel(const Entry& entry, const std::string& name, const Options& options,
                            const Platform& platform,
                            std::map<std::string, std::string>& instructions);

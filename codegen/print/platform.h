@@ -52,8 +52,8 @@ class Platform {
   /// A comment line that says how to compile the file by hand.
   virtual std::string build_hint(const ir::Target& target, bool fast_math) const = 0;
   /// What stands before a kernel's name.
-  virtual std::string kernel_head(const ir::Launch& launch, int max_threads,
-                                  bool sets_registers) const = 0;
+  virtual std::string kernel_head(const ir::Launch& launch, const LaunchPlan& plan,
+                                  int max_threads) const = 0;
 
   /// Asked for only when the features allow it.
   virtual Instruction instruction(const MmaForm&) const { return {}; }

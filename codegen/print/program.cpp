@@ -118,7 +118,9 @@ class ProgramPrinter {
 
   void print_in_place(const ir::Kernel& kernel) {
     if (!kernel.valid) return;
-    const auto entry = std::ranges::find(program_.entries, &kernel, &Entry::kernel);
+    const auto entry = std::ranges::find_if(program_.entries, [&](const Entry& other) {
+      return other.kernel->name == kernel.name && other.kernel->location == kernel.location;
+    });
     if (entry == program_.entries.end()) {
       text_ += ir::cpp_signature(kernel, "croq_") + ";\n";
       return;

@@ -39,16 +39,6 @@ struct Formatted {
   }
 };
 
-/// Whether evaluating it again, later in a loop, could give another value.
-bool can_change(const ir::Kernel& kernel, ir::ExprId id) {
-  bool changes = false;
-  ir::walk(kernel, id, [&](ir::ExprId, const ir::Expr& expr) {
-    changes |= expr.op == ir::Op::Load ||
-               (expr.variable && kernel[expr.variable].kind == ir::VariableKind::Mutable);
-  });
-  return changes;
-}
-
 bool is_class(Type type) {
   return ir::is_float(type) ? type < Type::F32 : ir::is_integer(type) && ir::bit_width(type) < 8;
 }

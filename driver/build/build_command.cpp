@@ -70,14 +70,19 @@ class BuildCommand : public Command {
     if (const std::string missing = backend.missing_tools(artifact); !missing.empty())
       throw UsageError(missing);
     if (!options.output.empty()) refuse_to_replace(options.output, file.report.sources);
-    const codegen::Program program =
-        no_verify_ ? program_of(file) : guarded_program_of(file, options);
+    const codegen::Program program = program_of(file);
     const std::string header =
         artifact == Artifact::Shared ? header_path(options, file.report.sources) : "";
     codegen::Options settings = codegen_options(options, file.report.path);
     settings.line_directives = !no_lines_;
-    codegen::Compiled compiled =
-        backend.compile(backend.generate(program, settings), artifact, settings);
+    std::string source;
+    try {
+      source =
+          CodeGenerator(file, options, !no_verify_).source_of(file.valid_kernels(), settings, true);
+    } catch (const ChecksUnfinished& error) {
+      return report_unfinished(error, file, options, console);
+    }
+    codegen::Compiled compiled = backend.compile(source, artifact, settings);
     if (verbose_) console.err << compiled.log;
     if (artifact == Artifact::Source) {
       print_result(compiled.bytes, options, console);

@@ -4,8 +4,8 @@
 
 #include <filesystem>
 
-#include "driver/verify/verify.h"
-#include "support/error.h"
+#include "driver/output.h"
+#include "support/codes/fault.h"
 
 namespace croq::driver {
 
@@ -43,15 +43,46 @@ codegen::Program program_of(const LoadedFile& file) {
   return program;
 }
 
-codegen::Program guarded_program_of(LoadedFile& file, const Options& options) {
-  codegen::Program program = program_of(file);
-  if (options.runtime_check == "none") return program;
-  for (codegen::Entry& entry : program.entries) {
-    GuardedKernel guarded = guard_kernel(*entry.kernel, options);
-    file.module.kernels[entry.kernel - file.module.kernels.data()] = std::move(guarded.kernel);
-    entry.bounds_proved = guarded.bounds_proved;
+ChecksUnfinished::ChecksUnfinished(const ir::Kernel& kernel)
+    : UsageError(
+          fmt::format("time ran out before the entry checks of `{}` were inferred", kernel.name)),
+      finding(codes::kLimitReached, kernel.location, what()) {
+  finding.kernel = kernel.name;
+  finding.hint = "raise `--timeout`";
+}
+
+int report_unfinished(const ChecksUnfinished& error, LoadedFile& file, const Options& options,
+                      Console& console) {
+  file.report.findings = {error.finding};
+  print_aside(file.report, options, console);
+  return kIncomplete;
+}
+
+const GuardedKernel& CodeGenerator::guarded(const ir::Kernel& kernel) {
+  if (const auto found = guarded_.find(&kernel); found != guarded_.end()) return found->second;
+  if (!infers_checks_ || options_.runtime_check == "none") return guarded_[&kernel] = {kernel};
+  GuardedKernel result = guard_kernel(kernel, options_);
+  if (options_.deadline && std::chrono::steady_clock::now() >= *options_.deadline)
+    throw ChecksUnfinished(kernel);
+  return guarded_[&kernel] = std::move(result);
+}
+
+ir::Kernel CodeGenerator::optimised(const ir::Kernel& kernel) {
+  return codegen::optimise(guarded(kernel).kernel, *options_.frontend.target);
+}
+
+std::string CodeGenerator::source_of(std::span<const ir::Kernel* const> kernels,
+                                     const codegen::Options& settings, bool with_cpp) {
+  codegen::Program program;
+  for (const ir::Kernel* kernel : kernels) {
+    const GuardedKernel& entry = guarded(*kernel);
+    program.entries.push_back({.kernel = &entry.kernel,
+                               .sources = &file_.report.sources,
+                               .bounds_proved = entry.bounds_proved});
+    with_cpp |= codegen::calls_cpp(*kernel);
   }
-  return program;
+  if (with_cpp) program.module = &file_.module;
+  return chosen_backend(options_).generate(program, settings);
 }
 
 }  // namespace croq::driver

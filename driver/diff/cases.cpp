@@ -5,12 +5,12 @@
 #include <algorithm>
 
 #include "difftest/sample.h"
-#include "driver/build/program.h"
 #include "driver/device_code.h"
 #include "driver/diff/skeleton.h"
 #include "driver/run/inputs.h"
 #include "driver/verify/verify.h"
 #include "ir/print.h"
+#include "support/codes/fault.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -27,8 +27,11 @@ bool includes_own_headers(std::string_view source) {
 
 }  // namespace
 
-UnitMaker::UnitMaker(LoadedFile& file, const Options& options)
-    : file_(file), options_(options), device_code_(load_device_code(file, options)) {}
+UnitMaker::UnitMaker(LoadedFile& file, const Options& options, bool infers_checks)
+    : file_(file),
+      options_(options),
+      generator_(file, options, infers_checks),
+      device_code_(load_device_code(file, options)) {}
 
 difftest::Unit UnitMaker::empty_unit() const {
   return {.path = file_.report.path,
@@ -72,6 +75,29 @@ bool UnitMaker::keeps_values(const ir::Kernel& kernel, const difftest::Rule& rul
   });
 }
 
+std::optional<Finding> UnitMaker::refusal(const ir::Kernel& kernel,
+                                          const difftest::Stimulus& stimulus) {
+  if (options_.runtime_check == "none") return std::nullopt;
+  ir::Kernel checks = generator_.optimised(kernel);
+  checks.result.reset();
+  checks.body.erase(std::ranges::find_if(checks.body,
+                                         [&](ir::StmtId id) {
+                                           const auto* check =
+                                               std::get_if<ir::Assert>(&checks[id].op);
+                                           return check == nullptr || !check->precondition;
+                                         }),
+                    checks.body.end());
+  interp::RunOptions options = run_options();
+  options.blocks.clear();
+  const Findings findings = interp::run(checks, stimulus.arguments, options).findings;
+  if (findings.empty()) return std::nullopt;
+  Finding finding(codes::kUnsupported, findings.front().location,
+                  "generated code refuses these arguments: " + findings.front().message);
+  finding.kernel = kernel.name;
+  finding.scenario = stimulus.scenario;
+  return finding;
+}
+
 void UnitMaker::add_findings(Findings findings) {
   Findings& known = file_.report.findings;
   for (Finding& finding : findings) {
@@ -104,12 +130,20 @@ std::vector<difftest::Case> UnitMaker::whole_cases(const ir::Kernel& kernel,
                                                    const Scenario& given) {
   std::vector<difftest::Case> cases;
   Findings findings;
+  Findings refusals;
   for (const Scenario& scenario : scenarios_for(kernel, given)) {
-    difftest::Reference reference = difftest::interpret(kernel, stimulus_for(kernel, scenario),
-                                                        run_options(), keeps_values(kernel, rule));
-    if (reference.work) cases.push_back(std::move(*reference.work));
+    const difftest::Stimulus stimulus = stimulus_for(kernel, scenario);
+    difftest::Reference reference =
+        difftest::interpret(kernel, stimulus, run_options(), keeps_values(kernel, rule));
     findings.insert(findings.end(), reference.findings.begin(), reference.findings.end());
+    if (!reference.work) continue;
+    if (auto refused = refusal(kernel, stimulus)) {
+      refusals.push_back(std::move(*refused));
+    } else {
+      cases.push_back(std::move(*reference.work));
+    }
   }
+  if (cases.empty()) add_findings(std::move(refusals));
   // A fault at only some of the shapes that we chose is for `croq verify` to judge.
   for (Finding& finding : findings) {
     if (!cases.empty()) finding.severity = std::min(finding.severity, Severity::Warning);
@@ -131,19 +165,18 @@ std::optional<difftest::Case> UnitMaker::large_case(const ir::Kernel& kernel,
   difftest::Reference reference =
       difftest::interpret(kernel, stimulus, run_options(), keeps_values(kernel, rule));
   add_findings(std::move(reference.findings));
+  if (auto refused = reference.work ? refusal(kernel, stimulus) : std::nullopt) {
+    add_findings({std::move(*refused)});
+    return std::nullopt;
+  }
   return std::move(reference.work);
 }
 
 std::string UnitMaker::source_of(const std::vector<const ir::Kernel*>& kernels,
-                                 std::vector<codegen::LaunchSurvey>* survey) const {
-  codegen::Program program;
-  for (const ir::Kernel* kernel : kernels) {
-    program.entries.push_back({kernel, &file_.report.sources});
-    if (codegen::calls_cpp(*kernel)) program.module = &file_.module;
-  }
+                                 std::vector<codegen::LaunchSurvey>* survey) {
   codegen::Options settings = codegen_options(options_, file_.report.path);
   settings.survey = survey;
-  return chosen_backend(options_).generate(program, settings);
+  return generator_.source_of(kernels, settings, false);
 }
 
 difftest::Library UnitMaker::library_of(std::string source, bool later) const {

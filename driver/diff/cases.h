@@ -7,7 +7,7 @@
 
 #include "difftest/prepare.h"
 #include "difftest/rule.h"
-#include "driver/load.h"
+#include "driver/build/program.h"
 #include "interp/device_code.h"
 
 namespace croq::driver {
@@ -15,7 +15,8 @@ namespace croq::driver {
 /// Makes the job for one file: its cases, by interpreting its kernels, and its libraries.
 class UnitMaker {
  public:
-  UnitMaker(LoadedFile& file, const Options& options);
+  /// `infers_checks` is as for `CodeGenerator`.
+  UnitMaker(LoadedFile& file, const Options& options, bool infers_checks = true);
 
   interp::DeviceCode* device_code() const { return device_code_.get(); }
   interp::RunOptions run_options() const;
@@ -28,7 +29,7 @@ class UnitMaker {
   /// `given` itself if it has every dimension; otherwise several small ones that agree with it.
   std::vector<Scenario> scenarios_for(const ir::Kernel& kernel, const Scenario& given) const;
   /// A case for each of those. One in which the interpreter finds a fault gives no case, and its
-  /// findings are added to the file's report.
+  /// findings are added to the file's report. Nor does one that the entry checks refuse.
   std::vector<difftest::Case> whole_cases(const ir::Kernel& kernel, const difftest::Rule& rule,
                                           const Scenario& given);
 
@@ -40,7 +41,7 @@ class UnitMaker {
 
   /// Throws `UsageError` if the backend cannot express a kernel.
   std::string source_of(const std::vector<const ir::Kernel*>& kernels,
-                        std::vector<codegen::LaunchSurvey>* survey = nullptr) const;
+                        std::vector<codegen::LaunchSurvey>* survey = nullptr);
   codegen::Compiled compile(std::string_view source, codegen::Artifact artifact) const;
   /// Compiles it unless `later`; source that needs the user's headers is always compiled here.
   difftest::Library library_of(std::string source, bool later) const;
@@ -50,10 +51,13 @@ class UnitMaker {
 
  private:
   bool keeps_values(const ir::Kernel& kernel, const difftest::Rule& rule);
+  /// Why generated code would refuse these arguments, if it would.
+  std::optional<Finding> refusal(const ir::Kernel& kernel, const difftest::Stimulus& stimulus);
   void add_findings(Findings findings);
 
   LoadedFile& file_;
   const Options& options_;
+  CodeGenerator generator_;
   std::unique_ptr<interp::DeviceCode> device_code_;
   /// The file as a machine without its headers would compile it.
   std::optional<ir::Module> alone_;

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <ostream>
 
+#include "difftest/device_arithmetic.h"
 #include "difftest/explain.h"
 #include "difftest/pack.h"
 #include "difftest/runner/supervisor.h"
@@ -42,6 +43,7 @@ class DiffCommand : public Command {
                 {"--shard", "I/N", "Take only this part of the files", &shard_},
                 {"--native", "FILE", "Also check this edited export, and time both", &native_},
                 {"--tolerance", "X", "Allow this relative error in floats", &tolerance_},
+                {"--no-verify", "", "Compare what `croq build --no-verify` makes", &no_verify_},
                 {"--time", "", "Time the last shape", &time_},
                 {"--sample", "", "Check small shapes whole, and --shape on a few blocks", &sample_},
                 {"--launches", "N",
@@ -83,7 +85,7 @@ class DiffCommand : public Command {
   }
 
   /// Finds what is missing before any work is done.
-  void check_request(const Options& options) const {
+  void check_request(const Options& options) {
     if (later_ && pack_.empty()) throw UsageError("--compile-later needs --pack");
     if (!native_.empty() && options.operands.size() != 1) {
       throw UsageError("--native goes with exactly one .co file");
@@ -92,7 +94,8 @@ class DiffCommand : public Command {
     chosen_backend(options);
     try {
       if (!later_) difftest::require_compiler(options.backend);
-      if (pack_.empty()) difftest::probe_device(options.backend, options.frontend.target->name);
+      if (pack_.empty())
+        device_ = difftest::probe_device(options.backend, options.frontend.target->name);
     } catch (const UsageError& error) {
       throw UsageError(fmt::format(
           "{}. To run elsewhere, use --pack DIR, and --compile-later if the compiler is there too",
@@ -103,7 +106,7 @@ class DiffCommand : public Command {
 
   void compare(LoadedFile& file, const Options& options, Progress& progress) {
     if (!native_.empty()) file.only_kernel();
-    UnitMaker maker(file, options);
+    UnitMaker maker(file, options, !no_verify_);
     difftest::Unit unit = maker.empty_unit();
     std::vector<const ir::Kernel*> kernels;
     for (const ir::Kernel* kernel : file.valid_kernels()) {
@@ -111,6 +114,8 @@ class DiffCommand : public Command {
       difftest::Subject subject;
       try {
         subject = make_subject(maker, *kernel, options);
+      } catch (const ChecksUnfinished& error) {
+        file.report.findings.push_back(error.finding);
       } catch (const UsageError& error) {
         const bool late = options.deadline && std::chrono::steady_clock::now() >= *options.deadline;
         if (gives_inputs(options) && !late) throw;
@@ -136,12 +141,14 @@ class DiffCommand : public Command {
       packed_.insert_or_assign(unit.path, std::move(unit));
       return;
     }
+    const difftest::Original original{&file.module, maker.device_code()};
+    difftest::expect_arithmetic_of(device_, unit, original);
     progress.set("running " + unit.path);
     // A kernel that shares the device with another is slow, and might be taken to hang.
     std::unique_lock lock(mutex_);
     const std::vector<difftest::UnitResults> results = difftest::run_units({&unit, 1}, settings_);
     lock.unlock();
-    difftest::add_results(unit, results[0], {&file.module, maker.device_code()}, file.report);
+    difftest::add_results(unit, results[0], original, file.report);
   }
 
   difftest::Subject make_subject(UnitMaker& maker, const ir::Kernel& kernel,
@@ -160,7 +167,7 @@ class DiffCommand : public Command {
 
   /// One library for all the kernels or, if that cannot be built, one for each that can.
   void add_libraries(difftest::Unit& unit, const std::vector<const ir::Kernel*>& kernels,
-                     const UnitMaker& maker, LoadedFile& file) const {
+                     UnitMaker& maker, LoadedFile& file) const {
     const auto add = [&](const std::vector<const ir::Kernel*>& together) {
       try {
         unit.libraries.push_back(maker.library_of(maker.source_of(together), later_));
@@ -200,8 +207,10 @@ class DiffCommand : public Command {
 
   std::string pack_, shard_, native_, tolerance_, launches_, launch_timeout_;
   bool later_ = false;
+  bool no_verify_ = false;
   bool time_ = false;
   bool sample_ = false;
+  std::string device_;
   difftest::RunSettings settings_;
   std::mutex mutex_;
   std::map<std::string, difftest::Unit> packed_;

@@ -19,12 +19,17 @@ class ExportCommand : public Command {
   int run(const Options& options, Console& console) override {
     LoadedFile file = load_file(options.operands[0], options);
     const ir::Kernel* kernel = file.only_kernel();
-    const UnitMaker maker(file, options);
+    UnitMaker maker(file, options);
     if (kernel != nullptr)
       verify_kernel(file, *kernel, options, {.device_code = maker.device_code()});
     const int status = print_aside(file.report, options, console);
     if (status != kSuccess || kernel == nullptr) return status;
-    std::string source = maker.source_of({kernel});
+    std::string source;
+    try {
+      source = maker.source_of({kernel});
+    } catch (const ChecksUnfinished& error) {
+      return report_unfinished(error, file, options, console);
+    }
     if (!no_headers_) source = tune::with_runtime_headers(source);
     // Once the file is edited, messages must point into it and not into the `.co` file.
     print_result(tune::without_line_directives(source), options, console);

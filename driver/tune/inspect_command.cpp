@@ -52,6 +52,8 @@ class Inspector {
       if (is_for_nvidia()) {
         resources_ = tune::parse_ptxas(maker_.compile(source, codegen::Artifact::Device).log);
       }
+    } catch (const ChecksUnfinished& error) {
+      file_.report.findings.push_back(error.finding);
     } catch (const UsageError& error) {
       result_.gaps.push_back(fmt::format("registers and spills are unknown: {}", error.what()));
     }

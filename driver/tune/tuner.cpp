@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "difftest/device_arithmetic.h"
 #include "difftest/explain.h"
 #include "driver/device_code.h"
 #include "driver/diff/cases.h"
@@ -179,7 +180,11 @@ std::vector<difftest::Unit> Tuner::prepare(std::span<const Candidate> candidates
 }
 
 void Tuner::measure(std::span<const Candidate> candidates, bool in_turns) {
-  const std::vector<difftest::Unit> units = prepare(candidates);
+  std::vector<difftest::Unit> units = prepare(candidates);
+  if (device_.empty())
+    device_ = difftest::probe_device(options_.backend, options_.frontend.target->name);
+  parallel_for(units.size(), options_.jobs,
+               [&](size_t nth) { difftest::expect_arithmetic_of(device_, units[nth]); });
   const auto record = [&](size_t unit, const difftest::UnitResults& results) {
     record_measurement(tree_, difftest::summarise(units[unit], results));
   };

@@ -49,6 +49,8 @@ class Tuner {
   Progress& progress_;
   difftest::RunSettings settings_;
   std::optional<double> tolerance_;
+  /// Empty until something is measured.
+  std::string device_;
   /// Guards the tree and the stimuli.
   std::mutex mutex_;
   /// The large inputs are drawn once, and kept by the signature of the kernels that take them.

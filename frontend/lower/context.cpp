@@ -34,7 +34,7 @@ std::optional<bool> decide(Context& cx, ExprId condition) {
   if (const auto value = cx.literal(condition)) return *value != 0;
   const ir::Expr expr = cx.kernel[condition];
   if (expr.op != ir::Op::LessEqual) return std::nullopt;
-  if (cx.range(expr.operands[0]).high <= cx.range(expr.operands[1]).low) return true;
+  if (cx.range(condition).low == 1) return true;
   return std::nullopt;
 }
 

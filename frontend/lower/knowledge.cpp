@@ -1,9 +1,9 @@
 #include "frontend/lower/knowledge.h"
 
 #include <algorithm>
-#include <array>
 #include <numeric>
 
+#include "ir/analysis/range.h"
 #include "ir/arithmetic.h"
 #include "ir/fragment_layout.h"
 #include "ir/query.h"
@@ -17,8 +17,6 @@ using ir::Op;
 
 /// Definitions feed one another, so without a bound their trees could double with each line.
 constexpr int kMaxTreeNodes = 200;
-/// Ranges are cut off here, which leaves room to add two of them.
-constexpr int64_t kHuge = int64_t{1} << 61;
 
 bool any_node(const ir::Kernel& kernel, ExprId root,
               const std::function<bool(const ir::Expr&)>& test) {
@@ -26,38 +24,6 @@ bool any_node(const ir::Kernel& kernel, ExprId root,
   bool found = false;
   ir::walk(kernel, root, [&](ExprId, const ir::Expr& expr) { found = found || test(expr); });
   return found;
-}
-
-Interval whole_range(ir::Type type) {
-  if (ir::is_float(type) || type == ir::Type::U64) return {-kHuge, kHuge};
-  return {std::max(ir::lowest(type), -kHuge), std::min(ir::highest(type), kHuge)};
-}
-
-int64_t saturating_product(int64_t left, int64_t right) {
-  int64_t product = 0;
-  if (__builtin_mul_overflow(left, right, &product))
-    return (left < 0) == (right < 0) ? kHuge : -kHuge;
-  return std::clamp(product, -kHuge, kHuge);
-}
-
-std::optional<Interval> binary_range(Op op, Interval a, Interval b) {
-  if (op == Op::Add) return Interval{a.low + b.low, a.high + b.high};
-  if (op == Op::Sub) return Interval{a.low - b.high, a.high - b.low};
-  if (op == Op::Min) return Interval{std::min(a.low, b.low), std::min(a.high, b.high)};
-  if (op == Op::Max) return Interval{std::max(a.low, b.low), std::max(a.high, b.high)};
-  if (op == Op::Mul) {
-    const auto [low, high] =
-        std::minmax({saturating_product(a.low, b.low), saturating_product(a.low, b.high),
-                     saturating_product(a.high, b.low), saturating_product(a.high, b.high)});
-    return Interval{low, high};
-  }
-  if (op == Op::BitAnd && b.low >= 0) return Interval{0, b.high};
-  if (a.low < 0 || b.low < 1) return std::nullopt;
-  if (op == Op::Rem) return Interval{0, std::min(a.high, b.high - 1)};
-  if (op != Op::Div && op != Op::CeilDiv) return std::nullopt;
-  const int64_t round_up = op == Op::CeilDiv ? 1 : 0;
-  return Interval{(a.low + round_up * (b.high - 1)) / b.high,
-                  a.high == kHuge ? kHuge : (a.high + round_up * (b.low - 1)) / b.low};
 }
 
 }  // namespace
@@ -160,41 +126,26 @@ bool Knowledge::is_small(ExprId id) const {
 }
 
 Interval Knowledge::range(ExprId id, const ThreadSet& threads) {
-  const ir::Expr& expr = kernel_[id];
-  const Interval whole = whole_range(expr.type);
-  if (ir::is_float(expr.type) || expr.type == ir::Type::U64 || !is_small(id)) return whole;
-  Interval found{kHuge, -kHuge};
-  if (expr.op == Op::Literal) {
-    found = {expr.integer, expr.integer};
-  } else if (const auto* values = threads.any() ? by_thread(id) : nullptr) {
-    for (int thread = 0; thread < kMaxBlockThreads; ++thread) {
-      if (!threads[thread]) continue;
-      found = {std::min(found.low, (*values)[thread]), std::max(found.high, (*values)[thread])};
+  ir::RangeAnalysis analysis(kernel_, [&](ExprId node) -> std::optional<ir::Bounds> {
+    const ir::Expr& expr = kernel_[node];
+    if (expr.op == Op::Literal || ir::is_float(expr.type)) return std::nullopt;
+    if (const auto* values = threads.any() ? by_thread(node) : nullptr) {
+      ir::Range found{INT64_MAX, INT64_MIN};
+      for (int thread = 0; thread < kMaxBlockThreads; ++thread) {
+        if (!threads[thread]) continue;
+        found = {std::min(found.low, (*values)[thread]), std::max(found.high, (*values)[thread])};
+      }
+      return ir::Bounds{found};
     }
-  } else {
-    found = operation_range(expr, threads);
-  }
-  const bool wraps = expr.op == Op::Cast || expr.type != ir::Type::S32;
-  if (wraps && (found.low < whole.low || found.high > whole.high)) return whole;
-  return {std::clamp(found.low, whole.low, whole.high),
-          std::clamp(found.high, whole.low, whole.high)};
-}
-
-Interval Knowledge::operation_range(const ir::Expr& expr, const ThreadSet& threads) {
-  const Interval whole = whole_range(expr.type);
-  const auto operand = [&](int nth) { return range(expr.operands[nth], threads); };
-  if (expr.op == Op::Variable) {
+    if (expr.op != Op::Variable) return std::nullopt;
     const Variable variable = (*this)[expr.variable];
-    return variable.definition ? range(variable.definition, threads)
-                               : variable.range.value_or(whole);
-  }
-  if (expr.op == Op::Cast) return operand(0);
-  if (expr.op == Op::Select) {
-    const std::array choices = {operand(1), operand(2)};
-    return {std::min(choices[0].low, choices[1].low), std::max(choices[0].high, choices[1].high)};
-  }
-  if (expr.op == Op::Load || expr.operands.size() != 2) return whole;
-  return binary_range(expr.op, operand(0), operand(1)).value_or(whole);
+    if (variable.definition) return analysis.of(variable.definition);
+    if (!variable.range) return std::nullopt;
+    return ir::Bounds{
+        {static_cast<int64_t>(variable.range->low), static_cast<int64_t>(variable.range->high)}};
+  });
+  const ir::Range found = is_small(id) ? analysis.of(id).range : ir::range_of(kernel_[id].type);
+  return {found.low, found.high};
 }
 
 const std::vector<int64_t>* Knowledge::by_thread(ExprId id) {

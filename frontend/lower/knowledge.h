@@ -20,9 +20,10 @@ int lowest_thread(const ThreadSet& threads);
 /// The parts of `threads` that lie in different units of a scope; empty ones are left out.
 std::vector<ThreadSet> split_by_unit(const ThreadSet& threads, ir::Scope scope);
 
+/// An `ir::Range`, with room to add and subtract its ends.
 struct Interval {
-  int64_t low = 0;
-  int64_t high = 0;
+  __extension__ __int128 low = 0;
+  __extension__ __int128 high = 0;
 };
 
 /// What can be told about a kernel's integer expressions without a solver.
@@ -58,7 +59,7 @@ class Knowledge {
   /// Whether it is cheap to walk as a tree.
   bool is_small(ir::ExprId id) const;
 
-  /// Bounds its value for these threads, given that no signed index overflows.
+  /// Bounds its value for these threads.
   Interval range(ir::ExprId id, const ThreadSet& threads);
 
   /// Its value in each thread, if the thread's id alone decides it. The answer stays valid.
@@ -68,7 +69,6 @@ class Knowledge {
 
  private:
   std::optional<std::vector<int64_t>> tabulate(ir::ExprId id);
-  Interval operation_range(const ir::Expr& expr, const ThreadSet& threads);
 
   ir::Kernel& kernel_;
   ir::Builder build_;

@@ -13,7 +13,6 @@ namespace {
 using ir::Op;
 
 constexpr int kBarrierBytes = 8;
-constexpr int kRegisterGranule = 8;
 
 int attribute_value(Context& cx, const ast::Expr& expr, std::string_view what, int most) {
   if (expr.kind == ast::ExprKind::Name && expr.text == "_") return 0;
@@ -133,10 +132,17 @@ void check_registers(Context& cx) {
   const OpenLaunch& open = *cx.launch;
   const int threads = open.known.threads;
   if (open.register_requests.empty() || threads < ir::kWarpgroupSize) return;
-  const int share = cx.target().registers_per_block / std::max(open.launch.min_blocks, 1) /
-                    std::max(threads, open.launch.max_threads);
-  const int cap = open.launch.max_registers > 0 ? open.launch.max_registers : ir::kMaxRegisters + 1;
-  const int initial = std::min(share, cap) / kRegisterGranule * kRegisterGranule;
+  const ir::Launch& launch = open.launch;
+  if (const int room = ir::entry_registers(cx.target(), {threads}); launch.max_registers > room) {
+    cx.report(codes::kRegisterBudget, open.location,
+              fmt::format("`maxnreg` starts each of {} threads with {} registers, but the block "
+                          "has room for {}; the launch fails",
+                          threads, launch.max_registers, room),
+              "`maxnreg` is the count before any request; lower it or leave it out");
+    return;
+  }
+  const int initial = ir::entry_registers(cx.target(), {std::max(threads, launch.max_threads),
+                                                        launch.min_blocks, launch.max_registers});
   int needed = 0;
   std::string counts;
   const RegisterRequest* largest = &open.register_requests.front();

@@ -101,6 +101,60 @@ TEST(Ordering, RegistersMoveOnlyWhenTheRequestsCanBeMet) {
   EXPECT_THAT(ordering_of(with_registers("wg == 0 && b == 1", 40, 232)), ElementsAre());
 }
 
+TEST(Ordering, MaxnregIsLoweredToWhatTheBlockHasRoomFor) {
+  const auto source = [](const std::string& registers) {
+    return Loaded("__co__ void k(global s32 [416] y) { [[maxnreg(" + registers +
+                  ")]] parallel b by 1 : block { parallel t by 416 : thread { y.at(t) = t; } } }")
+        .source();
+  };
+  EXPECT_EQ(occurrences(source("100"), "__maxnreg__(100)"), 1);
+  EXPECT_EQ(occurrences(source("152"), "__maxnreg__(128)"), 1);
+}
+
+/// Two warps wait on `slot` and then copy together.
+int barriers_after_wait_on(const std::string& slot) {
+  const std::string source = Loaded(R"(__co__ void k(global f32 [2, 32] y) {
+    parallel b by 1 : block {
+      shared f32 [2, 32] s;
+      shared event<32> full[2];
+      parallel w by 4 : group, t by 32 : thread {
+        inthreads.async (w >= 2) { s.at(w - 2, t) = 1.0f; trigger full.at(w - 2); }
+        inthreads.async (w < 2) { wait full.at()" +
+                                    slot + "); dma.copy s => y; }}}}")
+                                 .source();
+  return occurrences(source, "cq::sync_warps");
+}
+
+TEST(Ordering, AWaitStandsInForABarrierOnlyIfTheWholeTeamMakesItAlike) {
+  EXPECT_EQ(barriers_after_wait_on("0"), 0);
+  EXPECT_EQ(barriers_after_wait_on("w"), 1);
+}
+
+TEST(Ordering, AnEventInALoopIsInvalidatedBeforeItIsSetUpAgain) {
+  const auto with = [](const std::string& head) {
+    return Loaded("__co__ void k() { parallel b by 1 : block { " + head +
+                  "{ shared event<32> e[1]; parallel t by 32 : thread { trigger e.at(0); wait "
+                  "e.at(0); } } } }")
+        .source();
+  };
+  EXPECT_EQ(occurrences(with("if (b == 0)"), "cq::reset_events"), 0);
+  EXPECT_EQ(occurrences(with("foreach i in [3]"), "cq::reset_events"), 1);
+  EXPECT_EQ(occurrences(with("foreach i in [3]"), "cq::init_events"), 1);
+}
+
+TEST(Tma, AStoreThatEndsWithinAChunkIsLeftToItsThread) {
+  const auto source = [](const std::string& columns) {
+    return Loaded(R"(__co__ void k(global f32 [8, 64] y) { parallel b by 1 : block {
+      shared f32 [8, 64] tile;
+      parallel t by 64 : thread { foreach r in [8] { tile.at(r, t) = 1.0f; } }
+      tma.copy tile => y.view(8, )" +
+                  columns + ").from(0, 0).subspan(8, 64).at(0, 0); } }")
+        .source();
+  };
+  EXPECT_EQ(occurrences(source("52"), "cq::commit_stores"), 1);
+  EXPECT_EQ(occurrences(source("50"), "cq::commit_stores"), 0);
+}
+
 TEST(Ordering, AnEventBetweenBlocksOrdersGlobalMemoryOnlyIfThatIsWritten) {
   const auto with = [](const std::string& before) {
     return Loaded(

@@ -63,11 +63,14 @@ typedef union croq_value {
 typedef struct croq_context {
   uint32_t abi_version;
   uint32_t flags;
-  /* For launches that name no stream. */
+  /* For launches that name no stream. A call is one piece of work on it: the streams that the
+   * kernel names start after what it holds, and it waits for them. If it is null and the kernel
+   * names a stream for all its work, the first that it names takes its place. */
   void* stream;
   /* Device memory for the kernel's own buffers, aligned to 256 bytes, or null on failure. All but
-   * a returned one are released before the call ends, in stream order unless `CROQ_WAIT` is set.
-   * Without these two, the driver's allocator is used and `free_result` frees a returned one. */
+   * a returned one are released before the call ends, in the order of `stream` unless `CROQ_WAIT`
+   * is set. Without these two, the driver's stream-ordered allocator is used, and `free_result`
+   * frees a returned one. */
   void* (*allocate)(void* user, size_t bytes);
   void (*release)(void* user, void* data);
   void* user;

@@ -150,6 +150,12 @@ class Device {
   /// Null if there is no room.
   void* allocate(size_t bytes) { return aligned_alloc(cpu::kAlignment, cpu::aligned_size(bytes)); }
   static void release(void* data) { free(data); }
+  void* allocate_in_order(size_t bytes, void* /*stream*/) { return allocate(bytes); }
+  void release_in_order(void* data, void* /*stream*/) { release(data); }
+
+  void mark(void* /*stream*/) {}
+  void follow_mark(void* /*stream*/) {}
+  void order(void* /*first*/, void* /*then*/) {}
 
   void copy_in(void* to, const void* from, size_t bytes, void* /*stream*/) {
     memcpy(to, from, bytes);
@@ -157,7 +163,9 @@ class Device {
   void copy_out(void* to, const void* from, size_t bytes, void* /*stream*/) {
     memcpy(to, from, bytes);
   }
-  void clear(void* data, size_t bytes, void* /*stream*/) { memset(data, 0, bytes); }
+  void set(void* data, unsigned char value, size_t bytes, void* /*stream*/) {
+    memset(data, value, bytes);
+  }
   void wait(void* /*stream*/, const char* /*where*/) {}
   void wait_all(const char* /*where*/) {}
 

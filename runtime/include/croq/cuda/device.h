@@ -119,6 +119,14 @@ CROQ_DEVICE void init_events(Event* events, int slots, int count) {
 #endif
 }
 
+/// For events that have been set up before: initialising a valid barrier is undefined.
+CROQ_DEVICE void reset_events(Event* events, int slots, int count) {
+  for (int slot = 0; slot < slots; ++slot) {
+    asm volatile("mbarrier.inval.shared.b64 [%0];" ::"r"(shared_address(events + slot)) : "memory");
+  }
+  init_events(events, slots, count);
+}
+
 CROQ_DEVICE void arrive(Event* event) {
   asm volatile(
       "{ .reg .b64 state; mbarrier.arrive.shared.b64 state, [%0]; }" ::"r"(shared_address(event))

@@ -16,7 +16,10 @@ class Driver {
 
   // Values of `CUresult` and of attributes.
   static constexpr int kNoBinaryForGpu = 209;
+  static constexpr int kNotSupported = 801;
+  static constexpr int kStaticSharedBytes = 1;
   static constexpr int kMaxDynamicSharedBytes = 8;
+  static constexpr unsigned kEventWithoutTiming = 2;
 
   static const Driver& get() {
     static const Driver driver;
@@ -43,6 +46,17 @@ class Driver {
         fail(CROQ_NO_DEVICE, "the NVIDIA driver is too old: it lacks %s", name);
     }
     int operator()(Arguments... arguments) const { return function(arguments...); }
+    int (*function)(Arguments...);
+  };
+
+  /// One that the code can do without.
+  template <typename... Arguments>
+  struct Optional {
+    Optional(void* library, const char* name)
+        : function(reinterpret_cast<int (*)(Arguments...)>(dlsym(library, name))) {}
+    int operator()(Arguments... arguments) const {
+      return function != nullptr ? function(arguments...) : kNotSupported;
+    }
     int (*function)(Arguments...);
   };
 
@@ -75,6 +89,12 @@ class Driver {
   Symbol<Handle> wait_stream{library_, "cuStreamSynchronize"};
   Symbol<void**, size_t> allocate{library_, "cuMemAlloc_v2"};
   Symbol<void*> release{library_, "cuMemFree_v2"};
+  Optional<void**, size_t, Handle> allocate_in_order{library_, "cuMemAllocAsync"};
+  Optional<void*, Handle> release_in_order{library_, "cuMemFreeAsync"};
+  Optional<Handle*, unsigned> create_event{library_, "cuEventCreate"};
+  Optional<Handle> destroy_event{library_, "cuEventDestroy_v2"};
+  Optional<Handle, Handle> record_event{library_, "cuEventRecord"};
+  Optional<Handle, Handle, unsigned> await_event{library_, "cuStreamWaitEvent"};
   Symbol<void*, const void*, size_t, Handle> copy_in{library_, "cuMemcpyHtoDAsync_v2"};
   Symbol<void*, const void*, size_t, Handle> copy_out{library_, "cuMemcpyDtoHAsync_v2"};
   Symbol<void*, unsigned char, size_t, Handle> set_bytes{library_, "cuMemsetD8Async"};
@@ -82,6 +102,7 @@ class Driver {
       library_, "cuLibraryLoadData"};
   Symbol<Handle*, Handle, const char*> find_kernel{library_, "cuLibraryGetKernel"};
   Symbol<Handle*, Handle> function_of{library_, "cuKernelGetFunction"};
+  Optional<int*, int, Handle> get_attribute{library_, "cuFuncGetAttribute"};
   Symbol<Handle, int, int> set_attribute{library_, "cuFuncSetAttribute"};
   Symbol<Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle,
          void**, void**>

@@ -3,6 +3,7 @@
 // The host side of generated CUDA. Under nvcc the kernels are in the same object file. Under any
 // other compiler they are in the file that `CROQ_IMAGE` names, which is embedded here.
 
+#include "../kernel/lock.h"
 #include "driver.h"
 #include "tensor_map.h"
 
@@ -27,6 +28,14 @@ class Device {
   /// A launch that needs more must ask for it.
   static constexpr int kDefaultSharedBytes = 48 << 10;
 
+  Device() = default;
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  ~Device() {
+    if (mark_ != nullptr) driver_->destroy_event(mark_);
+    if (link_ != nullptr) driver_->destroy_event(link_);
+  }
+
   void start(int nth) {
     driver_ = &Driver::get();
     Driver::Handle context = nullptr;
@@ -42,12 +51,36 @@ class Device {
 
   /// Null if there is no room.
   void* allocate(size_t bytes) {
-    constexpr int kOutOfMemory = 2;
     void* data = nullptr;
     const int status = driver_->allocate(&data, bytes);
     if (status == kOutOfMemory) return nullptr;
     check(status, "allocating");
     return data;
+  }
+
+  /// The same, for what follows on a stream.
+  void* allocate_in_order(size_t bytes, void* stream) {
+    void* data = nullptr;
+    const int status = driver_->allocate_in_order(&data, bytes, stream);
+    has_pools_ = status != Driver::kNotSupported;
+    if (!has_pools_) return allocate(bytes);
+    if (status == kOutOfMemory) return nullptr;
+    check(status, "allocating");
+    return data;
+  }
+
+  void release_in_order(void* data, void* stream) {
+    if (!has_pools_) return release(data);
+    driver_->release_in_order(data, stream);
+  }
+
+  /// Notes where a stream stands, for others to follow.
+  void mark(void* stream) { record(mark_, stream); }
+  void follow_mark(void* stream) { await(mark_, stream); }
+  /// What is queued on `then` from now on waits for what has been queued on `first`.
+  void order(void* first, void* then) {
+    record(link_, first);
+    await(link_, then);
   }
 
   /// It runs in destructors, and fails only after an error that has been or will be reported.
@@ -63,8 +96,8 @@ class Device {
   void copy_out(void* to, const void* from, size_t bytes, void* stream) {
     check(driver_->copy_out(to, from, bytes, stream), "copying from the GPU");
   }
-  void clear(void* data, size_t bytes, void* stream) {
-    check(driver_->set_bytes(data, 0, bytes, stream), "clearing memory");
+  void set(void* data, unsigned char value, size_t bytes, void* stream) {
+    check(driver_->set_bytes(data, value, bytes, stream), "setting memory");
   }
   void wait(void* stream, const char* where) {
     driver_->check(driver_->wait_stream(stream), "the kernel", where);
@@ -80,9 +113,10 @@ class Device {
     }
     const Driver::Handle handle = find(function, where);
     const auto bytes = static_cast<unsigned>(shape.shared_bytes);
-    if (bytes > kDefaultSharedBytes) {
-      driver_->check(driver_->set_attribute(handle, Driver::kMaxDynamicSharedBytes, bytes),
-                     "reserving shared memory", where);
+    LimitLock lock;
+    if (shape.shared_bytes > shared_limit(handle)) {
+      lock.acquire();
+      raise_shared_limit(handle, static_cast<int>(bytes), where);
     }
     const long long* grid = shape.grid;
     driver_->check(shape.cooperative
@@ -133,7 +167,44 @@ class Device {
   }
 
  private:
+  static constexpr int kOutOfMemory = 2;
+
   void check(int status, const char* doing) const { driver_->check(status, doing, "CUDA"); }
+
+  /// Without events, the host waits instead.
+  void record(Driver::Handle& event, void* stream) {
+    if (event == nullptr) {
+      const int status = driver_->create_event(&event, Driver::kEventWithoutTiming);
+      if (status == Driver::kNotSupported) return wait(stream, "CUDA");
+      check(status, "making an event");
+    }
+    check(driver_->record_event(event, stream), "recording an event");
+  }
+  void await(Driver::Handle event, void* stream) {
+    if (event != nullptr) check(driver_->await_event(stream, event, 0), "ordering two streams");
+  }
+
+  /// It starts as what the kernel's `__shared__` variables leave of the default.
+  int shared_limit(Driver::Handle function) const {
+    int bytes = kDefaultSharedBytes;
+    driver_->get_attribute(&bytes, Driver::kMaxDynamicSharedBytes, function);
+    return bytes;
+  }
+
+  /// It is never lowered, since another thread may be about to launch with more.
+  void raise_shared_limit(Driver::Handle function, int bytes, const char* where) const {
+    if (bytes <= shared_limit(function)) return;
+    const int status = driver_->set_attribute(function, Driver::kMaxDynamicSharedBytes, bytes);
+    int own = 0;
+    if (status != 0 && driver_->get_attribute(&own, Driver::kStaticSharedBytes, function) == 0 &&
+        own > 0) {
+      fail(CROQ_REJECTED,
+           "%s: a block needs %d bytes of shared memory and %d for `__shared__` variables, which "
+           "is more than this GPU has",
+           where, bytes, own);
+    }
+    driver_->check(status, "reserving shared memory", where);
+  }
 
 #ifdef __CUDACC__
   Driver::Handle find(const Function& function, const char* where) const {
@@ -159,6 +230,9 @@ class Device {
 #endif
 
   const Driver* driver_ = nullptr;
+  Driver::Handle mark_ = nullptr;
+  Driver::Handle link_ = nullptr;
+  bool has_pools_ = true;
 };
 
 }  // namespace croq::kernel

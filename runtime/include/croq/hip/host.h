@@ -5,6 +5,7 @@
 #include <hip/hip_runtime.h>
 
 #include "../kernel/failure.h"
+#include "../kernel/lock.h"
 
 #define CROQ_FUNCTION(name) {reinterpret_cast<const void*>(name)}
 
@@ -19,6 +20,14 @@ class Device {
   static constexpr long long kMaxGrid[3] = {0x7FFFFFFF, 0xFFFF, 0xFFFF};
   /// The hardware counts an axis in threads, with 32 bits.
   static constexpr long long kMaxThreadsAlongAxis = 0xFFFFFFFF;
+
+  Device() = default;
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  ~Device() {
+    if (mark_ != nullptr) static_cast<void>(hipEventDestroy(mark_));
+    if (link_ != nullptr) static_cast<void>(hipEventDestroy(link_));
+  }
 
   void start(int nth) {
     int count = 0;
@@ -37,6 +46,31 @@ class Device {
     return data;
   }
 
+  /// The same, for what follows on a stream.
+  void* allocate_in_order(size_t bytes, void* stream) {
+    void* data = nullptr;
+    const hipError_t status = hipMallocAsync(&data, bytes, on(stream));
+    has_pools_ = status != hipErrorNotSupported;
+    if (!has_pools_) return allocate(bytes);
+    if (status == hipErrorOutOfMemory) return nullptr;
+    check(status, "allocating");
+    return data;
+  }
+
+  void release_in_order(void* data, void* stream) {
+    if (!has_pools_) return release(data);
+    static_cast<void>(hipFreeAsync(data, on(stream)));
+  }
+
+  /// Notes where a stream stands, for others to follow.
+  void mark(void* stream) { record(mark_, stream); }
+  void follow_mark(void* stream) { await(mark_, stream); }
+  /// What is queued on `then` from now on waits for what has been queued on `first`.
+  void order(void* first, void* then) {
+    record(link_, first);
+    await(link_, then);
+  }
+
   /// It waits for the device, and fails only after an error that has been or will be reported.
   static void release(void* data) { static_cast<void>(hipFree(data)); }
 
@@ -47,8 +81,8 @@ class Device {
     check(hipMemcpyAsync(to, from, bytes, hipMemcpyDeviceToHost, on(stream)),
           "copying from the GPU");
   }
-  void clear(void* data, size_t bytes, void* stream) {
-    check(hipMemsetAsync(data, 0, bytes, on(stream)), "clearing memory");
+  void set(void* data, unsigned char value, size_t bytes, void* stream) {
+    check(hipMemsetAsync(data, value, bytes, on(stream)), "setting memory");
   }
   void wait(void* stream, const char* where) {
     check(hipStreamSynchronize(on(stream)), "the kernel", where);
@@ -68,6 +102,8 @@ class Device {
     const dim3 block(shape.threads);
     const auto bytes = static_cast<unsigned>(shape.shared_bytes);
 #ifdef __HIP_PLATFORM_NVIDIA__
+    LimitLock lock;
+    lock.acquire();
     check(hipFuncSetAttribute(function.address, hipFuncAttributeMaxDynamicSharedMemorySize, bytes),
           "reserving shared memory", where);
 #endif
@@ -86,6 +122,19 @@ class Device {
     fail(status == hipErrorNoBinaryForGpu ? CROQ_NO_DEVICE : CROQ_FAILED, "%s: %s failed: %s",
          where, doing, hipGetErrorString(status));
   }
+
+  static void record(hipEvent_t& event, void* stream) {
+    if (event == nullptr)
+      check(hipEventCreateWithFlags(&event, hipEventDisableTiming), "making an event");
+    check(hipEventRecord(event, on(stream)), "recording an event");
+  }
+  static void await(hipEvent_t event, void* stream) {
+    check(hipStreamWaitEvent(on(stream), event, 0), "ordering two streams");
+  }
+
+  hipEvent_t mark_ = nullptr;
+  hipEvent_t link_ = nullptr;
+  bool has_pools_ = true;
 };
 
 }  // namespace croq::kernel

@@ -101,11 +101,17 @@ inline void expect_fits(const LaunchShape& shape, int max_threads, s64 max_share
 class Call {
  public:
   /// With `blocking`, the host waits after each launch that is not asynchronous, as the language
-  /// says. Without, the order of the stream stands in for that.
-  Call(croq_context& context, bool blocking) : context_(context), blocking_(blocking) {}
+  /// says. Without, it only queues work, and one stream stands in for the host: a named stream
+  /// starts from where that one stood when the host last waited, and is joined to it again.
+  Call(croq_context& context, bool blocking)
+      : context_(context), blocking_(blocking), home_(context.stream) {}
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
   ~Call() {
+    try {
+      rejoin();
+    } catch (const Failure&) {  // NOLINT(bugprone-empty-catch): the call has failed already.
+    }
     while (Allocation* allocation = allocations_) {
       allocations_ = allocation->next;
       if (allocation->tensor.data != nullptr) release(allocation->tensor.data);
@@ -120,9 +126,14 @@ class Call {
     started_ = true;
     return device_;
   }
-  void* stream() const { return context_.stream; }
+  void* stream() const { return home_; }
   /// For a kernel that names streams, which no single one orders.
-  void use_streams() { blocking_ = many_streams_ = true; }
+  void use_streams() { many_streams_ = true; }
+  /// For one that does nothing on the context's stream. If that is the default one, the call keeps
+  /// off it, since it would hold up other streams and cannot be captured.
+  void prefer_stream(void* named) {
+    if (!blocking_ && home_ == nullptr) home_ = named;
+  }
 
   /// Memory that lasts until the call ends, unless it is returned.
   void* allocate(croq_tensor tensor, const char* what) {
@@ -145,7 +156,8 @@ class Call {
   /// An `unsigned` that is zero for what follows on the stream.
   void* counter(void* on, const char* what) {
     void* data = own({}, sizeof(unsigned), what);
-    device().clear(data, sizeof(unsigned), on);
+    fork(on);
+    device().set(data, 0, sizeof(unsigned), on);
     return data;
   }
 
@@ -162,18 +174,26 @@ class Call {
   void launch(const Function& function, const LaunchShape& shape, void* on, void** arguments,
               const char* where) {
     if (shape.grid[0] <= 0 || shape.grid[1] <= 0 || shape.grid[2] <= 0) return;
+    fork(on);
     device().launch(function, shape, on, arguments, where);
     last_launch_ = where;
   }
   /// After a launch that is not asynchronous.
-  void settle() {
-    if (blocking_) wait();
-  }
+  void settle() { blocking_ ? wait() : join(); }
   /// After one on a named stream.
-  void settle(void* on) { device().wait(on, last_launch_); }
+  void settle(void* on) {
+    if (blocking_) return device().wait(on, last_launch_);
+    for (int nth = 0; nth < forked_count_; ++nth) {
+      if (forked_[nth] != on) continue;
+      device_.order(on, home_);
+      forked_[nth] = forked_[--forked_count_];
+    }
+    marked_ = false;
+  }
   void wait() {
     if (!started_) return;
-    many_streams_ ? device_.wait_all(last_launch_) : device_.wait(stream(), last_launch_);
+    join();
+    blocking_&& many_streams_ ? device_.wait_all(last_launch_) : device_.wait(home_, last_launch_);
   }
 
   void copy_in(void* to, const void* from, size_t bytes) {
@@ -193,11 +213,17 @@ class Call {
   }
   template <typename T>
   void store(T* place, T value) {
-    copy_in(place, &value, sizeof value);
+    if (blocking_) return copy_in(place, &value, sizeof value);
+    // A copy would have to be waited for, since its source is on the stack.
+    const auto* bytes = reinterpret_cast<const u8*>(&value);
+    for (size_t nth = 0; nth < sizeof value; ++nth)
+      device().set(reinterpret_cast<u8*>(place) + nth, bytes[nth], 1, home_);
+    marked_ = false;
   }
 
   /// The end of a call that succeeded: the returned tensor now belongs to the caller.
   void finish() {
+    rejoin();
     if ((context_.flags & CROQ_WAIT) != 0) wait();
     if (returned_ != nullptr) returned_->tensor.data = nullptr;
   }
@@ -208,6 +234,34 @@ class Call {
     Allocation* next;
   };
 
+  static constexpr int kMaxForked = 8;
+
+  /// Before work is queued on a stream.
+  void fork(void* on) {
+    if (blocking_ || !many_streams_) return;
+    if (forked_count_ == kMaxForked) join();
+    if (!marked_) device().mark(home_);
+    marked_ = true;
+    if (on == home_) return;
+    device().follow_mark(on);
+    for (int nth = 0; nth < forked_count_; ++nth) {
+      if (forked_[nth] == on) return;
+    }
+    forked_[forked_count_++] = on;
+  }
+
+  void join() {
+    while (forked_count_ > 0) device_.order(forked_[--forked_count_], home_);
+    marked_ = false;
+  }
+
+  /// At the end of the call, before any buffer is released.
+  void rejoin() {
+    join();
+    if (borrowed_) device_.order(home_, context_.stream);
+    borrowed_ = false;
+  }
+
   void* own(croq_tensor tensor, size_t bytes, const char* what) {
     auto* allocation = static_cast<Allocation*>(calloc(1, sizeof(Allocation)));
     if (allocation == nullptr) fail(CROQ_FAILED, "%s: the host has no memory", what);
@@ -216,16 +270,22 @@ class Call {
     bytes = max<size_t>(bytes, 1);
     Device& owner = device();
     tensor.data = context_.allocate != nullptr ? context_.allocate(context_.user, bytes)
-                                               : owner.allocate(bytes);
+                  : blocking_                  ? owner.allocate(bytes)
+                                               : owner.allocate_in_order(bytes, home_);
     if (tensor.data == nullptr)
       fail(CROQ_FAILED, "%s: no device memory for %zu bytes", what, bytes);
     allocation->tensor = tensor;
+    marked_ = false;
+    if (context_.allocate != nullptr && home_ != context_.stream) {
+      borrowed_ = true;
+      owner.order(context_.stream, home_);
+    }
     return tensor.data;
   }
 
   void release(void* data) {
     if (context_.allocate == nullptr) {
-      Device::release(data);
+      blocking_ ? Device::release(data) : device_.release_in_order(data, home_);
     } else if (context_.release != nullptr) {
       context_.release(context_.user, data);
     }
@@ -236,6 +296,15 @@ class Call {
   bool started_ = false;
   bool blocking_;
   bool many_streams_ = false;
+  /// The stream that stands in for the host.
+  void* home_;
+  /// Whether the device's mark is past all that the host has done or waited for.
+  bool marked_ = false;
+  /// The other streams that have work which `home_` does not wait for yet.
+  void* forked_[kMaxForked] = {};
+  int forked_count_ = 0;
+  /// Whether `home_` uses memory that belongs to the context's stream, and is another.
+  bool borrowed_ = false;
   const char* last_launch_ = "before any launch";
   Allocation* allocations_ = nullptr;
   Allocation* returned_ = nullptr;

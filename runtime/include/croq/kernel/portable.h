@@ -63,6 +63,10 @@ CROQ_DEVICE void init_events(Event* events, int slots, int count) {
   for (int slot = 0; slot < slots; ++slot) events[slot] = {static_cast<u64>(count), 0, 0, 0};
 }
 
+CROQ_DEVICE void reset_events(Event* events, int slots, int count) {
+  init_events(events, slots, count);
+}
+
 /// Gives the parity of the phases that had finished before this change.
 CROQ_DEVICE int change_event(Event* event, int arriving, int bytes) {
   fence_block();

@@ -71,6 +71,12 @@ bool same_bits(T a, T b) {
   return memcmp(&a, &b, sizeof a) == 0;
 }
 
+/// As an NVIDIA GPU's atomic add on global memory: subnormal inputs and results become zeros.
+inline float add_flushing(float a, float b) {
+  const auto flush = [](float value) { return ::fabsf(value) < 0x1p-126F ? value * 0.0F : value; };
+  return flush(flush(a) + flush(b));
+}
+
 template <typename T, typename Change>
 T update_own(T* place, Change change) {
   const T old = *place;
