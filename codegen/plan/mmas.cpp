@@ -149,8 +149,9 @@ bool same_place(Planner& planner, ir::ViewId left, ir::ViewId right) {
   const Tile a = tile_of(planner.algebra, left);
   const Tile b = tile_of(planner.algebra, right);
   const auto place = a.linear(a.zero()).constant();
-  return a.buffer == b.buffer && place && place == b.linear(b.zero()).constant() &&
-         a.element_count() == b.element_count();
+  return a.buffer == b.buffer && place && place == b.linear(b.zero()).constant() && a.rank() == 2 &&
+         b.rank() == 2 && a.axis(0).extent == b.axis(0).extent &&
+         a.axis(1).extent == b.axis(1).extent;
 }
 
 /// Finds the warpgroup MMA that is sure to be the first to touch `view` in these statements, and

@@ -67,11 +67,11 @@ class FencePlacer {
     return owed;
   }
 
- private:
   static void add(std::map<ir::StmtId, ProxyFence>& fences, ir::StmtId id, ProxyFence fence) {
     if (fence != ProxyFence::None) fences[id] = std::max(fences[id], fence);
   }
 
+ private:
   bool is_asynchronous(ir::StmtId id) const {
     const auto mma = planner_.plan.mmas.find(id);
     return planner_.plan.tmas.contains(id) ||
@@ -95,7 +95,7 @@ class FencePlacer {
       const auto* wait = std::get_if<ir::WaitEvent>(&stmt.op);
       found |= (reads_ ? planner_.plan.tmas.contains(id) : is_asynchronous(id)) ||
                (wait != nullptr && !wait->phases) ||
-               is_one_of<ir::Barrier, ir::NamedBarrier, ir::Arrive, ir::Fence>(stmt);
+               is_one_of<ir::Barrier, ir::NamedBarrier, ir::Arrive, ir::Fence, ir::Exit>(stmt);
     });
     // A jump may leave for such a statement, past the end of its region.
     return found || (is_one_of<ir::If, ir::Role, ir::Break, ir::Continue>(kernel_[root]) &&
@@ -209,8 +209,19 @@ void plan_barriers(Planner& planner) {
 }
 
 void plan_proxy_fences(Planner& planner) {
+  // A thread that has ended counts as arrived at a block barrier that another role goes on to.
+  bool outlived = false;
+  planner.each<ir::Role>([&](ir::StmtId id, const ir::Role&) {
+    ir::walk(planner.kernel, {id}, [&](ir::StmtId, const ir::Stmt& stmt) {
+      const auto* barrier = std::get_if<ir::Barrier>(&stmt.op);
+      outlived |=
+          barrier != nullptr && barrier->team.scope >= ir::Scope::Block && !barrier->team.mask;
+    });
+  });
   for (const auto accesses : {FencePlacer::Accesses::Reads, FencePlacer::Accesses::Writes}) {
-    FencePlacer(planner, accesses).place(planner.launch.body, ProxyFence::None);
+    const ProxyFence owed =
+        FencePlacer(planner, accesses).place(planner.launch.body, ProxyFence::None);
+    if (outlived) FencePlacer::add(planner.plan.fences_after, planner.launch.body.back(), owed);
   }
 }
 

@@ -93,8 +93,9 @@ void StatementPrinter::emit(StmtId id, const ir::For& op) {
   std::string end = function_.value(op.end);
   const Range last = function_.algebra.facts().range(op.end);
   // The index goes one step past its last value, which its own type may not hold.
-  const bool fits =
-      function_.declared_type(op.index) == "int" && last.high <= INT32_MAX - (op.step - 1);
+  const bool fits = function_.declared_type(op.index) == "int" && last.fits_int() &&
+                    function_.algebra.facts().range(op.begin).fits_int() &&
+                    last.high <= INT32_MAX - (op.step - 1);
   const std::string type = fits                                           ? "int"
                            : function_.kernel[op.index].type == Type::U64 ? "cq::u64"
                                                                           : "cq::s64";
@@ -112,8 +113,11 @@ void StatementPrinter::emit(StmtId id, const ir::For& op) {
     const int unroll = function_.plan->unrolled.contains(id) ? -1 : op.unroll;
     if (unroll != 0) out_.line("#pragma unroll{}", unroll < 0 ? "" : fmt::format(" {}", unroll));
   }
-  out_.open(fmt::format("for ({}; {} < {}; {})", start, index, end,
-                        op.step == 1 ? "++" + index : fmt::format("{} += {}", index, op.step)));
+  std::string advance = op.step == 1 ? "++" + index : fmt::format("{} += {}", index, op.step);
+  if (last.high > INT64_MAX - (op.step - 1))
+    advance = fmt::format("{0} = cq::min<cq::s64>({0}, {1}ll) + {2}", index, INT64_MAX - op.step,
+                          op.step);
+  out_.open(fmt::format("for ({}; {} < {}; {})", start, index, end, advance));
   if (own_counter) {
     const std::string own_type = function_.declared_type(op.index);
     out_.line("const {} {} = {};", own_type, function_.declare(op.index), index);

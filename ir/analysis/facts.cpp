@@ -209,6 +209,15 @@ void Facts::assume_comparison(Op op, ExprId left, Range right) {
     }
   }
   while (kernel_[left].op == Op::Cast && !may_wrap(left)) left = kernel_[left].operands[0];
+  if (const Expr& product = kernel_[left]; product.op == Op::Mul && !may_wrap(left)) {
+    // A bound on a product bounds each factor whose partner is positive.
+    const bool bounded = op == Op::Less || op == Op::LessEqual || op == Op::Equal;
+    for (int nth = 0; nth < 2 && bounded && right.high >= 0; ++nth) {
+      const int64_t least = range(product.operands[1 - nth]).low;
+      if (least > 0)
+        assume_comparison(Op::LessEqual, product.operands[nth], {0, right.high / least});
+    }
+  }
   const VariableId id = kernel_[left].variable;
   if (!id || kernel_[id].kind == VariableKind::Mutable) return;
   Bounds narrowed = bounds(id);

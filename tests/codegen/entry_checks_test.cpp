@@ -113,7 +113,7 @@ class OneRoute : public ::testing::Test {
 };
 
 TEST_F(OneRoute, GivesEveryCommandTheInferredChecks) {
-  constexpr const char* kCheck = "right only if N % 64 == 0";
+  constexpr const char* kCheck = "assume N % 64 == 0";
   EXPECT_THAT(invoke({"ir", "--optimised", path_}).out, HasSubstr(kCheck));
   EXPECT_THAT(invoke({"build", path_}).out, HasSubstr("right only if N %% 64 == 0"));
   EXPECT_THAT(invoke({"export", path_}).out, HasSubstr("right only if N %% 64 == 0"));

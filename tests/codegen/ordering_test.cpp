@@ -142,6 +142,15 @@ TEST(Ordering, AnEventInALoopIsInvalidatedBeforeItIsSetUpAgain) {
   EXPECT_EQ(occurrences(with("foreach i in [3]"), "cq::init_events"), 1);
 }
 
+TEST(Ordering, AThreadFencesItsWriteBeforeItLeaves) {
+  const std::string source = Loaded(in_block(R"(
+      if (t >= 64) { p.at(0, t - 64) = x.at(0, 0); yield; }
+      sync.barrier : block;
+      if (t == 0) { tma.copy p.subspan(1, 64).at(0, 0) => y.subspan(1, 64).at(0, 0); })"))
+                                 .source();
+  EXPECT_LT(source.find("cq::fence_proxy_shared"), source.find("return;"));
+}
+
 TEST(Tma, AStoreThatEndsWithinAChunkIsLeftToItsThread) {
   const auto source = [](const std::string& columns) {
     return Loaded(R"(__co__ void k(global f32 [8, 64] y) { parallel b by 1 : block {
