@@ -63,7 +63,8 @@ std::vector<std::string> possible_shadows(std::string_view text,
       fs::path path = folder;
       for (const fs::path& part : fs::path(name)) {
         std::error_code ignored;
-        if (absent.contains(path /= part)) break;
+        path /= part;
+        if (absent.contains(path)) break;
         if (fs::exists(path, ignored)) continue;
         absent.insert(path);
         break;

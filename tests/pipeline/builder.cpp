@@ -97,7 +97,8 @@ Sample Builder::finish_sample(uint64_t seed) {
                 .trigger = always + base + own_trigger_.value_or(rare.scenario),
                 .parts = parts};
   if (chosen_site_) sample.fault = sites_.at(*chosen_site_);
-  for (int nth = 1; nth <= kOtherScenarios; ++nth) sample.others.push_back(other_scenario(nth));
+  sample.others.push_back(always + base);
+  for (int nth = 1; nth < kOtherScenarios; ++nth) sample.others.push_back(other_scenario(nth));
   return sample;
 }
 

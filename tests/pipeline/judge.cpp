@@ -145,7 +145,9 @@ class Trial {
   void check_code() {
     // The CPU has no counterpart of some hardware.
     if (ask(sample_.source, {"check", "-t", "cpu"}).status != 0) return;
-    const Words command = {"diff", "-t", "cpu"};
+    // On a busy machine the usual limit would take a slow launch for a hung one.
+    Words command = to_arguments(sample_.others.front());
+    command.insert(command.begin(), {"diff", "-t", "cpu", "--launch-timeout", "120"});
     const Answer diff = ask(sample_.source, command);
     if (const Answer::Remark* wrong = diff.first_fault(Severity::Error))
       throw Defect{Outcome::WrongCode, spelled(command) + " gives " + describe(*wrong)};

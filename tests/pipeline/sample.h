@@ -35,7 +35,7 @@ struct Sample {
   std::optional<Fault> fault;
   /// Where the fault shows. A clean kernel takes its rare branches here.
   Scenario trigger;
-  /// Small shapes, with other data and schedules.
+  /// Small shapes, with other data and schedules. The first enters every branch but the rare ones.
   std::vector<Scenario> others;
   /// The names of what it is made of.
   std::vector<std::string> parts;

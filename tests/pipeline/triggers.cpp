@@ -9,7 +9,7 @@ namespace {
 void by_rows(Builder& k) {
   const int rows = k.set("N", k.pick({40, 40, 130, 130, 300, 300, 1030, 4100}));
   k.rare.on_host = !k.one_in(3);
-  k.set("RARE", k.rare.on_host ? k.pick({"(N >= $N)", "(N == $N)", "(N % 10000 == $N)",
+  k.set("RARE", k.rare.on_host ? k.pick({"(N >= $N)", "(N == $N)", "(2 * N + 1 == 2 * $N + 1)",
                                          "(N / 2 * 3 > $N + $N / 2 - 2)"})
                                : k.pick({"(b == $N - 1)", "(b + 1 >= $N)"}));
   k.rare.scenario = with_dimension("N", rows);
@@ -17,7 +17,8 @@ void by_rows(Builder& k) {
 
 void by_steps(Builder& k) {
   const int steps = k.set("K", k.pick({13, 37, 70, 259}));
-  k.set("RARE", k.pick({"(K >= $K)", "(K == $K)", "(K % 1000 == $K)", "(K * K >= $K * $K)"}));
+  k.set("RARE",
+        k.pick({"(K >= $K)", "(K == $K)", "(K - $K >= 0 && K - $K < 2)", "(K * K >= $K * $K)"}));
   k.rare = {true, with_dimension("K", steps)};
 }
 
