@@ -54,9 +54,11 @@ void write_yield(Builder& k) {
     if (t >= $LEFT) { yield; }
     stay$ID.at(t) = v;
     sync.barrier : block;)");
-  k.set("SCOPE", k.layout.width % 128 == 0 ? "group-4" : "group");
-  if (k.plants({"team barrier after yield", {Barrier, Deadlock}, Fault::Sign::FindingOrRefusal}))
-    k.write("if $RARE { sync.barrier : $SCOPE; }");
+  // Threads that have left drop out of a warp's barrier, but not out of a warpgroup's.
+  if (k.one_in(3)) k.write("sync.barrier : group;");
+  if (k.layout.width % 128 == 0 &&
+      k.plants({"team barrier after yield", {Barrier, Deadlock}, Fault::Sign::FindingOrRefusal}))
+    k.write("if $RARE { sync.barrier : group-4; }");
   k.set("LAST", k.plants({"reads what a leaver owed", {Uninit}}) ? "($RARE ? $LEFT : $LEFT - 1)"
                                                                  : "$LEFT - 1");
   k.write("late$ID.at(b, t) = stay$ID.at($LAST - t);");
@@ -135,9 +137,9 @@ void write_sections(Builder& k, const Request& request, const std::string& scope
     if (request.parts > 1) k.write("sync.barrier : block;");
   } else if (k.rare.on_host && k.plants({scope + " barrier skipped", {Race}})) {
     k.write("if (!$RARE) { $BETWEEN }");
-  } else if (k.plants({scope + " barrier after yield",
-                       {Barrier, Deadlock},
-                       Fault::Sign::FindingOrRefusal})) {
+  } else if (scope == "grid" && k.plants({"grid barrier after yield",
+                                          {Barrier, Deadlock},
+                                          Fault::Sign::FindingOrRefusal})) {
     k.write("if ($RARE && b % 2 == 1) { yield; }\n$BETWEEN");
   } else {
     k.write("$BETWEEN");

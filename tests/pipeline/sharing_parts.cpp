@@ -155,8 +155,8 @@ void equal_stores(Builder& k) {
 void named_hand_over(Builder& k) {
   k.set("BAR", k.between(8, 12));
   k.set("COUNT", "$WIDTH");
-  if (k.plants({"named barrier 0", {Barrier, Deadlock}, Fault::Sign::FindingOrRefusal}, {}))
-    k.set("BAR", 0);
+  if (k.plants({"named barrier 0", {Barrier, Deadlock}, Fault::Sign::FindingOrRefusal}))
+    k.write("inthreads (t < 32) { if $RARE { __bar_sync(0, 32); } }");
   k.write("@shared shared f32 [32] gift$ID;\ninthreads.async (t < 32) {\ngift$ID.at(t) = v;");
   if (k.plants({"arrival skipped", {Deadlock, Barrier}})) {
     k.write("if (!$RARE) { __bar_arrive($BAR, $COUNT); }");
