@@ -6,7 +6,6 @@
 #include <array>
 #include <bit>
 #include <cstring>
-#include <random>
 #include <span>
 
 #include "difftest/compare.h"
@@ -17,43 +16,6 @@
 
 namespace croq::difftest {
 namespace {
-
-/// The buffers whose elements reach a sparse MMA as its metadata.
-std::vector<bool> metadata_buffers(const ir::Kernel& kernel) {
-  std::vector<bool> metadata(kernel.buffers.size());
-  const auto of = [&](ir::ViewId view) { return metadata[kernel[view].buffer.index()]; };
-  for (bool grew = true; grew;) {
-    grew = false;
-    const auto mark = [&](ir::ViewId view) {
-      grew = grew || !of(view);
-      of(view) = true;
-    };
-    ir::walk(kernel, kernel.body, [&](ir::StmtId, const ir::Stmt& stmt) {
-      if (const auto* mma = std::get_if<ir::Mma>(&stmt.op)) {
-        if (mma->metadata) mark(mma->metadata);
-        return;
-      }
-      const ir::Operands operands = ir::operands_of(stmt);
-      if (std::ranges::none_of(operands.written, of)) return;
-      std::ranges::for_each(operands.read, mark);
-      const auto* store = std::get_if<ir::Store>(&stmt.op);
-      if (store != nullptr && kernel[store->value].op == ir::Op::Load)
-        mark(kernel[store->value].view);
-    });
-  }
-  return metadata;
-}
-
-/// Tensor cores define a result only where each nibble names two positions in ascending order.
-void draw_metadata(const interp::Tensor& tensor, uint64_t seed) {
-  constexpr std::array<uint8_t, 6> kNibbles = {0x4, 0x8, 0xC, 0x9, 0xD, 0xE};
-  std::mt19937_64 random(seed);
-  for (std::byte& byte : std::span(tensor.data, tensor.bytes())) {
-    const uint64_t bits = random();
-    byte = static_cast<std::byte>(kNibbles[bits % kNibbles.size()] |
-                                  kNibbles[(bits >> 32) % kNibbles.size()] << 4);
-  }
-}
 
 Input describe_tensor(const std::string& name, size_t position, const interp::Tensor& tensor,
                       const Scenario& scenario) {
@@ -147,7 +109,6 @@ Stimulus make_stimulus(const ir::Kernel& kernel, const Scenario& scenario,
                        std::vector<interp::Argument> arguments) {
   const std::vector<bool> written = ir::written_buffers(kernel);
   const std::vector<bool> read = read_buffers(kernel);
-  const std::vector<bool> metadata = metadata_buffers(kernel);
   Stimulus stimulus{scenario, std::move(arguments)};
   for (size_t nth = 0; nth < kernel.parameters.size(); ++nth) {
     const ir::Parameter& parameter = kernel.parameters[nth];
@@ -163,13 +124,7 @@ Stimulus make_stimulus(const ir::Kernel& kernel, const Scenario& scenario,
       stimulus.inputs.push_back(
           {parameter.name, nth, Input::Kind::Poison, tensor.type, tensor.shape});
     } else {
-      Input input = describe_tensor(parameter.name, nth, tensor, scenario);
-      if (metadata[parameter.buffer.index()] && input.kind == Input::Kind::Seeded &&
-          !scenario.ranges.contains(input.name)) {
-        draw_metadata(tensor, scenario.seed);
-        input = describe_tensor(parameter.name, nth, tensor, scenario);
-      }
-      stimulus.inputs.push_back(std::move(input));
+      stimulus.inputs.push_back(describe_tensor(parameter.name, nth, tensor, scenario));
     }
   }
   return stimulus;

@@ -4,6 +4,7 @@
 #include "interp/step.h"
 #include "ir/fragment_layout.h"
 #include "support/codes/fault.h"
+#include "support/codes/language.h"
 
 namespace croq::interp {
 namespace {
@@ -58,6 +59,7 @@ class Services : public CallServices {
       allocation->declared = step_.location();
       allocation->watched = true;
       allocation->allocate(type, {static_cast<int64_t>(bytes) / ir::byte_size(type)}, 1);
+      check_shared_capacity(name);
     }
     return allocation->element(0);
   }
@@ -67,6 +69,23 @@ class Services : public CallServices {
   }
 
  private:
+  void check_shared_capacity(std::string_view name) const {
+    int64_t bytes = 0;
+    for (const auto& buffer : step_.block.buffers) {
+      if (buffer && buffer->storage == ir::Storage::Shared) bytes += buffer->tensor.bytes();
+    }
+    for (const auto& [key, variable] : step_.block.shared_variables)
+      bytes += variable->tensor.bytes();
+    const ir::Target& target = *step_.context.options.target;
+    if (bytes <= target.shared_bytes) return;
+    Finding finding(codes::kSharedCapacity, step_.location(),
+                    fmt::format("with the `__shared__` variable `{}`, a block needs {} bytes of "
+                                "shared memory, but {} allows {}",
+                                name, bytes, target.name, target.shared_bytes));
+    finding.hint = "use smaller tiles or fewer stages";
+    step_.context.reporter.add(std::move(finding));
+  }
+
   Allocation* holder(const void* address) {
     if (recent_ != nullptr && recent_->holds(address)) return recent_;
     for (const auto* buffers : {&step_.block.buffers, &step_.context.globals}) {

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "interp/step.h"
 #include "ir/fragment_layout.h"
 #include "ir/print.h"
@@ -52,6 +54,8 @@ class Executor {
   }
 
   void operator()(const ir::Assert& op) {
+    // The choice of a `select` or of a list's item is an index.
+    if (op.code == &codes::kIndexOutOfBounds) evaluate_for(step_, op.values.front(), Use::Index);
     const Lanes holds = evaluate_for(step_, op.condition, Use::Condition);
     ++strand_.pc;
     for (int lane = 0; lane < (holds.uniform() ? 1 : step_.crew.size()); ++lane) {
@@ -176,7 +180,9 @@ Lanes incremented(const Step& step, Register& counter, int64_t amount) {
   const Lanes old = counter.read(step.crew, step.gang.scratch);
   const int count = old.uniform() ? 1 : step.crew.size();
   auto* values = step.gang.scratch.take<Scalar>(count);
-  for (int lane = 0; lane < count; ++lane) values[lane].integer = old.integer(lane) + amount;
+  // A loop that steps past the largest index has ended.
+  for (int lane = 0; lane < count; ++lane)
+    values[lane].integer = std::min(old.integer(lane), INT64_MAX - amount) + amount;
   const Lanes next{values, nullptr, old.step};
   counter.write(step.crew, next);
   return next;

@@ -152,8 +152,7 @@ Scalar flushed(Scalar value) {
 bool flushes_subnormals(const Step& step, const ir::Atomic& op, const Allocation& allocation) {
   return (op.op == ir::AtomicOp::Add || op.op == ir::AtomicOp::Sub) &&
          allocation.tensor.type == ir::Type::F32 && allocation.storage == ir::Storage::Global &&
-         step.context.options.target->vendor == ir::Vendor::Nvidia && step.gang.op != nullptr &&
-         step.gang.op->device == ir::Device::Gpu;
+         step.context.options.target->vendor == ir::Vendor::Nvidia;
 }
 
 Scalar atomic_result(ir::AtomicOp op, ir::Type type, Scalar old, Scalar value, Scalar expected) {

@@ -108,6 +108,29 @@ std::optional<Scalar> hash_of_bits(const Step& step, const Written& written,
   return Scalar{static_cast<int64_t>(hash)};
 }
 
+/// The team shares the work on one tile, so a thread that names another would leave its part
+/// undone.
+void check_agreement(const Step& step, const ViewValues& values, const Allocation& allocation) {
+  int other = 0;
+  const auto compare = [&](Lanes part) {
+    for (int lane = 1; !part.uniform() && lane < step.crew.size(); ++lane) {
+      if (part.values[lane].integer != part.values[0].integer) other = lane;
+    }
+  };
+  compare(values.offset);
+  for (const ViewValues::Axis& axis : values.axes) {
+    for (const Lanes part : {axis.origin, axis.extent, axis.low, axis.high, axis.stride})
+      compare(part);
+  }
+  if (other == 0) return;
+  Finding finding(codes::kBarrierDivergent, step.location(),
+                  fmt::format("the threads that share this operation name different tiles of `{}`",
+                              allocation.name));
+  finding.label = fmt::format("{} differs from {}", step.describe(other), step.describe(0));
+  finding.hint = "choose the tile by the warp or warpgroup, not by the thread";
+  step.context.reporter.add(std::move(finding));
+}
+
 void report_overlap(const Step& step, const Allocation& allocation, int64_t element,
                     std::string_view how) {
   Finding finding(codes::kRaceCopy, step.location(),
@@ -156,10 +179,10 @@ void Tile::restrict_to(const Tile& other) {
 }
 
 Tile resolve(const Step& step, ir::ViewId view, ir::Edge edge) {
-  const Crew first(ThreadSet::only(step.crew[0]));
   ViewValues storage;
-  const ViewValues& values = evaluate_view(step.with(first), view, storage);
+  const ViewValues& values = evaluate_view(step, view, storage);
   Allocation& allocation = step.allocation(view);
+  check_agreement(step, values, allocation);
   Tile tile{view, &allocation, values.offset.integer(0)};
   for (size_t nth = 0; nth < values.axes.size(); ++nth) {
     const ViewValues::Axis& value = values.axes[nth];
@@ -191,8 +214,8 @@ Tile resolve(const Step& step, ir::ViewId view, ir::Edge edge) {
       for (outside = start; enclosure.holds(0, *outside, *outside + 1);) ++*outside;
     });
     if (!outside) continue;
-    report_outside_enclosure(step.with(first), allocation, *outside, codes::kTileOutOfBounds,
-                             step.location(), 0);
+    report_outside_enclosure(step, allocation, *outside, codes::kTileOutOfBounds, step.location(),
+                             0);
   }
   tile.base = tile.base * allocation.copies + allocation.instance_start(step.crew[0]);
   for (Tile::Axis& axis : tile.axes) axis.stride *= allocation.copies;

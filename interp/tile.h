@@ -39,7 +39,7 @@ struct Tile {
   void restrict_to(const Tile& other);
 };
 
-/// Evaluates a view for the crew's first thread. With `Edge::Fault`, an overhang is reported.
+/// Evaluates a view, on which the crew must agree. With `Edge::Fault`, an overhang is reported.
 Tile resolve(const Step& step, ir::ViewId view, ir::Edge edge);
 /// Reports it if some of the indices below each axis's `extent` are not inside.
 void check_inside(const Step& step, const Tile& tile);

@@ -191,6 +191,12 @@ std::vector<std::pair<Term, InputSource>> reads_in(const Trace& trace, Term form
   return reads;
 }
 
+int64_t extent_of(const ir::Kernel& kernel, ir::ExprId id, const Scenario& scenario) {
+  const ir::Expr& extent = kernel[id];
+  return extent.op == ir::Op::Variable ? scenario.shape.at(kernel[extent.variable].name)
+                                       : extent.integer;
+}
+
 void add_data(const Analysis& analysis, Term read, const InputSource& source,
               const Valuation& values, Scenario& scenario) {
   DataPoint point{.parameter = source.parameter->name, .value = narrow(value_of(read, values))};
@@ -201,10 +207,7 @@ void add_data(const Analysis& analysis, Term read, const InputSource& source,
   const ir::Kernel& kernel = analysis.subject().kernel;
   const std::vector<ir::ExprId>& shape = kernel[source.parameter->buffer].shape;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
-    const ir::Expr& extent = kernel[shape[axis]];
-    const int64_t size = extent.op == ir::Op::Variable
-                             ? scenario.shape.at(kernel[extent.variable].name)
-                             : extent.integer;
+    const int64_t size = extent_of(kernel, shape[axis], scenario);
     point.index.push_back(narrow(value_of(read[axis], values)));
     if (point.index.back() < 0 || point.index.back() >= size) return;
   }
@@ -412,6 +415,16 @@ std::vector<Scenario> scenarios_below(const Subject& subject, const Scenario& sc
 Workload workload_of(const Analysis& analysis, const Scenario& scenario) {
   const Valuation values = analysis.domain().lower(analysis.subject().values_in(scenario));
   Workload work{.steps = steps_of(analysis.trace().host, values)};
+  const ir::Kernel& kernel = analysis.subject().kernel;
+  for (const ir::Parameter& input : kernel.parameters) {
+    if (input.kind != ir::ParameterKind::Tensor ||
+        analysis.subject().flow.of(input.buffer) == Reach::Nothing)
+      continue;
+    double elements = 1;
+    for (const ir::ExprId extent : kernel[input.buffer].shape)
+      elements *= static_cast<double>(extent_of(kernel, extent, scenario));
+    work.data = std::max(work.data, elements);
+  }
   std::set<std::vector<int64_t>> samples;
   for (const LaunchTrace& launch : analysis.trace().launches) {
     double blocks = 1;

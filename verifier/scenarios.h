@@ -49,6 +49,8 @@ std::vector<Scenario> scenarios_below(const Subject& subject, const Scenario& sc
 struct Workload {
   /// In statements executed by one warp, or tiles of that cost.
   double steps = 0;
+  /// The elements of the largest input whose values matter.
+  double data = 0;
   /// Of the launch that has the most.
   double blocks = 0;
   /// The first, a neighbour along each axis, and the last block of each grid.

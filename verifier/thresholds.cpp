@@ -6,11 +6,14 @@
 #include <set>
 
 #include "ir/arithmetic.h"
+#include "ir/print.h"
 #include "ir/query.h"
 #include "ir/walk.h"
 
 namespace croq::verifier {
 namespace {
+
+constexpr double kHuge = 1e30;
 
 class Finder {
  public:
@@ -34,6 +37,12 @@ class Finder {
  private:
   void visit(const ir::Stmt& stmt) {
     ir::walk_exprs(kernel_, stmt, [&](ir::ExprId id, const ir::Expr& expr) {
+      if (expr.op == ir::Op::Math && expr.function == ir::MathFunction::IsFinite)
+        values.insert(values.end(), {INFINITY, NAN});
+      if ((expr.op == ir::Op::Equal || expr.op == ir::Op::NotEqual) &&
+          ir::is_float(kernel_[expr.operands[0]].type) &&
+          are_alike(expr.operands[0], expr.operands[1]))
+        values.push_back(NAN);
       if (!ir::is_comparison(expr.op) && expr.op != ir::Op::Min && expr.op != ir::Op::Max) return;
       for (const ir::ExprId side : expr.operands) add_constants(side, flow_.is_data(id));
     });
@@ -43,6 +52,11 @@ class Finder {
     const auto* fill = std::get_if<ir::Fill>(&stmt.op);
     if (fill != nullptr && flow_.of(kernel_[fill->destination].buffer) != Reach::Nothing)
       add_constants(fill->value, true);
+  }
+
+  /// As in `v != v`, which asks whether it is NaN.
+  bool are_alike(ir::ExprId left, ir::ExprId right) const {
+    return ir::to_string(kernel_, left) == ir::to_string(kernel_, right);
   }
 
   /// The literals that the expression may simply be, through casts, choices and variables.
@@ -87,10 +101,17 @@ double precision_of(ir::Type type) {
 Thresholds::Thresholds(const ir::Kernel& kernel, const Flow& flow) {
   Finder finder(kernel, flow);
   values = std::move(finder.values);
+  // Data may be scaled before it is compared. A loop that counts up to it would not end, though.
+  const auto is_while = [](const ir::Stmt& stmt) {
+    return std::holds_alternative<ir::While>(stmt.op);
+  };
+  if (!values.empty() && std::none_of(kernel.stmts.begin(), kernel.stmts.end(), is_while))
+    values.insert(values.end(), {kHuge, -kHuge});
   sizes.assign(finder.sizes.upper_bound(1), finder.sizes.end());
 }
 
 std::vector<double> values_around(double value, ir::Type type) {
+  if (!std::isfinite(value)) return ir::is_float(type) ? std::vector{value} : std::vector<double>();
   if (!ir::is_float(type)) {
     std::vector<double> near{std::floor(value), std::floor(value) + 1, std::floor(value) - 1};
     std::erase_if(near, [&](double one) {
@@ -100,7 +121,6 @@ std::vector<double> values_around(double value, ir::Type type) {
     });
     return near;
   }
-  if (std::isinf(value)) return {value};
   const double step = precision_of(type) * (value == 0 ? 1 : std::abs(value));
   return {value, value + step, value - step};
 }

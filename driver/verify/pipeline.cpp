@@ -31,7 +31,7 @@ using verifier::Shapes;
 constexpr int kMaxRounds = 8;
 /// Once so many doubts are confirmed, the rest wait for the next round.
 constexpr size_t kMaxConfirmedPerRound = 12;
-constexpr size_t kMaxProbes = 160;
+constexpr size_t kMaxProbes = 600;
 constexpr double kMaxStepsWithArithmetic = 1e5;
 
 verifier::SolverOptions solver_options(const ir::Kernel& kernel, const Options& options,

@@ -18,6 +18,7 @@ constexpr double kMaxStepsWithoutSampling = 3e5;
 constexpr double kMaxStepsForWitness = 2e7;
 constexpr double kMaxStepsForWholeGrid = 5e7;
 constexpr double kMaxStepsForAllProbes = 3e6;
+constexpr double kInputElementsPerStep = 16;
 
 /// Unless `--max-steps` is given. The main run may take so many times its estimate.
 constexpr int64_t kStepLimitOfSideRuns = 5'000'000;
@@ -65,16 +66,21 @@ const Run* Runner::run(const verifier::Analysis& analysis, const Scenario& wante
   std::optional<Scenario> scenario = complete(analysis, wanted);
   if (!scenario) return nullptr;
   const verifier::Workload work = verifier::workload_of(analysis, *scenario);
+  // A run on chosen blocks leaves a large input zero, unless it is told what to put there.
+  const double filling = work.data / kInputElementsPerStep;
   double steps = work.steps;
   if (!given_.blocks.empty()) {
     scenario->blocks = given_.blocks;
-  } else if (grid == Grid::Whole || steps <= kMaxStepsWithoutSampling ||
-             work.blocks <= std::ssize(work.samples)) {
+  } else if (grid == Grid::Whole ||
+             (filling <= kMaxStepsWithoutSampling &&
+              (steps <= kMaxStepsWithoutSampling || work.blocks <= std::ssize(work.samples)))) {
     scenario->blocks.clear();
   } else if (scenario->blocks.empty()) {
     scenario->blocks = work.samples;
   }
   if (!scenario->blocks.empty()) steps *= std::ssize(scenario->blocks) / std::max(work.blocks, 1.0);
+  if (scenario->blocks.empty() || !scenario->ranges.empty() || purpose == Purpose::Probe)
+    steps += filling;
   if (grid == Grid::Whole ? steps > kMaxStepsForWholeGrid
                           : purpose == Purpose::Witness && steps > kMaxStepsForWitness) {
     return nullptr;
@@ -182,7 +188,9 @@ std::optional<Run> Runner::look_for_unwritten(const Scenario& scenario, ir::Buff
 }
 
 int64_t Runner::step_limit(Purpose purpose, double estimated_steps) const {
-  if (purpose == Purpose::Main) {
+  const bool cannot_end =
+      std::isfinite(estimated_steps) && estimated_steps > 8.0 * interp::kDefaultStepLimit;
+  if (purpose == Purpose::Main && !cannot_end) {
     return options_.step_limit.value_or(std::clamp<double>(
         kStepsPerEstimatedStep * estimated_steps, kStepLimitOfSideRuns, interp::kDefaultStepLimit));
   }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <random>
 #include <set>
 
 #include "verifier/thresholds.h"
@@ -12,8 +13,9 @@ namespace {
 
 constexpr size_t kMaxShapesAround = 24;
 constexpr size_t kMaxShapesPast = 12;
-constexpr size_t kMaxValues = 8;
+constexpr size_t kMaxValues = 10;
 constexpr size_t kMaxSuspects = 3;
+constexpr int kMixes = 24;
 /// Further schedules and data for the typical shape.
 constexpr size_t kExtraSeeds = 2;
 /// The usual inputs are seldom large, or all of one sign, so some branches would never be taken.
@@ -94,7 +96,7 @@ class Search {
     }
   }
 
-  /// All inputs take each value together, and then each alone.
+  /// All inputs take each value together, then each alone, and then different ones.
   void add_values(const Scenario& shape) {
     for (const double threshold : thresholds_.values) {
       std::vector<Scenario> together;
@@ -109,6 +111,15 @@ class Search {
       }
       for (const Scenario& scenario : together) add(scenario);
       for (const Scenario& scenario : alone) add(scenario);
+    }
+    for (int mix = 0; mix < kMixes && data_.size() > 1 && !thresholds_.values.empty(); ++mix) {
+      Scenario mixed = shape;
+      for (const Data& input : data_) {
+        const std::vector<double> values = verifier::values_around(
+            thresholds_.values[random_() % thresholds_.values.size()], input.type);
+        if (!values.empty()) set(mixed, input, values[random_() % values.size()]);
+      }
+      add(mixed);
     }
   }
 
@@ -140,6 +151,7 @@ class Search {
   /// The inputs whose values may steer.
   std::vector<Data> data_;
   std::vector<Scenario> found_;
+  std::minstd_rand random_;
 };
 
 }  // namespace

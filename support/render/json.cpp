@@ -25,6 +25,7 @@ Json to_json(const Scenario& scenario) {
   for (const DataPoint& point : scenario.data) {
     result["data"][fmt::format("{}[{}]", point.parameter, joined(point.index, ","))] = point.value;
   }
+  if (!scenario.blocks.empty()) result["blocks"] = scenario.blocks;
   return result;
 }
 

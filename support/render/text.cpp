@@ -90,7 +90,8 @@ std::string brief_details(const Finding& finding) {
 std::string runs_text(const std::vector<Scenario>& runs) {
   std::vector<std::string> shapes;
   for (const Scenario& run : runs) {
-    const std::string shape = describe_shape(run);
+    std::string shape = describe_shape(run);
+    if (!run.blocks.empty()) shape += shape.empty() ? "some blocks" : " (some blocks)";
     if (!shape.empty() && !std::count(shapes.begin(), shapes.end(), shape)) shapes.push_back(shape);
   }
   if (shapes.size() > kMaxRunsListed) {

@@ -4,6 +4,7 @@
 
 #include "ir/fragment_layout.h"
 #include "ir/walk.h"
+#include "support/codes/fault.h"
 #include "verifier/trace/tracer.h"
 
 namespace croq::verifier {
@@ -112,6 +113,7 @@ void Tracer::trace(const ir::While& op) {
   const auto body = [&](Term) {
     values_.clear();
     const Term goes_on = condition(op.condition);
+    note_branches(goes_on);
     const Term before = state_.running;
     under(!goes_on, [&] { jump(breaks_); });
     state_.running = before && goes_on;
@@ -173,6 +175,8 @@ void Tracer::trace(const ir::Apply& op) {
 
 void Tracer::trace(const ir::Assert& op) {
   if (at_.probing || (setting_.host_only && !op.precondition)) return;
+  // The choice of a `select` or of a list's item is an index.
+  if (op.code == &codes::kIndexOutOfBounds) index(op.values.front());
   const Term holds = condition(op.condition);
   if (op.precondition) {
     trace_.preconditions.emplace_back(!guard() || holds, here());
