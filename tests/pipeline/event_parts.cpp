@@ -38,7 +38,8 @@ void write_consumer(Builder& k, int stages) {
   k.write(forgets ? "if (i != $LOST) { trigger $EMPTY; }" : "trigger $EMPTY;");
   if (k.plants({"slot read after its release", {Race}}))
     k.write("if $RARE { v += $SLOT.at(0, t); }");
-  if (stages > 1 && k.plants({"equal stores of different steps", {Race}}))
+  // A legacy `wait` also arrives, which keeps the consumers at one step.
+  if (stages > 1 && !k.layout.legacy && k.plants({"equal stores of different steps", {Race}}))
     k.write("@parameter global f32 [$ROWS] seen$ID\nif $RARE { seen$ID.at(b) = first$ID; }");
   k.write("}\n}\n$MEET");
 }

@@ -55,7 +55,8 @@ void write_host_copy(Builder& k) {
 
 /// What follows a launch that the host does not wait for.
 void write_host_wait(Builder& k, bool launch_follows) {
-  const bool in_loop = k.one_in(3);
+  // A loop whose bound is the constant 0 would not compile.
+  const bool in_loop = k.one_in(3) && k.rare.scenario != Scenario();
   const bool skipped = launch_follows && k.rare.on_host &&
                        k.plants({in_loop ? "sync in an empty loop" : "sync skipped", {Race}});
   k.set("ROUNDS", skipped ? "$RARE ? 0 : 2" : "$STEPS");
