@@ -7,6 +7,7 @@
 #include <CLI/Formatter.hpp>
 #include <algorithm>
 #include <cstdlib>
+#include <filesystem>
 #include <mutex>
 #include <ostream>
 #include <thread>
@@ -19,6 +20,7 @@
 #include "difftest/runner/worker.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/overwrite.h"
 #include "support/parallel.h"
 #include "support/render/render.h"
 #include "support/text.h"
@@ -138,7 +140,20 @@ class ResultsFile {
   std::vector<Measurement> measurements_;
 };
 
+void check_destinations(const Request& request) {
+  std::vector<std::string> inputs;
+  std::error_code unreadable;
+  for (const auto& entry : std::filesystem::directory_iterator(request.pack, unreadable)) {
+    if (entry.path().extension() == ".unit" || entry.path().filename() == "pack.json")
+      inputs.push_back(entry.path());
+  }
+  if (!request.results.empty()) refuse_to_overwrite("--results", request.results, inputs);
+  inputs.push_back(request.results.empty() ? default_results_path(request.pack) : request.results);
+  if (!request.output.empty()) refuse_to_overwrite("-o", request.output, inputs);
+}
+
 int run_pack(const Request& request, std::ostream& out, std::ostream& err, bool on_terminal) {
+  check_destinations(request);
   RunSettings settings = parse_run_settings(request.launches, request.launch_timeout);
   settings.jobs = request.jobs;
   if (request.timeout > 0) {

@@ -113,12 +113,12 @@ void Analysis::prove_concurrency() {
       add_events(kernel, launch, ledger_, channels.back());
       all_orders.push_back(&orders.emplace_back(*trace_, launch, channels.back()));
     }
-    const bool is_numbered = ledger_.is_clear(Property::Barrier);
-    for (size_t nth = 0; nth < orders.size() && is_numbered; ++nth) {
+    // Where the numbering or the phases are in doubt, a deadlock is still worth seeking as a
+    // witness.
+    for (size_t nth = 0; nth < orders.size() && !ledger_.has_enough(Claim::Pairing); ++nth) {
       prove_phases(kernel, orders[nth], ledger_);
     }
-    // With only the phases in doubt, a deadlock is still worth looking for as a witness.
-    for (size_t nth = 0; nth < orders.size() && is_numbered; ++nth) {
+    for (size_t nth = 0; nth < orders.size() && !is_undecided(Claim::Pairing); ++nth) {
       prove_progress(orders[nth], channels[nth], ledger_);
     }
     // With barriers in doubt the rest proves nothing, but it still gives cases worth running.
@@ -200,7 +200,7 @@ std::optional<std::string> Analysis::why_not_proved(Property property) const {
   for (const Gap& gap : gaps()) {
     if (gap.property == Property::Bounds) return describe(gap);
   }
-  if (property == Property::Race || property == Property::Uninit) {
+  if (property >= Property::Deadlock) {
     if (auto reason = own_reason(Property::Barrier)) return reason;
   }
   if (auto reason = own_reason(property)) return reason;

@@ -13,8 +13,8 @@ constexpr Wide kMaxTypicalTiles = 64;
 constexpr Wide kMaxTypicalSize = 2048;
 constexpr size_t kMaxWishes = 32;
 constexpr int kMaxRingSlots = 8;
-constexpr size_t kMaxBranches = 128;
-constexpr size_t kMaxBranchCases = 24;
+constexpr size_t kMaxBranches = 256;
+constexpr size_t kMaxBranchCases = 48;
 /// Stands in for a trip count or an extent that depends on data.
 constexpr Wide kGuessedCount = 8;
 constexpr double kElementsPerStep = 256;

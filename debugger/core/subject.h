@@ -20,7 +20,8 @@ struct Subject {
   std::function<std::vector<interp::Argument>()> make_arguments;
   /// An expression with the file's macros expanded.
   std::function<std::string(const std::string&)> expand_macros;
-  std::function<std::string(const interp::Tensor&)> to_npy;
+  /// Writes a `.npy` file. Throws `UsageError` rather than replace an input.
+  std::function<void(const std::string& path, const interp::Tensor&)> save;
 
   /// Without its indentation, and safe for a terminal.
   std::string line_text(Location location) const;

@@ -7,7 +7,6 @@
 #include "debugger/core/commands.h"
 #include "debugger/core/inspect.h"
 #include "support/error.h"
-#include "support/files.h"
 #include "support/text.h"
 
 namespace croq::debugger {
@@ -83,7 +82,7 @@ Reply Commands::save(std::string_view what) {
   const Value value = session_.evaluate(std::string(what.substr(0, gap)));
   const auto* slice = std::get_if<Slice>(&value);
   if (slice == nullptr) throw UsageError("only a buffer or a part of one can be saved");
-  write_file(path, session_.subject().to_npy(to_tensor(*slice)));
+  session_.subject().save(path, to_tensor(*slice));
   return {fmt::format("Wrote {} to {}.\n", format_type(*slice), printable(path))};
 }
 

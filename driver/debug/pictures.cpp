@@ -18,9 +18,12 @@ debugger::Timeline picture(const std::shared_ptr<LoadedFile>& file, const ir::Ke
                            const Scenario& scenario,
                            const std::optional<debugger::FindingKey>& finding, Options options) {
   options.scenario = scenario;
+  // A store may race with itself only because the values differ.
+  const bool needs_values = finding && finding->code.starts_with("race") && scenario.blocks.empty();
+  const auto arithmetic = needs_values ? interp::Arithmetic::Fast : interp::Arithmetic::CheckOnly;
   try {
-    return debugger::record_timeline(
-        *make_subject(file, kernel, std::move(options), interp::Arithmetic::CheckOnly), finding);
+    return debugger::record_timeline(*make_subject(file, kernel, std::move(options), arithmetic),
+                                     finding);
   } catch (const UsageError& error) {
     return {kernel.name, scenario, std::string("There is no timeline: ") + error.what()};
   }

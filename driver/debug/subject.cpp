@@ -8,6 +8,8 @@
 #include "driver/run/inputs.h"
 #include "driver/run/npy.h"
 #include "driver/verify/verify.h"
+#include "support/files.h"
+#include "support/overwrite.h"
 
 namespace croq::driver {
 namespace {
@@ -71,7 +73,13 @@ std::shared_ptr<const debugger::Subject> make_subject(std::shared_ptr<LoadedFile
   held.subject.expand_macros = [&held](const std::string& expression) {
     return expand_macros(held.subject.sources[FileId(0)], held.options.frontend, expression);
   };
-  held.subject.to_npy = to_npy;
+  held.subject.save = [&held](const std::string& path, const interp::Tensor& tensor) {
+    std::vector<std::string> read;
+    read.reserve(held.options.tensor_files.size());
+    for (const auto& [name, input] : held.options.tensor_files) read.push_back(input);
+    refuse_to_overwrite("save", path, read);
+    write_file(path, to_npy(tensor));
+  };
   return {holder, &held.subject};
 }
 

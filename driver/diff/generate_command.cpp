@@ -8,6 +8,7 @@
 #include "driver/output.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/overwrite.h"
 #include "support/text.h"
 
 namespace croq::driver {
@@ -46,12 +47,21 @@ class GenerateCommand : public Command {
       print_result(text_of(0, count), options, console);
       return kSuccess;
     }
+    if (!options.output.empty()) throw UsageError("give either -o or --folder, not both");
+    const auto each_file = [&](const auto& visit) {
+      for (int64_t first = 0; first < count; first += kKernelsPerFile) {
+        visit(fmt::format("{}/random_{:06}.co", folder_, options.scenario.seed + first),
+              text_of(first, std::min(count, first + kKernelsPerFile)));
+      }
+    };
     std::error_code ignored;
+    each_file([&](const std::string& path, const std::string& text) {
+      // Writing the same kernels again loses nothing.
+      if (std::filesystem::exists(path, ignored) && read_file(path, SIZE_MAX) != text)
+        refuse_to_overwrite("--folder", path, {});
+    });
     std::filesystem::create_directories(folder_, ignored);
-    for (int64_t first = 0; first < count; first += kKernelsPerFile) {
-      write_file(fmt::format("{}/random_{:06}.co", folder_, options.scenario.seed + first),
-                 text_of(first, std::min(count, first + kKernelsPerFile)));
-    }
+    each_file([](const std::string& path, const std::string& text) { write_file(path, text); });
     return kSuccess;
   }
 

@@ -66,17 +66,32 @@ class Replayer {
     return run == nullptr || run->limit ? Result::TooLarge : Result::Refuted;
   }
 
+  /// An unwritten value is a fault only once it is used, which any block of a later launch may do.
+  std::optional<Result> settled(Result result) const {
+    const std::deque<verifier::LaunchTrace>& launches = analysis_.trace().launches;
+    const verifier::Access* read = doubt_.obligation.read;
+    const verifier::LaunchTrace* own = read != nullptr ? read->point->strand->launch : nullptr;
+    const bool is_last = std::ranges::none_of(launches, [&](const verifier::LaunchTrace& launch) {
+      const bool follows = read == nullptr
+                               ? launches.size() > 1
+                               : launch.point->order > read->point->order && &launch != own;
+      return follows || !launch.point->loops.empty();
+    });
+    return result == Result::Refuted && !is_last ? std::nullopt : std::optional(result);
+  }
+
   /// A partial run takes all that the other blocks might have written as written.
   std::optional<Result> settle_on_some_blocks(const Run& partial,
                                               const verifier::Witness& witness) {
     if (blocks_steer_one_another(subject_)) return std::nullopt;
     const verifier::Access* read = doubt_.obligation.read;
+    if (doubt_.obligation.claim != verifier::Claim::Initialised) return Result::Refuted;
     if (read == nullptr || subject_.kernel[read->buffer].storage != ir::Storage::Global)
-      return Result::Refuted;
+      return settled(Result::Refuted);
     switch (verifier::is_written_earlier(analysis_, *read, witness)) {
       case verifier::Answer::Possible: return Result::Refuted;
       case verifier::Answer::Impossible:
-        return result_of(runner_.run_without(partial, {read->buffer, witness.element}));
+        return settled(result_of(runner_.run_without(partial, {read->buffer, witness.element})));
       case verifier::Answer::Undecided: break;
     }
     return std::nullopt;

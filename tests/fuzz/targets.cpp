@@ -122,8 +122,8 @@ std::shared_ptr<const debugger::Subject> subject_for(std::string_view input) {
     auto owner = driver::make_subject(file, *file->valid_kernels().at(0), {.step_limit = kSteps},
                                       interp::Arithmetic::Fast);
     auto subject = std::make_shared<debugger::Subject>(*owner);
-    subject->to_npy = [owner](const interp::Tensor& tensor) -> std::string {
-      owner->to_npy(tensor);
+    subject->save = [owner](const std::string&, const interp::Tensor& tensor) {
+      driver::to_npy(tensor);
       throw UsageError("not saved");
     };
     return subject;

@@ -90,6 +90,17 @@ Term summand_at(Term call, Term index) {
   return value;
 }
 
+Term with_factor_among(Term product, const std::vector<Wide>& values) {
+  const Term a = product[0];
+  const Term b = cofactor(product, a);
+  std::vector<Term> cases;
+  for (const Wide value : values) {
+    cases.push_back(equal(a, value) && equal(product, b * value));
+    cases.push_back(equal(b, value) && equal(product, a * value));
+  }
+  return any_of(product.terms(), cases);
+}
+
 }  // namespace
 
 std::vector<Term> envelope_of(Term product) {
@@ -198,14 +209,20 @@ std::vector<Term> tangent_lemmas(const Relaxation& model, Term product) {
 }
 
 Term with_small_factor(Term product) {
-  const Term a = product[0];
-  const Term b = cofactor(product, a);
-  std::vector<Term> cases;
-  for (Wide value = -1; value <= kSmallFactor; ++value) {
-    cases.push_back(equal(a, value) && equal(product, b * value));
-    cases.push_back(equal(b, value) && equal(product, a * value));
+  std::vector<Wide> values;
+  for (Wide value = -1; value <= kSmallFactor; ++value) values.push_back(value);
+  return with_factor_among(product, values);
+}
+
+Term with_round_factor(Term product) {
+  constexpr int kLargestExponent = 20;
+  std::vector<Wide> values;
+  for (int exponent = 0; exponent <= kLargestExponent; ++exponent)
+    values.push_back(Wide{1} << exponent);
+  for (const Term factor : product->operands) {
+    if (factor->range.high < values[kLargestExponent]) values.push_back(factor->range.high);
   }
-  return any_of(product.terms(), cases);
+  return with_factor_among(product, values);
 }
 
 }  // namespace croq::verifier

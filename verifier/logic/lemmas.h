@@ -38,5 +38,7 @@ std::vector<Term> tangent_lemmas(const Relaxation& model, Term product);
 
 /// Not a lemma: one factor is small, and the product is exact.
 Term with_small_factor(Term product);
+/// Nor is this: one factor is a power of two or at the top of its range, and the product is exact.
+Term with_round_factor(Term product);
 
 }  // namespace croq::verifier

@@ -103,14 +103,17 @@ struct Solver::State {
       const std::vector<Term> lemmas = order_lemmas(model);
       for (const Term lemma : lemmas) problem->add(lemma);
       if (!lemmas.empty() && round < kRoundsBeforeSearch) continue;
-      if (!std::exchange(searched, true) && find_small_model(formula.terms(), held_back)) {
+      if (!std::exchange(searched, true) &&
+          find_model(with_small_factor, formula.terms(), held_back)) {
         return Answer::Possible;
       }
       for (const Term product : wrong) {
         for (const Term lemma : tangent_lemmas(model, product)) problem->add(lemma);
       }
     }
-    return Answer::Undecided;
+    const bool found = problem->check() == Answer::Possible &&
+                       find_model(with_round_factor, formula.terms(), held_back);
+    return found ? Answer::Possible : Answer::Undecided;
   }
 
   bool admit_broken(std::vector<Term>& held_back) {
@@ -122,11 +125,11 @@ struct Solver::State {
            }) > 0;
   }
 
-  bool find_small_model(Terms& terms, std::vector<Term>& held_back) {
+  bool find_model(Term (*made_exact)(Term), Terms& terms, std::vector<Term>& held_back) {
     while (true) {
       std::vector<Term> exact;
       for (const Term product : problem->model().products) {
-        exact.push_back(with_small_factor(product));
+        exact.push_back(made_exact(product));
       }
       if (problem->check_with(all_of(terms, exact)) != Answer::Possible) return false;
       if (!admit_broken(held_back)) return wrong_products(problem->model()).empty();

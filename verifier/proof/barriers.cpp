@@ -21,6 +21,9 @@ bool are_apart(const Point& a, const Point& b) {
   });
 }
 
+/// Which threads of a team a barrier can do without.
+enum class Excused : uint8_t { Nobody, Leavers, LeaversAndOtherRoles };
+
 class BarrierProof {
  public:
   BarrierProof(const Trace& trace, const LaunchTrace& launch, Ledger& ledger, Channels& channels)
@@ -43,7 +46,7 @@ class BarrierProof {
       }
     }
     for (const Channel& channel : channels_.all) {
-      if (channel.whole_block && !channel.attended) check_counts(channel);
+      if (channel.whole_block && !channel.attended_by_living) check_counts(channel);
     }
   }
 
@@ -95,16 +98,16 @@ class BarrierProof {
     return &channel;
   }
 
-  /// That a thread of the team in `strand` misses this execution. With `lenient`, it must be in the
-  /// role and must not have left the launch.
-  Term absence(const Meeting& meeting, const Strand& strand, bool lenient) {
+  /// That a thread of the team in `strand` misses this execution, and is not excused.
+  Term absence(const Meeting& meeting, const Strand& strand, Excused excused) {
     Terms& terms = meeting.point->guard.terms();
     const Instance own{meeting.point};
     const Term twin = terms.twin(strand.thread, 1);
     const Term thread = strand.threads.size() == 1 ? terms.literal(strand.threads[0]) : twin;
     Term expected = Substitution(strand.thread, thread)(strand.domain) &&
                     in_team(trace_, meeting.team, own, thread);
-    if (lenient) expected = expected && Substitution(trace_.member, thread)(meeting.role);
+    if (excused == Excused::LeaversAndOtherRoles)
+      expected = expected && Substitution(trace_.member, thread)(meeting.role);
     if (expected.is_false()) return expected;
 
     Instance seen = own;
@@ -121,7 +124,8 @@ class BarrierProof {
       Term aligned;
       const Instance match = counterpart(seen, *other->point, thread, aligned);
       if (aligned.is_false()) continue;
-      const Term reached = lenient ? other->point->guard_if_alive : other->point->guard;
+      const Term reached =
+          excused != Excused::Nobody ? other->point->guard_if_alive : other->point->guard;
       conditions.push_back(
           !(aligned && match.names.in_range(terms) && match(reached) &&
             equal(match(other->team.mask), meeting.team.mask) &&
@@ -138,14 +142,27 @@ class BarrierProof {
       return ledger_.discharge(about(Claim::Pairing, own, what, violation));
     };
     if (!require(own.happens() && !in_team(trace_, meeting.team, own, own.thread()))) return;
-    const bool may_be_absent =
-        channel != nullptr && channel->whole_block && launch_.threads.is_literal();
+    const Excused excused =
+        channel != nullptr ? who_is_excused(meeting, *channel) : Excused::Nobody;
     for (const auto& strand : launch_.strands) {
-      const Term absent = absence(meeting, *strand, false);
-      if (ledger_.oracle().refutes(absent, name_of(Claim::Pairing))) continue;
+      const auto all_come = [&](Excused but_for) {
+        return ledger_.oracle().refutes(absence(meeting, *strand, but_for),
+                                        name_of(Claim::Pairing));
+      };
+      if (all_come(Excused::Nobody)) continue;
       if (channel != nullptr) channel->attended = false;
-      if (!require(may_be_absent ? absence(meeting, *strand, true) : absent)) return;
+      if (excused != Excused::Nobody && all_come(Excused::Leavers)) continue;
+      if (channel != nullptr) channel->attended_by_living = false;
+      if (!require(absence(meeting, *strand, excused))) return;
     }
+  }
+
+  Excused who_is_excused(const Meeting& barrier, const Channel& channel) const {
+    if (channel.whole_block && launch_.threads.is_literal()) return Excused::LeaversAndOtherRoles;
+    const ir::Scope scope = barrier.team.scope;
+    const bool is_hardware_unit =
+        scope == ir::Scope::Warp || scope == ir::Scope::Block || scope == ir::Scope::Cluster;
+    return is_hardware_unit && !barrier.is_masked ? Excused::Leavers : Excused::Nobody;
   }
 
   /// That a thread of the role in `strand` has passed more barriers than this one when it gets

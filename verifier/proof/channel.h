@@ -55,6 +55,8 @@ class Channel {
   bool whole_block = false;
   /// Every thread of the team executes each of its statements.
   bool attended = true;
+  /// The same, but for threads that have left the launch, where the hardware lets them.
+  bool attended_by_living = true;
 
  private:
   mutable std::map<const Point*, Term> released_;

@@ -138,8 +138,8 @@ void prove_progress(const Order& order, const Channels& channels, Ledger& ledger
   // Barriers that whole teams attend open in the order of the text, and the block's own barrier
   // opens once every thread stands at one or has ended.
   const auto& all = channels.all;
-  const bool attended =
-      std::all_of(all.begin(), all.end(), [](const Channel& one) { return one.attended; });
+  const bool attended = std::all_of(all.begin(), all.end(),
+                                    [](const Channel& one) { return one.attended_by_living; });
   const bool only_block = all.size() == 1 && all[0].whole_block && channels.unnumbered == nullptr;
   if (std::all_of(all.begin(), all.end(), is_barrier) && (attended || only_block)) return;
 

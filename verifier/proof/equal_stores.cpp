@@ -54,7 +54,7 @@ EqualStores::EqualStores(const ir::Kernel& kernel, const Trace& trace, Order& or
       order_(order),
       oracle_(oracle),
       in_step_(std::ranges::all_of(order.channels(), [](const Channel& channel) {
-        return channel.kind == Channel::Kind::Barrier && channel.attended;
+        return channel.kind == Channel::Kind::Barrier && channel.attended_by_living;
       })) {}
 
 Term EqualStores::agree(const Cause& cause, const Instance& a, const Instance& b) {

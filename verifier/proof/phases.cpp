@@ -132,7 +132,7 @@ class PhaseProof {
     Term open = at.happens() && use.when;
     for (const Channel& channel : order_.channels()) {
       if (channel.kind != Channel::Kind::Barrier || channel.team.scope < ir::Scope::Cluster ||
-          !channel.team.mask.is_true())
+          !channel.team.mask.is_true() || !channel.attended)
         continue;
       open = open &&
              count_all(at.terms(), channel.party(at.strand()).releases) <= channel.released(at);

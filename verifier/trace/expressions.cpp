@@ -172,11 +172,13 @@ Value Tracer::lazy(ir::ExprId id) {
   const ir::Expr& expr = kernel_[id];
   const Value first = evaluate(expr.operands[0]);
   const Term taken = holds(first);
-  if (expr.op == Op::Select) note_branches(taken);
+  note_branches(taken);
   Value if_true = exact(terms_.literal(1));
   Value if_false = exact(terms_.literal(0));
   if (expr.op != Op::Or) under(taken, [&] { if_true = evaluate(expr.operands[1]); });
   if (expr.op != Op::And) under(!taken, [&] { if_false = evaluate(expr.operands.back()); });
+  if (expr.op == Op::And) under(taken, [&] { note_branches(holds(if_true)); });
+  if (expr.op == Op::Or) under(!taken, [&] { note_branches(holds(if_false)); });
   return {expr.type == ir::Type::Bool ? indicator(choose(taken, holds(if_true), holds(if_false)))
                                       : choose(taken, if_true.term, if_false.term),
           first.overflowed || choose(taken, if_true.overflowed, if_false.overflowed)};

@@ -197,6 +197,7 @@ void Tracer::trace(const ir::Barrier& op) {
                                   .team = team,
                                   .is_barrier = true,
                                   .is_written = op.origin == ir::Origin::Written,
+                                  .is_masked = static_cast<bool>(op.team.mask),
                                   .role = at_.role});
 }
 

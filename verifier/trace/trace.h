@@ -94,6 +94,8 @@ struct Meeting {
   bool is_barrier = false;
   /// A barrier that the author wrote, at which the threads of a role must meet one another.
   bool is_written = false;
+  /// A barrier whose team has a mask, even one that holds throughout.
+  bool is_masked = false;
   /// The mask of the innermost role around it.
   Term role;
   /// What must be equal throughout the team.
