@@ -95,7 +95,16 @@ void Analysis::give_up(Property property, const std::string& what) {
 }
 
 void Analysis::prove_concurrency() {
-  if (std::exchange(proved_concurrency_, true)) return;
+  if (!std::exchange(proved_concurrency_, true)) check_concurrency(AfterBarriers::Stop);
+}
+
+void Analysis::look_past_barriers() {
+  // Whatever has defeated the solver would cost several times as much at each later stage.
+  if (!ledger_.is_clear(Property::Barrier) && !ledger_.has_enough(Claim::Pairing))
+    check_concurrency(AfterBarriers::GoOn);
+}
+
+void Analysis::check_concurrency(AfterBarriers in_doubt) {
   subject_.solver.begin_task();
   const ir::Kernel& kernel = subject_.kernel;
   std::deque<Channels> channels;
@@ -113,17 +122,17 @@ void Analysis::prove_concurrency() {
       add_events(kernel, launch, ledger_, channels.back());
       all_orders.push_back(&orders.emplace_back(*trace_, launch, channels.back()));
     }
-    // Where the numbering or the phases are in doubt, a deadlock is still worth seeking as a
-    // witness.
-    for (size_t nth = 0; nth < orders.size() && !ledger_.has_enough(Claim::Pairing); ++nth) {
+    const bool goes_on = in_doubt == AfterBarriers::GoOn;
+    const bool is_numbered = goes_on || ledger_.is_clear(Property::Barrier);
+    for (size_t nth = 0; nth < orders.size() && is_numbered; ++nth) {
       prove_phases(kernel, orders[nth], ledger_);
     }
-    for (size_t nth = 0; nth < orders.size() && !is_undecided(Claim::Pairing); ++nth) {
+    // With only the phases in doubt, a deadlock is still worth looking for as a witness.
+    for (size_t nth = 0; nth < orders.size() && is_numbered; ++nth) {
       prove_progress(orders[nth], channels[nth], ledger_);
     }
-    // With barriers in doubt the rest proves nothing, but it still gives cases worth running.
+    if (!goes_on && !ledger_.is_clear(Property::Barrier)) return;
     stage = Property::Race;
-    // Whatever has defeated the solver would cost several times as much at each later stage.
     if (ledger_.has_enough(Claim::Pairing) || is_undecided(Claim::Progress)) throw TooComplex();
     for (Order& order : orders) prove_race_freedom(kernel, *trace_, order, ledger_);
     prove_rank_independence(kernel, *trace_, ledger_);

@@ -18,6 +18,8 @@ class Analysis {
 
   /// Goes on to barriers, deadlock, races and initialisation, once.
   void prove_concurrency();
+  /// That stops where barriers are in doubt. This goes on, for cases that are worth running.
+  void look_past_barriers();
 
   /// The output parameters that may be left partly unwritten.
   std::vector<std::pair<ir::BufferId, Doubt>> uncovered_outputs() const;
@@ -42,6 +44,8 @@ class Analysis {
 
  private:
   std::optional<std::string> own_reason(Property property) const;
+  enum class AfterBarriers : uint8_t { Stop, GoOn };
+  void check_concurrency(AfterBarriers in_doubt);
   void check_grid_limits();
   void give_up(Property property, const std::string& what);
 

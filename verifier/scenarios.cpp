@@ -308,7 +308,8 @@ std::vector<Scenario> scenarios_around(const Analysis& analysis, const Scenario&
 std::optional<Scenario> scenario_past(const Analysis& analysis, const Scenario& scenario,
                                       const Input& input, Wide least) {
   Valuation target = analysis.subject().values_in(scenario);
-  target[input.symbol] = std::min(least, analysis.domain().lower(input.symbol)->range.high);
+  if (least > analysis.domain().lower(input.symbol)->range.high) return std::nullopt;
+  target[input.symbol] = least;
   return nearest(analysis, target);
 }
 

@@ -17,8 +17,7 @@ std::optional<Scenario> typical_scenario(const Analysis& analysis);
 /// each number of tiles up to a few more than a ring has slots.
 std::vector<Scenario> scenarios_around(const Analysis& analysis, const Scenario& typical);
 
-/// The allowed shape that is nearest to the scenario's with one input raised to `least`, or as
-/// far as it goes.
+/// The allowed shape that is nearest to the scenario's with one input raised to `least`.
 std::optional<Scenario> scenario_past(const Analysis& analysis, const Scenario& scenario,
                                       const Input& input, Wide least);
 

@@ -36,6 +36,8 @@ class Finder {
 
  private:
   void visit(const ir::Stmt& stmt) {
+    // Nothing lies past the limits of a precondition.
+    if (const auto* check = std::get_if<ir::Assert>(&stmt.op); check && check->precondition) return;
     ir::walk_exprs(kernel_, stmt, [&](ir::ExprId id, const ir::Expr& expr) {
       if (expr.op == ir::Op::Math && expr.function == ir::MathFunction::IsFinite)
         values.insert(values.end(), {INFINITY, NAN});

@@ -133,41 +133,6 @@ class FencePlacer {
   Effects in_any_copy_;
 };
 
-/// Adds up the registers that the warpgroups ask for. False if a request would hang or is not made
-/// by whole warpgroups that can be told apart.
-bool collect_requests(Planner& planner, const ir::Region& region, const std::vector<bool>& active,
-                      int initial, std::vector<int>& held) {
-  for (const ir::StmtId id : region) {
-    const ir::Stmt& stmt = planner.kernel[id];
-    if (!contains<ir::SetRegisters>(planner.kernel, {id})) continue;
-    if (const auto* request = std::get_if<ir::SetRegisters>(&stmt.op)) {
-      for (size_t group = 0; group < held.size(); ++group) {
-        const auto first = active.begin() + group * ir::kWarpgroupSize;
-        const auto present = std::count(first, first + ir::kWarpgroupSize, true);
-        if (present == 0) continue;
-        const bool direction =
-            request->increase ? request->count >= initial : request->count <= initial;
-        if (present != ir::kWarpgroupSize || !direction || held[group] != initial) return false;
-        held[group] = request->count;
-      }
-      continue;
-    }
-    if (!is_one_of<ir::If, ir::Role>(stmt)) return false;
-    const ir::Operands operands = ir::operands_of(stmt);
-    const auto chosen =
-        threads_where(planner.algebra, operands.exprs.front(), *planner.plan.threads);
-    if (!chosen) return false;
-    for (size_t branch = 0; branch < operands.regions.size(); ++branch) {
-      std::vector<bool> inner = active;
-      for (size_t thread = 0; thread < inner.size(); ++thread) {
-        inner[thread] = active[thread] && (*chosen)[thread] == (branch == 0);
-      }
-      if (!collect_requests(planner, *operands.regions[branch], inner, initial, held)) return false;
-    }
-  }
-  return true;
-}
-
 }  // namespace
 
 std::optional<FixedTeam> LaunchPlan::hardware_team(Algebra& algebra, const ir::Team& team) const {
@@ -223,29 +188,6 @@ void plan_proxy_fences(Planner& planner) {
         FencePlacer(planner, accesses).place(planner.launch.body, ProxyFence::None);
     if (outlived) FencePlacer::add(planner.plan.fences_after, planner.launch.body.back(), owed);
   }
-}
-
-void plan_registers(Planner& planner) {
-  const ir::Launch& launch = planner.launch;
-  const int most = static_cast<int>(planner.algebra.thread().range().high + 1);
-  // A kernel that used more than fit could not be launched.
-  planner.plan.max_registers =
-      std::min(launch.max_registers, ir::entry_registers(planner.target, {most}));
-  const int threads = planner.plan.threads.value_or(0);
-  if (!planner.plan.features.warpgroup_mma || threads == 0 || threads % ir::kWarpgroupSize != 0 ||
-      !contains<ir::SetRegisters>(planner.kernel, launch.body)) {
-    return;
-  }
-  const int initial = ir::entry_registers(
-      planner.target,
-      {std::max(launch.max_threads, threads), launch.min_blocks, launch.max_registers});
-  std::vector<int> held(threads / ir::kWarpgroupSize, initial);
-  if (!collect_requests(planner, launch.body, std::vector<bool>(threads, true), initial, held))
-    return;
-  int excess = 0;
-  for (const int count : held) excess += count - initial;
-  planner.plan.sets_registers = excess <= 0;
-  if (planner.plan.sets_registers && launch.max_registers > 0) planner.plan.max_registers = initial;
 }
 
 }  // namespace croq::codegen

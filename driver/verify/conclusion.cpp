@@ -79,11 +79,9 @@ class Conclusion {
     });
   }
 
-  bool has_run() const {
-    return std::ranges::any_of(runs_, [&](const Run& run) {
-      return run.conclusive || (run.limit && is_wholly_proved(analysis_));
-    });
-  }
+  /// Even one that was stopped shows that the asserts can be met, so that a proof is not empty.
+  bool has_run() const { return !runs_.empty(); }
+  bool has_test() const { return std::ranges::any_of(runs_, &Run::conclusive); }
 
   void add_limit(Location location, std::string message, std::string hint) {
     if (std::ranges::any_of(findings_, is_incomplete)) return;
@@ -111,7 +109,7 @@ class Conclusion {
     if (evidence_.out_of_time) {
       add_limit(kernel_.location, "stopped at the time limit", "raise the limit with --timeout");
     }
-    if (!has_run()) add_no_run();
+    if (!has_test()) add_no_run();
     if (hides_blocks()) {
       add_limit(
           kernel_.location,
@@ -142,7 +140,8 @@ class Conclusion {
   bool hides_blocks() const {
     const Run* main = evidence_.main_run;
     if (main == nullptr || !main->is_partial() || !evidence_.runner.given().blocks.empty() ||
-        !analysis_.why_not_proved(Property::Race)) {
+        !analysis_.why_not_proved(Property::Race) ||
+        (evidence_.runner.given().shape.empty() && !has_one_shape(analysis_))) {
       return false;
     }
     return std::ranges::none_of(runs_,
@@ -196,7 +195,7 @@ class Conclusion {
     const std::optional<std::string> reason = why_not_proved(property);
     if (!reason) return {Verdict::Proved};
     if (!why_incomplete_.empty()) return {Verdict::Unknown, why_incomplete_};
-    return {has_run() ? Verdict::Tested : Verdict::Unknown, *reason};
+    return {has_test() ? Verdict::Tested : Verdict::Unknown, *reason};
   }
 
   Evidence evidence_;
@@ -209,6 +208,12 @@ class Conclusion {
 };
 
 }  // namespace
+
+bool has_one_shape(const verifier::Analysis& analysis) {
+  return std::ranges::all_of(analysis.subject().inputs, [&](const verifier::Input& input) {
+    return !input.is_dimension || analysis.domain().lower(input.symbol).is_literal();
+  });
+}
 
 bool is_wholly_proved(const verifier::Analysis& analysis) {
   return std::ranges::none_of(kProperties, [&](Property property) {
@@ -226,14 +231,14 @@ bool one_run_is_proof(const verifier::Analysis& analysis, const Run* main_run) {
       main_run->excused_stores || std::ranges::any_of(main_run->findings, is_fault)) {
     return false;
   }
-  const bool one_shape = std::ranges::all_of(subject.inputs, [&](const verifier::Input& input) {
+  const bool is_fixed = std::ranges::all_of(subject.inputs, [&](const verifier::Input& input) {
     return analysis.domain().lower(input.symbol).is_literal();
   });
   const bool has_signals =
       first_of<ir::WaitEvent>(kernel) != nullptr || first_of<ir::WaitFuture>(kernel) != nullptr;
   const bool pairs_alike = first_of<ir::NamedBarrier>(kernel) == nullptr &&
                            (!has_signals || !analysis.why_not_proved(Property::Barrier));
-  return one_shape && pairs_alike && !subject.flow.depends_on_data() &&
+  return is_fixed && pairs_alike && !subject.flow.depends_on_data() &&
          first_of<ir::Call>(kernel) == nullptr && first_of<ir::Unsupported>(kernel) == nullptr &&
          std::ranges::none_of(analysis.doubts(), [&](const verifier::Doubt& doubt) {
            return is_counterexample(analysis, doubt);

@@ -15,6 +15,7 @@ struct Evidence {
   bool out_of_time = false;
 };
 
+bool has_one_shape(const verifier::Analysis& analysis);
 bool is_wholly_proved(const verifier::Analysis& analysis);
 
 /// Whether a clean main run is the only execution that the kernel has, for all that matters.

@@ -168,6 +168,9 @@ class Pipeline {
     analysis_->prove_concurrency();
     more = examine_new_doubts();
     if (!more.empty() || has_certain_error()) return more;
+    analysis_->look_past_barriers();
+    more = examine_new_doubts();
+    if (!more.empty() || has_certain_error()) return more;
     more = examine_outputs();
     // A limit on sizes comes last, so that it can hide no fault that the solver has a case for.
     return more.empty() ? limit_sizes() : more;
@@ -288,10 +291,8 @@ class Pipeline {
       runner_.run(*analysis_, scenarios[nth], Purpose::Probe);
     }
     // Any two blocks may race, and a sample has only a few.
-    const bool is_asked_for = !runner_.given().shape.empty();
-    const bool ran_whole = std::ranges::any_of(
-        runner_.runs(), [](const Run& run) { return run.conclusive && !run.is_partial(); });
-    if (main_run_->is_partial() && (is_asked_for || !ran_whole) && !has_certain_error() &&
+    const bool is_asked_for = !runner_.given().shape.empty() || has_one_shape(*analysis_);
+    if (main_run_->is_partial() && is_asked_for && !has_certain_error() &&
         analysis_->why_not_proved(Property::Race)) {
       const Run* whole = runner_.run(*analysis_, typical_, Purpose::Main, Grid::Whole);
       if (whole != nullptr) main_run_ = whole;

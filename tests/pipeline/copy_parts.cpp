@@ -41,7 +41,7 @@ void staged_load(Builder& k) {
   const ir::Type type = k.set("E", k.pick({F32, F32, F16, BF16, S32, U8, S16}));
   const bool tma = k.one_in(3);
   choose_length(k, type, tma, 256);
-  k.set("HIGH", k.set("R", k.pick({2, 3, 8})));
+  k.set("HIGH", k.set("R", k.pick({3, 4, 8})));
   k.set("WIDE", k.set("C", tma ? k.pick({16, 32, 64}) : k.pick({4, 7, 16, 33})));
   k.set("COPY", k.layout.legacy ? "tma.copy" : k.pick({"tma.copy", "tma.load"}));
   if (!tma) choose_dma(k, type);

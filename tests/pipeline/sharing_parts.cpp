@@ -13,7 +13,9 @@ void write_meeting(Builder& k) {
     return k.write("if (!$RARE || $T != 3) { $SYNC }");
   if (whole_block(k) && k.layout.width > 32 &&
       k.plants({"one role meets once more", {Barrier, Deadlock}}))
-    k.write("inthreads.async (t < 32) { if $RARE { sync.barrier : block; } }");
+    k.write(
+        "inthreads.async (t < 32) { if $RARE { sync.barrier : block; } }\n"
+        "sync.barrier : block;");
   k.write("$SYNC");
 }
 

@@ -212,6 +212,7 @@ void Tracer::check_divisor(const ir::Expr& expr, const Value& divisor) {
 }
 
 Value Tracer::fit(Value exact_value, ir::Type type, bool wraps_silently) {
+  if (at_.unbounded && !wraps_silently) return exact_value;
   const Range range = range_of(type);
   const Term outside = !within(exact_value.term, range);
   if (outside.is_false() || (at_.probing && has_placeholder(exact_value.term))) return exact_value;

@@ -177,11 +177,15 @@ void Tracer::trace(const ir::Assert& op) {
   if (at_.probing || (setting_.host_only && !op.precondition)) return;
   // The choice of a `select` or of a list's item is an index.
   if (op.code == &codes::kIndexOutOfBounds) index(op.values.front());
-  const Term holds = condition(op.condition);
   if (op.precondition) {
-    trace_.preconditions.emplace_back(!guard() || holds, here());
+    auto bounded_values = std::exchange(values_, {});
+    at_.unbounded = true;
+    trace_.preconditions.emplace_back(!guard() || condition(op.condition), here());
+    at_.unbounded = false;
+    values_ = std::move(bounded_values);
     return;
   }
+  const Term holds = condition(op.condition);
   require(Claim::Rule, here(), holds, fmt::format("the check `{}` holds", op.code->name), op.code);
 }
 

@@ -236,6 +236,8 @@ class Tracer {
     std::vector<Level> loops;
     /// A trial run of a loop body records nothing, and takes its counters not to wrap.
     bool probing = false;
+    /// In a precondition, whose `S32` arithmetic generated code does on unbounded integers.
+    bool unbounded = false;
     /// The product of the trip counts of the unrolled loops around here.
     int copies = 1;
   };

@@ -1,0 +1,107 @@
+#include <algorithm>
+
+#include "codegen/analysis/uniformity.h"
+#include "codegen/plan/planner.h"
+#include "ir/fragment_layout.h"
+
+namespace croq::codegen {
+namespace {
+
+/// Adds up the registers that the warpgroups ask for.
+class RegisterRequests {
+ public:
+  RegisterRequests(Planner& planner, int initial)
+      : held(*planner.plan.threads / ir::kWarpgroupSize, initial),
+        planner_(planner),
+        initial_(initial),
+        may_have_left_(*planner.plan.threads),
+        in_block_(planner.algebra, planner.launch.body,
+                  std::vector<bool>(*planner.plan.threads, true), ir::Scope::Block) {}
+
+  /// False if a request would hang or is not made by whole warpgroups that can be told apart.
+  bool collect(const ir::Region& region, const std::vector<bool>& active) {
+    return std::ranges::all_of(region, [&](ir::StmtId id) { return collect(id, active); });
+  }
+
+  std::vector<int> held;
+
+ private:
+  bool collect(ir::StmtId id, const std::vector<bool>& active) {
+    const ir::Stmt& stmt = planner_.kernel[id];
+    if (!contains<ir::SetRegisters, ir::Exit>(planner_.kernel, {id})) return true;
+    if (const auto* request = std::get_if<ir::SetRegisters>(&stmt.op)) return add(*request, active);
+    const ir::Operands operands = ir::operands_of(stmt);
+    const auto chosen =
+        is_one_of<ir::If, ir::Role>(stmt)
+            ? threads_where(planner_.algebra, operands.exprs.front(), *planner_.plan.threads)
+            : std::nullopt;
+    if (!chosen) {
+      note_exits(id, active);
+      return !contains<ir::SetRegisters>(planner_.kernel, {id});
+    }
+    for (size_t branch = 0; branch < operands.regions.size(); ++branch) {
+      std::vector<bool> inner = active;
+      for (size_t thread = 0; thread < inner.size(); ++thread) {
+        inner[thread] = active[thread] && (*chosen)[thread] == (branch == 0);
+      }
+      if (!collect(*operands.regions[branch], inner)) return false;
+    }
+    return true;
+  }
+
+  /// A thread that has left gives no registers back. That harms nobody if its whole block has.
+  void note_exits(ir::StmtId root, const std::vector<bool>& active) {
+    ir::walk(planner_.kernel, {root}, [&](ir::StmtId id, const ir::Stmt& stmt) {
+      if (!is_one_of<ir::Exit>(stmt) || in_block_.is_uniform(id)) return;
+      for (size_t thread = 0; thread < active.size(); ++thread)
+        may_have_left_[thread] = may_have_left_[thread] || active[thread];
+    });
+  }
+
+  bool add(const ir::SetRegisters& request, const std::vector<bool>& active) {
+    const bool direction = request.increase ? request.count >= initial_ : request.count <= initial_;
+    for (size_t group = 0; group < held.size(); ++group) {
+      const auto count = [&](const std::vector<bool>& threads) {
+        const auto first = threads.begin() + group * ir::kWarpgroupSize;
+        return std::count(first, first + ir::kWarpgroupSize, true);
+      };
+      if (count(active) == 0) continue;
+      if (count(active) != ir::kWarpgroupSize || count(may_have_left_) > 0 || !direction ||
+          held[group] != initial_)
+        return false;
+      held[group] = request.count;
+    }
+    return true;
+  }
+
+  Planner& planner_;
+  int initial_;
+  std::vector<bool> may_have_left_;
+  Uniformity in_block_;
+};
+
+}  // namespace
+
+void plan_registers(Planner& planner) {
+  const ir::Launch& launch = planner.launch;
+  const int most = static_cast<int>(planner.algebra.thread().range().high + 1);
+  // A kernel that used more than fit could not be launched.
+  planner.plan.max_registers =
+      std::min(launch.max_registers, ir::entry_registers(planner.target, {most}));
+  const int threads = planner.plan.threads.value_or(0);
+  if (!planner.plan.features.warpgroup_mma || threads == 0 || threads % ir::kWarpgroupSize != 0 ||
+      !contains<ir::SetRegisters>(planner.kernel, launch.body)) {
+    return;
+  }
+  const int initial = ir::entry_registers(
+      planner.target,
+      {std::max(launch.max_threads, threads), launch.min_blocks, launch.max_registers});
+  RegisterRequests requests(planner, initial);
+  if (!requests.collect(launch.body, std::vector<bool>(threads, true))) return;
+  int excess = 0;
+  for (const int count : requests.held) excess += count - initial;
+  planner.plan.sets_registers = excess <= 0;
+  if (planner.plan.sets_registers && launch.max_registers > 0) planner.plan.max_registers = initial;
+}
+
+}  // namespace croq::codegen
