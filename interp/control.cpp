@@ -56,7 +56,9 @@ class Executor {
   void operator()(const ir::Assert& op) {
     // The choice of a `select` or of a list's item is an index.
     if (op.code == &codes::kIndexOutOfBounds) evaluate_for(step_, op.values.front(), Use::Index);
-    const Lanes holds = evaluate_for(step_, op.condition, Use::Condition);
+    const Scalar exactly{.integer = op.precondition && precondition_holds(step_, op.condition)};
+    const Lanes holds = op.precondition ? Lanes{&exactly, nullptr, 0}
+                                        : evaluate_for(step_, op.condition, Use::Condition);
     ++strand_.pc;
     for (int lane = 0; lane < (holds.uniform() ? 1 : step_.crew.size()); ++lane) {
       if (holds.integer(lane) != 0 || holds.taint(lane) != kClean) continue;

@@ -1,5 +1,8 @@
 #include "interp/program.h"
 
+#include <algorithm>
+
+#include "ir/walk.h"
 #include "support/overloaded.h"
 
 namespace croq::interp {
@@ -117,12 +120,29 @@ class Flattener {
   std::vector<Jumps> jumps_;
 };
 
+/// As in generated code, nothing runs before the preconditions that every call reaches.
+ir::Region with_preconditions_first(const ir::Kernel& kernel) {
+  ir::Region body = kernel.body;
+  const auto may_return = std::ranges::find_if(body, [&](ir::StmtId id) {
+    bool found = false;
+    ir::walk(kernel, ir::Region{id}, [&](ir::StmtId, const ir::Stmt& stmt) {
+      found = found || std::holds_alternative<ir::Return>(stmt.op);
+    });
+    return found;
+  });
+  std::stable_partition(body.begin(), may_return, [&](ir::StmtId id) {
+    const auto* check = std::get_if<ir::Assert>(&kernel[id].op);
+    return check != nullptr && check->precondition;
+  });
+  return body;
+}
+
 }  // namespace
 
 Program::Program(const ir::Kernel& kernel)
     : placements(kernel.stmts.size()), registers(static_cast<uint32_t>(kernel.variables.size())) {
   Flattener flattener(kernel, *this);
-  flattener.flatten(kernel.body);
+  flattener.flatten(with_preconditions_first(kernel));
   flattener.emit(Action::Finish, {});
 }
 

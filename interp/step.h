@@ -53,6 +53,11 @@ void check_use(const Step& step, Lanes lanes, Use use, Location location);
 /// As the language prints it.
 std::string format_value(ir::Type type, Scalar value);
 
+// preconditions.cpp
+
+/// Evaluates as generated code does: `S32` arithmetic does not wrap.
+bool precondition_holds(const Step& step, ir::ExprId condition);
+
 // strands.cpp
 
 /// The threads of the lanes for which `holds` is true.

@@ -113,7 +113,8 @@ void chained_copies(Builder& k) {
     third$ID = dma.copy.async z.subspan(1, $WIDTH).at($STEPS - 1, 0) => shared;
     rotate(first$ID, second$ID, third$ID);
     wait first$ID;)");
-  if (k.plants({"waited for the wrong future", {Race}}))
+  // On a second visit the copy writes the bits that are there already, which is harmless.
+  if (!k.place.repeated && k.plants({"waited for the wrong future", {Race}}))
     k.write("if $RARE { v += second$ID.data.at(0, $WIDTH - 1 - t); }");
   k.write(R"(
     wait second$ID, third$ID;

@@ -9,7 +9,8 @@ using enum ir::Type;
 
 void write_meeting(Builder& k) {
   if (k.plants({"barrier skipped", {Race}})) return k.write("if (!$RARE) { $SYNC }");
-  if (k.plants({"barrier divergent", {Barrier, Deadlock}}))
+  // If the thread goes on to `yield`, the barrier opens and what is left is a race.
+  if (k.plants({"barrier divergent", {Barrier, Deadlock, Race}}))
     return k.write("if (!$RARE || $T != 3) { $SYNC }");
   if (whole_block(k) && k.layout.width > 32 &&
       k.plants({"one role meets once more", {Barrier, Deadlock}}))
