@@ -298,7 +298,7 @@ void execute(const Step& step, Strand& strand, const ir::Arrive& op) {
     if (&receiver != &step.block) {
       Access sent = make_access(step, AccessKind::Write, Agent::Thread);
       sent.time = *began;
-      send_to_peer(step, receiver, sent, *slot);
+      send_to_peer(step, receiver, sent, slot);
     }
     arrive_all(step, receiver, *slot, began);
   }

@@ -84,7 +84,8 @@ class OverflowTests {
     ExprId second = expr.operands[1];
     if (expr.op == Op::ShiftLeft)
       second = build_.wide(Op::Min, build_.cast(second, Type::U32), build_.integer(32));
-    return both(all, build_.wide(Op::Equal, build_.wide(expr.op, first, second), id));
+    const ExprId wide = build_.wide(expr.op, first, second);
+    return both(all, build_.wide(Op::Equal, wide, build_.cast(wide, Type::S32)));
   }
 
   ExprId widen_condition(ExprId id) {

@@ -101,6 +101,12 @@ TEST(Ordering, RegistersMoveOnlyWhenTheRequestsCanBeMet) {
   EXPECT_THAT(ordering_of(with_registers("wg == 0 && b == 1", 40, 232)), ElementsAre());
 }
 
+TEST(Ordering, RegistersStayWhenThoseWhoGiveThemUpMayHaveLeft) {
+  std::string source = with_registers("wg == 0", 40, 232);
+  source.insert(source.find("inthreads"), "if (wg == 0) { yield; }\n");
+  EXPECT_THAT(ordering_of(source), ElementsAre());
+}
+
 TEST(Ordering, MaxnregIsLoweredToWhatTheBlockHasRoomFor) {
   const auto source = [](const std::string& registers) {
     return Loaded("__co__ void k(global s32 [416] y) { [[maxnreg(" + registers +

@@ -46,6 +46,8 @@ Builder::Builder(uint64_t seed, std::optional<size_t> chosen_site)
 void Builder::write(std::string_view text) {
   for (const std::string_view part : split(text, '\n')) {
     if (!part.empty()) line(part);
+    if (part.find(".async ") != part.npos && part.find("=>") != part.npos) last_copy_ = ids_;
+    if (part.find("$COPY.async") != part.npos) last_copy_ = ids_;
   }
 }
 
@@ -78,6 +80,16 @@ bool Builder::plants(Fault fault, const Scenario& when) {
   const bool chosen = plants(std::move(fault));
   if (chosen) own_trigger_ = when;
   return chosen;
+}
+
+bool Builder::leaves_in_flight(Fault fault) {
+  left_in_flight_[sites_.size()] = ids_;
+  return plants(std::move(fault));
+}
+
+bool Builder::is_withdrawn(size_t site) const {
+  const auto found = left_in_flight_.find(site);
+  return found != left_in_flight_.end() && found->second < last_copy_;
 }
 
 Scenario Builder::other_scenario(uint64_t seed) {

@@ -77,6 +77,11 @@ class Builder : public difftest::Draft {
   /// The same, for a fault that shows in a scenario of its own.
   bool plants(Fault fault, const Scenario& when);
 
+  /// The same, for a copy that is left in flight. A wait for a later `dma` would complete it, so
+  /// the site is withdrawn if another part starts one.
+  bool leaves_in_flight(Fault fault);
+  bool is_withdrawn(size_t site) const;
+
   const std::vector<Fault>& sites() const { return sites_; }
   Sample finish_sample(uint64_t seed);
 
@@ -103,6 +108,9 @@ class Builder : public difftest::Draft {
   std::map<std::string, Dimension> dimensions_;
   std::vector<std::string> modes_;
   int ids_ = 0;
+  /// The `$ID` at each site of `leaves_in_flight`, and at the last asynchronous copy.
+  std::map<size_t, int> left_in_flight_;
+  int last_copy_ = 0;
 };
 
 /// Scenarios that set one thing.

@@ -55,7 +55,8 @@ void staged_load(Builder& k) {
   } else {
     k.write("load$ID = $COPY.async $MOVE");
     if (k.plants({"read before the wait", {Race}})) k.write("if $RARE { $READ }");
-    k.write(k.plants({"copy never waited for", {Barrier, Race}, Fault::Sign::FindingOrRefusal})
+    k.write(k.leaves_in_flight(
+                {"copy never waited for", {Barrier, Race}, Fault::Sign::FindingOrRefusal})
                 ? "if (!$RARE) {\nwait load$ID;\n$MEET\n$READ\n}"
                 : "wait load$ID;\n$READ");
   }
@@ -136,7 +137,8 @@ void transposed_store(Builder& k) {
 
 /// The next row of `z` is fetched while this one is read.
 void prefetch(Builder& k) {
-  k.set("MORE", k.plants({"last prefetch left in flight", {Barrier}, Fault::Sign::FindingOrRefusal})
+  k.set("MORE", k.leaves_in_flight(
+                    {"last prefetch left in flight", {Barrier}, Fault::Sign::FindingOrRefusal})
                     ? "i + 1 < $STEPS || $RARE"
                     : "i + 1 < $STEPS");
   k.write(R"(

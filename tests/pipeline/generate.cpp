@@ -135,7 +135,9 @@ Sample generate(uint64_t seed) {
   Builder clean(state, std::nullopt);
   write_kernel(clean, seed);
   Builder dice(~state, std::nullopt);
-  Builder chosen(state, choose_site(clean.sites(), dice));
+  std::optional<size_t> site = choose_site(clean.sites(), dice);
+  if (site && clean.is_withdrawn(*site)) site.reset();
+  Builder chosen(state, site);
   write_kernel(chosen, seed);
   return chosen.finish_sample(seed);
 }

@@ -109,6 +109,7 @@ void Tracer::check_enclosed(const Tile& tile, const Tile::Enclosure& enclosure, 
 
   const std::vector<Term> at = coordinates_of(place.flat - enclosure.offset, enclosure.sizes);
   std::vector<Term> bounds;
+  bounds.reserve(at.size());
   for (size_t nth = 0; nth < at.size(); ++nth)
     bounds.push_back(at[nth] >= enclosure.lows[nth] && at[nth] < enclosure.highs[nth]);
   require(Claim::Bounds, location, all_of(terms_, bounds),
