@@ -1,6 +1,6 @@
 # Precompiling these takes a third off the build.
 set(CROQ_COMMON_HEADERS <algorithm> <chrono> <cmath> <filesystem> <functional> <map> <memory>
-    <optional> <set> <span> <string> <unordered_map> <variant> <vector> <fmt/core.h>)
+    <optional> <set> <span> <stop_token> <string> <unordered_map> <variant> <vector> <fmt/core.h>)
 
 # croq_library(NAME [PUBLIC libs...] [PRIVATE libs...]): the current folder as one library.
 function(croq_library name)

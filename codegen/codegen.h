@@ -8,6 +8,7 @@
 
 #include "ir/kernel.h"
 #include "ir/target.h"
+#include "support/cancellation.h"
 
 /// Turns kernels into source for a target, and that source into binaries. Whatever a backend cannot
 /// express, a missing tool and a failed compilation are each a `UsageError`.
@@ -48,6 +49,8 @@ struct Options {
   std::vector<std::string> include_directories;
   /// If not null, receives an entry for each launch that is generated.
   std::vector<LaunchSurvey>* survey = nullptr;
+  /// When it is due, a compiler is stopped and `Cancelled` is thrown.
+  Cancellation cancellation;
 };
 
 struct Entry {

@@ -21,7 +21,7 @@ constexpr std::chrono::minutes kCompilerTimeout{30};
 }  // namespace
 
 Workspace::Workspace(std::string_view source, const std::string& name, const Options& options)
-    : includes_{"-Iinclude"} {
+    : includes_{"-Iinclude"}, cancellation_(options.cancellation) {
   write_runtime_files(directory_ / "include");
   write_file(directory_ / name, source);
   // nvcc hands its options to a shell, so the user's folders are reached through links of ours.
@@ -42,11 +42,13 @@ Workspace::Workspace(std::string_view source, const std::string& name, const Opt
 void Workspace::run(const std::vector<std::string>& command) {
   const ProcessResult result = run_process({.arguments = command,
                                             .timeout = kCompilerTimeout,
+                                            .cancellation = cancellation_,
                                             .directory = directory_.path(),
                                             .environment = {"TMPDIR=."}});
   const std::string messages = result.output + result.errors;
   log_ += messages;
   if (result.succeeded()) return;
+  cancellation_.throw_if_due();
   throw UsageError(fmt::format("{} {}:\n{}", command.front(), result.describe(),
                                printable(trim(messages).substr(0, kMaxMessageBytes))));
 }

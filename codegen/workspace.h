@@ -32,6 +32,7 @@ class Workspace {
  private:
   TemporaryDirectory directory_;
   std::vector<std::string> includes_;
+  Cancellation cancellation_;
   std::string log_;
 };
 

@@ -63,9 +63,9 @@ void check_case(const Case& work) {
 void check_consistency(const Unit& unit) {
   require(unit.language.dialect.value_or(ir::Dialect::Current) <= ir::Dialect::Legacy,
           "the dialect");
-  for (const Subject& subject : unit.subjects) {
-    require(subject.library < unit.libraries.size(), "the library of `" + subject.kernel + "`");
-    for (const Case& work : subject.cases) check_case(work);
+  for (const CompiledKernel& compiled : unit.compiled_kernels) {
+    require(compiled.library < unit.libraries.size(), "the library of `" + compiled.kernel + "`");
+    for (const Case& work : compiled.cases) check_case(work);
   }
 }
 

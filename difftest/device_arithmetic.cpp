@@ -31,10 +31,10 @@ void expect_arithmetic_of(std::string_view device, Unit& unit, const Original& o
   if (original.module == nullptr)
     compilation = frontend::compile(sources, sources.add(unit.path, unit.text), unit.language);
   const ir::Module* module = original.module != nullptr ? original.module : &compilation.module;
-  for (Subject& subject : unit.subjects) {
-    const ir::Kernel* kernel = find_kernel(module, subject.kernel);
+  for (CompiledKernel& compiled : unit.compiled_kernels) {
+    const ir::Kernel* kernel = find_kernel(module, compiled.kernel);
     if (kernel != nullptr && !codegen::contains<ir::Mma>(*kernel, kernel->body)) continue;
-    for (Case& work : subject.cases) {
+    for (Case& work : compiled.cases) {
       if (work.outputs.empty()) continue;
       std::optional<Case> again;
       if (kernel != nullptr && target) {
@@ -47,7 +47,7 @@ void expect_arithmetic_of(std::string_view device, Unit& unit, const Original& o
         work.outputs = std::move(again->outputs);
         continue;
       }
-      subject.unknown_arithmetic =
+      compiled.unknown_arithmetic =
           target ? fmt::format(
                        "the results were worked out for the tensor cores of {}, and cannot "
                        "be worked out again here for {}",

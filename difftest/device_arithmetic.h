@@ -11,8 +11,8 @@ namespace croq::difftest {
 std::optional<ir::Target> as_run_on(const ir::Target& target, std::string_view device);
 
 /// Gives the unit the results that this device's tensor cores must produce, by interpreting its
-/// cases again where those are not the target's. A subject for which that cannot be done has its
-/// `unknown_arithmetic` set. Without `original`, the unit's own text is compiled.
+/// cases again where those are not the target's. A compiled kernel for which that cannot be done
+/// has its `unknown_arithmetic` set. Without `original`, the unit's own text is compiled.
 void expect_arithmetic_of(std::string_view device, Unit& unit, const Original& original = {});
 
 }  // namespace croq::difftest

@@ -53,10 +53,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Output, name, parameter, type, shape, hashes,
                                    sample)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Case, scenario, inputs, outputs, timed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Library, compiled, bytes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Subject, kernel, line, column, native, library, signature, rule,
-                                   cases)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CompiledKernel, kernel, line, column, native, library, signature,
+                                   rule, cases)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Unit, path, text, language, backend, fast_math, fast_numerics,
-                                   tag, libraries, subjects)
+                                   tag, libraries, compiled_kernels)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Task, backend, arch, library_path, kernel, signature, rule, work,
                                    launches, timeout_seconds, follows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CaseResult, ending, detail, identical, error, output, actual,

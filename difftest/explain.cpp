@@ -60,9 +60,9 @@ std::string describe_agreement(const Rule& rule, const Case& work, const CaseRes
 /// Says what is wrong with one output.
 class Mismatch {
  public:
-  Mismatch(const Subject& subject, const Case& work, const CaseResult& result,
+  Mismatch(const CompiledKernel& compiled, const Case& work, const CaseResult& result,
            const ir::Kernel* kernel, interp::RunOptions options)
-      : subject_(subject),
+      : compiled_(compiled),
         work_(work),
         result_(result),
         output_(work.outputs.at(result.output)),
@@ -76,7 +76,7 @@ class Mismatch {
       return;
     }
     const Difference difference =
-        compare_elements(output_.type, *expected, result_.actual, subject_.rule);
+        compare_elements(output_.type, *expected, result_.actual, compiled_.rule);
     if (difference.elements.empty()) return;
     const int64_t first = difference.elements.front();
     const std::string values =
@@ -132,10 +132,10 @@ class Mismatch {
 
   void add_hint(Finding& finding, const Difference& difference) const {
     constexpr double kLikeRounding = 0x1p-5;
-    if (!subject_.rule.exact()) {
+    if (!compiled_.rule.exact()) {
       finding.message += fmt::format("; they must agree {}, and the largest error is {:.2g}",
-                                     describe_rule(subject_.rule, work_), difference.error);
-    } else if (!subject_.native.empty() && difference.error > 0 &&
+                                     describe_rule(compiled_.rule, work_), difference.error);
+    } else if (!compiled_.native.empty() && difference.error > 0 &&
                difference.error < kLikeRounding) {
       finding.hint = fmt::format(
           "the largest relative error is {:.2g}; if the edit only reorders sums, give a "
@@ -144,7 +144,7 @@ class Mismatch {
     }
   }
 
-  const Subject& subject_;
+  const CompiledKernel& compiled_;
   const Case& work_;
   const CaseResult& result_;
   const Output& output_;
@@ -152,12 +152,12 @@ class Mismatch {
   interp::RunOptions options_;
 };
 
-Finding explain(const Unit& unit, const Subject& subject, const Case& work,
+Finding explain(const Unit& unit, const CompiledKernel& compiled, const Case& work,
                 const CaseResult& result, const Original& original, std::vector<HeatMap>& maps) {
-  const std::string code = subject.native.empty() ? "the generated code" : subject.native;
-  Finding finding(code_of(result.ending, !subject.native.empty()),
-                  {FileId(0), subject.line, subject.column}, code + " " + result.detail);
-  finding.kernel = subject.kernel;
+  const std::string code = compiled.native.empty() ? "the generated code" : compiled.native;
+  Finding finding(code_of(result.ending, !compiled.native.empty()),
+                  {FileId(0), compiled.line, compiled.column}, code + " " + result.detail);
+  finding.kernel = compiled.kernel;
   if (result.ending == Ending::NotRun) {
     finding.message = "time ran out before this kernel was compared";
   } else if (result.ending == Ending::NotCompiled) {
@@ -167,10 +167,10 @@ Finding explain(const Unit& unit, const Subject& subject, const Case& work,
     finding.confirmed = true;
   }
   if (result.actual.empty()) return finding;
-  if (result.ending == Ending::Differs && !subject.unknown_arithmetic.empty()) {
+  if (result.ending == Ending::Differs && !compiled.unknown_arithmetic.empty()) {
     Finding incomplete(codes::kUnsupported, finding.location,
-                       "the results cannot be compared: " + subject.unknown_arithmetic);
-    incomplete.kernel = subject.kernel;
+                       "the results cannot be compared: " + compiled.unknown_arithmetic);
+    incomplete.kernel = compiled.kernel;
     return incomplete;
   }
 
@@ -180,10 +180,10 @@ Finding explain(const Unit& unit, const Subject& subject, const Case& work,
       .target = &target,
       .arithmetic = unit.fast_numerics ? interp::Arithmetic::Fast : interp::Arithmetic::Exact,
       .device_code = original.device_code};
-  Mismatch(subject, work, result, find_kernel(original.module, subject.kernel), options)
+  Mismatch(compiled, work, result, find_kernel(original.module, compiled.kernel), options)
       .describe(finding, maps);
   if (result.ending == Ending::Varies) finding.message = result.detail + ": " + finding.message;
-  if (!subject.native.empty()) finding.message = "with " + code + ", " + finding.message;
+  if (!compiled.native.empty()) finding.message = "with " + code + ", " + finding.message;
   if (result.ending == Ending::Inconclusive) {
     finding.message = "the results cannot be compared: " + finding.message;
   }
@@ -209,23 +209,23 @@ const ir::Kernel* find_kernel(const ir::Module* module, const std::string& name)
 
 void add_results(const Unit& unit, const UnitResults& results, const Original& original,
                  FileReport& report) {
-  for (size_t index = 0; index < unit.subjects.size(); ++index) {
-    const Subject& subject = unit.subjects[index];
-    std::vector<Comparison>& comparisons = kernel_report(report, subject.kernel).comparisons;
-    for (size_t nth = 0; nth < subject.cases.size(); ++nth) {
-      const Case& work = subject.cases[nth];
+  for (size_t index = 0; index < unit.compiled_kernels.size(); ++index) {
+    const CompiledKernel& compiled = unit.compiled_kernels[index];
+    std::vector<Comparison>& comparisons = kernel_report(report, compiled.kernel).comparisons;
+    for (size_t nth = 0; nth < compiled.cases.size(); ++nth) {
+      const Case& work = compiled.cases[nth];
       const CaseResult& result = results[index][nth];
-      Comparison comparison{work.scenario, result.ending == Ending::Agrees, "", subject.native,
+      Comparison comparison{work.scenario, result.ending == Ending::Agrees, "", compiled.native,
                             result.device};
       if (comparison.agrees) {
-        comparison.detail = describe_agreement(subject.rule, work, result);
+        comparison.detail = describe_agreement(compiled.rule, work, result);
         comparison.identical = result.identical;
         comparison.milliseconds = median_of(result.milliseconds);
         comparisons.push_back(std::move(comparison));
         continue;
       }
       report.findings.push_back(
-          explain(unit, subject, work, result, original, comparison.mismatches));
+          explain(unit, compiled, work, result, original, comparison.mismatches));
       const Code& code = *report.findings.back().code;
       comparison.detail = fmt::format("[{}]", code.name);
       if (code.finding_class == FindingClass::Mismatch)
@@ -251,17 +251,17 @@ FileReport report_on(const Unit& unit, const UnitResults& results) {
 Measurement summarise(const Unit& unit, const UnitResults& results) {
   Measurement measurement{unit.tag};
   if (results.empty()) return measurement;
-  const Subject& subject = unit.subjects.back();
-  for (size_t nth = 0; nth < subject.cases.size(); ++nth) {
+  const CompiledKernel& compiled = unit.compiled_kernels.back();
+  for (size_t nth = 0; nth < compiled.cases.size(); ++nth) {
     const CaseResult& result = results.back()[nth];
     measurement.ending = result.ending;
     measurement.device = result.device;
     measurement.milliseconds = median_of(result.milliseconds);
     if (result.ending == Ending::Agrees) continue;
-    if (result.ending == Ending::Differs && !subject.unknown_arithmetic.empty())
+    if (result.ending == Ending::Differs && !compiled.unknown_arithmetic.empty())
       measurement.ending = Ending::Inconclusive;
     std::vector<HeatMap> maps;
-    const Finding finding = explain(unit, subject, subject.cases[nth], result, {}, maps);
+    const Finding finding = explain(unit, compiled, compiled.cases[nth], result, {}, maps);
     const std::string shape = describe_shape(finding.scenario);
     measurement.detail = shape.empty() ? finding.message : "at " + shape + ", " + finding.message;
     break;

@@ -24,7 +24,7 @@ void add_results(const Unit& unit, const UnitResults& results, const Original& o
 /// The same, for a unit from a pack.
 FileReport report_on(const Unit& unit, const UnitResults& results);
 
-/// The results of a unit's last subject, in short.
+/// The results of a unit's last compiled kernel, in short.
 Measurement summarise(const Unit& unit, const UnitResults& results);
 
 }  // namespace croq::difftest

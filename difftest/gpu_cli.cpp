@@ -157,8 +157,9 @@ int run_pack(const Request& request, std::ostream& out, std::ostream& err, bool 
   RunSettings settings = parse_run_settings(request.launches, request.launch_timeout);
   settings.jobs = request.jobs;
   if (request.timeout > 0) {
-    settings.deadline = std::chrono::steady_clock::now() +
-                        std::chrono::milliseconds(static_cast<int64_t>(request.timeout * 1000));
+    settings.cancellation.deadline =
+        std::chrono::steady_clock::now() +
+        std::chrono::milliseconds(static_cast<int64_t>(request.timeout * 1000));
   }
   std::vector<Unit> units = read_pack(request.pack, parse_shard(request.shard));
   const std::string device =

@@ -80,7 +80,7 @@ struct Library {
 };
 
 /// One compiled kernel. Its cases run in order, up to the first that fails.
-struct Subject {
+struct CompiledKernel {
   std::string kernel;
   uint32_t line = 0;
   uint32_t column = 0;
@@ -95,7 +95,7 @@ struct Subject {
   std::string unknown_arithmetic;
 };
 
-/// The subjects of one `.co` file, with enough to interpret it again after a mismatch.
+/// The compiled kernels of one `.co` file, with enough to interpret it again after a mismatch.
 struct Unit {
   std::string path;
   std::string text;
@@ -106,7 +106,7 @@ struct Unit {
   /// Names the unit in a results file; the tuner puts a candidate's key here.
   std::string tag;
   std::vector<Library> libraries;
-  std::vector<Subject> subjects;
+  std::vector<CompiledKernel> compiled_kernels;
 };
 
 enum class Ending : uint8_t {
@@ -140,7 +140,7 @@ struct CaseResult {
   std::string device;
 };
 
-/// By subject, then by case.
+/// By compiled kernel, then by case.
 using UnitResults = std::vector<std::vector<CaseResult>>;
 
 }  // namespace croq::difftest

@@ -1,7 +1,7 @@
 #include "difftest/writer.h"
 
 #include "difftest/prepare.h"
-#include "interp/step.h"
+#include "interp/probe.h"
 
 namespace croq::difftest {
 namespace {
@@ -15,10 +15,10 @@ class WriterFinder final : public interp::Observer {
   void on_statement(const interp::Step& step) override { context_ = &step.context; }
 
   void on_elements(const interp::Access& access, const interp::Allocation& allocation,
-                   const interp::Crew& crew, const int64_t* elements) override {
+                   const interp::ActiveLanes& active, const int64_t* elements) override {
     if (!is_watched(access, allocation)) return;
-    for (int lane = 0; lane < crew.size(); ++lane) {
-      if (elements[lane] == element_) note(access, interp::ThreadSet::only(crew[lane]));
+    for (int lane = 0; lane < active.size(); ++lane) {
+      if (elements[lane] == element_) note(access, interp::ThreadSet::only(active[lane]));
     }
   }
 

@@ -8,7 +8,7 @@ host::CompileOptions compile_options(const Options& options) {
   return {.defines = options.frontend.defines,
           .include_directories = options.frontend.include_directories,
           .target = options.frontend.target,
-          .deadline = options.deadline};
+          .cancellation = options.cancellation};
 }
 
 std::unique_ptr<interp::DeviceCode> load_device_code(LoadedFile& file, const Options& options) {

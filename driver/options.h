@@ -1,12 +1,12 @@
 #pragma once
 
-#include <chrono>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "frontend/frontend.h"
+#include "support/cancellation.h"
 #include "support/scenario.h"
 
 namespace croq::driver {
@@ -42,7 +42,7 @@ struct Options {
   bool fast_numerics = false;
   bool fast_math = false;
   int jobs = 1;
-  std::optional<std::chrono::steady_clock::time_point> deadline;
+  Cancellation cancellation;
   /// None means the interpreter's own.
   std::optional<int64_t> step_limit;
 

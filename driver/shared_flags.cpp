@@ -190,7 +190,7 @@ Options SharedFlags::resolve() const {
   options.fast_numerics = numerics_ == "fast";
   options.jobs = static_cast<int>(jobs_.empty() ? std::max(1U, std::thread::hardware_concurrency())
                                                 : integer_option("-j", jobs_, 1, kMaxJobs));
-  if (!timeout_.empty()) options.deadline = deadline_after(timeout_);
+  if (!timeout_.empty()) options.cancellation.deadline = deadline_after(timeout_);
   if (!steps_.empty()) options.step_limit = integer_option("--max-steps", steps_, 1, INT64_MAX);
   if (format_ == "json") options.format = Format::Json;
   if (format_ == "sarif") options.format = Format::Sarif;

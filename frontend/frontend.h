@@ -6,6 +6,8 @@
 
 #include "ir/kernel.h"
 #include "ir/target.h"
+#include "support/cancellation.h"
+#include "support/files.h"
 #include "support/finding.h"
 
 namespace croq::frontend {
@@ -26,6 +28,10 @@ struct Options {
   std::optional<int64_t> max_local_bytes;
   bool prepack = false;
   bool prepack_v2 = false;
+  /// Asked for each header before the disk is. It may be empty.
+  FileProvider files;
+  /// When it is due, `compile` and `preprocess` throw `Cancelled`.
+  Cancellation cancellation;
 };
 
 struct Compilation {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "frontend/dropped_results.h"
-#include "frontend/lower/futures.h"
+#include "frontend/lower/concurrency/futures.h"
 #include "frontend/lower/run_time_faults.h"
 #include "frontend/lower/statements.h"
 #include "frontend/passes/passes.h"

@@ -186,15 +186,11 @@ class Compilation {
 
   /// Writes `output` in the scratch folder, and returns the files that were read outside it.
   std::optional<Words> run_clang(const Words& flags, const TemporaryDirectory& scratch) {
-    Process clang{.arguments = command_, .timeout = kCompileTimeLimit};
+    Process clang{
+        .arguments = command_, .timeout = kCompileTimeLimit, .cancellation = options_.cancellation};
     append(clang.arguments, flags);
     append(clang.arguments,
            {"-o", scratch / "output", "-MD", "-MT", "output", "-MF", scratch / "inputs"});
-    if (options_.deadline) {
-      clang.timeout =
-          std::min(*clang.timeout, std::chrono::ceil<std::chrono::milliseconds>(
-                                       *options_.deadline - std::chrono::steady_clock::now()));
-    }
     const ProcessResult result = run_process(clang);
     if (result.ending == ProcessResult::Ending::TimedOut) {
       findings.emplace_back(codes::kLimitReached, Location{FileId(0)},

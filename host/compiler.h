@@ -8,6 +8,7 @@
 
 #include "host/jit.h"
 #include "ir/target.h"
+#include "support/cancellation.h"
 #include "support/finding.h"
 
 namespace croq::host {
@@ -20,7 +21,7 @@ struct CompileOptions {
   std::vector<std::string> defines;
   std::vector<std::string> include_directories;
   const ir::Target* target = &ir::default_target();
-  std::optional<std::chrono::steady_clock::time_point> deadline;
+  Cancellation cancellation;
 };
 
 enum class Side { Host, Device };

@@ -78,12 +78,13 @@ class Child {
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
 
-  ProcessResult watch(Channels& channels, std::optional<Clock::time_point> deadline) {
+  ProcessResult watch(Channels& channels, const Cancellation& cancellation) {
     int status = 0;
+    std::optional<Clock::time_point> end_of_grace;
     while (::waitpid(id_, &status, WNOHANG) == 0) {
-      if (deadline && Clock::now() > *deadline + kGrace) {
+      if (!end_of_grace && cancellation.is_due()) end_of_grace = Clock::now() + kGrace;
+      if (end_of_grace && Clock::now() > *end_of_grace)
         return {.ending = ProcessResult::Ending::TimedOut};
-      }
       relay(channels, channels.back().reader.number() < 0 ? 1 : 20);
     }
     id_ = 0;
@@ -150,7 +151,7 @@ void Program::run(const ProgramRun& run) {
     become_program(run, channels[2].writer.number());
   }
   for (Channel& channel : channels) channel.writer.close();
-  const ProcessResult end = Child(id).watch(channels, run.options.deadline);
+  const ProcessResult end = Child(id).watch(channels, run.options.cancellation);
   if (!stopped && !end.succeeded()) run.report(failure_of(end, kernel));
 }
 

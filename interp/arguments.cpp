@@ -7,8 +7,8 @@
 #include <charconv>
 #include <cmath>
 
-#include "interp/lane_arithmetic.h"
-#include "interp/relevance.h"
+#include "interp/execute/lane_arithmetic.h"
+#include "interp/prepare/relevance.h"
 #include "ir/print.h"
 #include "ir/query.h"
 #include "numerics/convert.h"

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "interp/arguments.h"
-#include "interp/outputs.h"
-#include "interp/side_by_side.h"
-#include "interp/step.h"
+#include "interp/check/outputs.h"
+#include "interp/execute/execute.h"
+#include "interp/execute/side_by_side.h"
 #include "ir/query.h"
 #include "ir/walk.h"
 #include "support/codes/fault.h"
@@ -96,7 +96,7 @@ bool Machine::step() {
     if (!device_) {
       step_host();
     } else if (!device_->step()) {
-      next_gang();
+      next_resident_set();
     }
   } catch (const Halt&) {
     ended_ = true;
@@ -104,9 +104,9 @@ bool Machine::step() {
   return !ended_;
 }
 
-bool Machine::step(Block& block, Strand& strand) {
+bool Machine::step(Block& block, ConvergedThreads& converged) {
   try {
-    device_->execute(block, strand);
+    device_->execute(block, converged);
   } catch (const Halt&) {
     ended_ = true;
   }
@@ -115,33 +115,33 @@ bool Machine::step(Block& block, Strand& strand) {
 
 void Machine::step_host() {
   Block& block = host_.blocks[0];
-  Strand* strand = host_.next_strand();
-  if (strand == nullptr) context_.reporter.halt(explain_deadlock(host_));
-  const Instruction& instruction = analysis_.program.code[strand->pc];
+  ConvergedThreads* converged = host_.next_converged();
+  if (converged == nullptr) context_.reporter.halt(explain_deadlock(host_));
+  const Instruction& instruction = analysis_.program.code[converged->pc];
   if (instruction.action == Action::Finish)
     return finish(nullptr, nullptr, context_.kernel.location);
-  if (instruction.action != Action::Execute) return host_.execute(block, *strand);
+  if (instruction.action != Action::Execute) return host_.execute(block, *converged);
   const ir::Stmt& stmt = context_.kernel[instruction.stmt];
-  const Step step{context_, host_, block, strand->crew, instruction.stmt};
+  const Step step{context_, host_, block, converged->active, instruction.stmt};
   host_.scratch.reset();
   if (const auto* launch = std::get_if<ir::Launch>(&stmt.op)) {
-    begin_launch(step, *launch, *strand);
+    begin_launch(step, *launch, *converged);
   } else if (const auto* result = std::get_if<ir::Return>(&stmt.op)) {
     finish(&step, result, stmt.location);
   } else if (const auto* request = std::get_if<ir::Allocate>(&stmt.op)) {
     std::shared_ptr<Allocation>& allocation = context_.globals[request->buffer.index()];
     if (allocation) context_.memory_used -= allocation->size() * allocation->element_bytes();
     allocation = allocate(step, request->buffer);
-    resume(*strand);
+    resume(*converged);
   } else if (std::holds_alternative<ir::DeviceSync>(stmt.op)) {
     wait_for_launches(std::nullopt);
-    resume(*strand);
+    resume(*converged);
   } else {
-    host_.execute(block, *strand);
+    host_.execute(block, *converged);
   }
 }
 
-void Machine::begin_launch(const Step& step, const ir::Launch& op, Strand& strand) {
+void Machine::begin_launch(const Step& step, const ir::Launch& op, ConvergedThreads& converged) {
   LaunchRecord launch{.op = &op, .stream = op.stream ? streams_[*op.stream] : 0};
   if (op.device == ir::Device::Cpu) launch.stream = kCpuStream;
   for (const ir::GridAxis& axis : op.grid) {
@@ -150,9 +150,10 @@ void Machine::begin_launch(const Step& step, const ir::Launch& op, Strand& stran
   }
   const int64_t threads = evaluate_for(step, op.threads, Use::Bound).integer(0);
   progress_.blocks = threads > 0 ? element_count(launch.grid) : 0;
-  progress_.gang_size = op.cooperative ? std::max<int64_t>(progress_.blocks, 1) : op.cluster_size;
+  progress_.blocks_per_set =
+      op.cooperative ? std::max<int64_t>(progress_.blocks, 1) : op.cluster_size;
   if (threads > kMaxBlockThreads || progress_.blocks > kMaxBlocks ||
-      progress_.gang_size * threads > kMaxResidentThreads) {
+      progress_.blocks_per_set * threads > kMaxResidentThreads) {
     // A rule of the hardware that says as much has been reported already, if there is one.
     if (has_errors(context_.reporter.conclude())) throw Halt();
     context_.reporter.halt({codes::kLimitReached, step.location(),
@@ -161,7 +162,7 @@ void Machine::begin_launch(const Step& step, const ir::Launch& op, Strand& stran
   }
   if (progress_.blocks > 0) check_grid_limits(step, launch);
   launch.threads = static_cast<int>(std::max<int64_t>(threads, 1));
-  plan_gangs(op, launch);
+  plan_resident_sets(op, launch);
   if (!analysis_.host_overlaps) {
     const std::vector<bool> written = written_by(context_.kernel, op.body);
     for (const auto& allocation : context_.globals) {
@@ -170,20 +171,20 @@ void Machine::begin_launch(const Step& step, const ir::Launch& op, Strand& stran
   }
   context_.running = static_cast<uint32_t>(context_.launches.size());
   context_.launches.push_back(std::move(launch));
-  progress_.entry = strand.pc + 1;
-  strand.pc = analysis_.program.code[strand.pc].target;
+  progress_.entry = converged.pc + 1;
+  converged.pc = analysis_.program.code[converged.pc].target;
   step.block.steps += kStepsPerLaunch;
   progress_.memory_before_launch = context_.memory_used;
   progress_.launched_at = std::chrono::steady_clock::now();
-  device_ = std::make_unique<Gang>(context_, context_.running);
-  next_gang();
+  device_ = std::make_unique<ResidentBlocks>(context_, context_.running);
+  next_resident_set();
 }
 
-void Machine::plan_gangs(const ir::Launch& op, const LaunchRecord& launch) {
-  progress_.gangs_started = 0;
-  progress_.chosen_gangs.reset();
+void Machine::plan_resident_sets(const ir::Launch& op, const LaunchRecord& launch) {
+  progress_.sets_started = 0;
+  progress_.chosen_sets.reset();
   if (context_.options.blocks.empty()) return;
-  std::vector<int64_t>& gangs = progress_.chosen_gangs.emplace();
+  std::vector<int64_t>& resident_sets = progress_.chosen_sets.emplace();
   for (std::vector<int64_t> index : context_.options.blocks) {
     index.resize(std::max(index.size(), op.grid.size()));
     int64_t number = 0;
@@ -193,31 +194,31 @@ void Machine::plan_gangs(const ir::Launch& op, const LaunchRecord& launch) {
       exists = index[axis] >= 0 && index[axis] < extent;
       number = number * extent + index[axis];
     }
-    if (exists) gangs.push_back(number / progress_.gang_size);
+    if (exists) resident_sets.push_back(number / progress_.blocks_per_set);
   }
-  std::sort(gangs.begin(), gangs.end());
-  gangs.erase(std::unique(gangs.begin(), gangs.end()), gangs.end());
+  std::sort(resident_sets.begin(), resident_sets.end());
+  resident_sets.erase(std::unique(resident_sets.begin(), resident_sets.end()), resident_sets.end());
 }
 
-void Machine::next_gang() {
+void Machine::next_resident_set() {
   for (const Block& block : device_->blocks) result_.steps += block.steps;
-  const int64_t gangs = progress_.chosen_gangs
-                            ? std::ssize(*progress_.chosen_gangs)
-                            : (progress_.blocks + progress_.gang_size - 1) / progress_.gang_size;
+  const int64_t resident_sets =
+      progress_.chosen_sets
+          ? std::ssize(*progress_.chosen_sets)
+          : (progress_.blocks + progress_.blocks_per_set - 1) / progress_.blocks_per_set;
   if (context_.options.progress)
-    context_.options.progress(progress_.gangs_started * progress_.gang_size,
-                              gangs * progress_.gang_size);
-  if (progress_.gangs_started == 1 && gangs > 2 && !progress_.chosen_gangs)
-    spread_remaining_gangs(gangs);
-  if (progress_.gangs_started < gangs) {
-    const int64_t first =
-        (progress_.chosen_gangs ? (*progress_.chosen_gangs)[progress_.gangs_started]
-                                : progress_.gangs_started) *
-        progress_.gang_size;
-    ++progress_.gangs_started;
-    return device_->start(first,
-                          static_cast<int>(std::min(progress_.gang_size, progress_.blocks - first)),
-                          progress_.entry, &host_.blocks[0]);
+    context_.options.progress(progress_.sets_started * progress_.blocks_per_set,
+                              resident_sets * progress_.blocks_per_set);
+  if (progress_.sets_started == 1 && resident_sets > 2 && !progress_.chosen_sets)
+    spread_remaining_sets(resident_sets);
+  if (progress_.sets_started < resident_sets) {
+    const int64_t first = (progress_.chosen_sets ? (*progress_.chosen_sets)[progress_.sets_started]
+                                                 : progress_.sets_started) *
+                          progress_.blocks_per_set;
+    ++progress_.sets_started;
+    return device_->start(
+        first, static_cast<int>(std::min(progress_.blocks_per_set, progress_.blocks - first)),
+        progress_.entry, &host_.blocks[0]);
   }
   const LaunchRecord& launch = context_.launches[context_.running];
   if (!launch.op->async)
@@ -228,7 +229,7 @@ void Machine::next_gang() {
   for (const auto& allocation : context_.globals) {
     if (!allocation) continue;
     // What the blocks that were left out would have written is taken as written.
-    if (progress_.chosen_gangs &&
+    if (progress_.chosen_sets &&
         written_by(context_.kernel, launch.op->body)[allocation->buffer.index()]) {
       assume_written(*allocation, context_.options.never_written);
     }
@@ -238,12 +239,14 @@ void Machine::next_gang() {
   }
 }
 
-void Machine::spread_remaining_gangs(int64_t gangs) {
-  if ((std::chrono::steady_clock::now() - progress_.launched_at) * gangs < kWorthSpreading) return;
-  const GangRange rest{1, gangs, progress_.gang_size, progress_.blocks, progress_.entry};
+void Machine::spread_remaining_sets(int64_t resident_sets) {
+  if ((std::chrono::steady_clock::now() - progress_.launched_at) * resident_sets < kWorthSpreading)
+    return;
+  const ResidentRange rest{1, resident_sets, progress_.blocks_per_set, progress_.blocks,
+                           progress_.entry};
   if (const auto steps = run_side_by_side(context_, host_.blocks[0], rest)) {
     result_.steps += *steps;
-    progress_.gangs_started = gangs;
+    progress_.sets_started = resident_sets;
   }
 }
 

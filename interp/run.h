@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <functional>
 #include <optional>
 #include <string>
@@ -10,6 +9,7 @@
 #include "interp/tensor.h"
 #include "ir/kernel.h"
 #include "ir/target.h"
+#include "support/cancellation.h"
 #include "support/finding.h"
 
 namespace croq::interp {
@@ -55,7 +55,7 @@ struct RunOptions {
   /// host.
   int64_t step_limit = kDefaultStepLimit;
   int64_t memory_limit = kDefaultMemoryLimit;
-  std::optional<std::chrono::steady_clock::time_point> deadline;
+  Cancellation cancellation;
   /// Receives what the kernel prints.
   std::function<void(std::string_view)> print;
   /// Told the blocks finished and the blocks in all, during each launch.

@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-#include "interp/zeroed.h"
+#include "interp/state/zeroed.h"
 #include "numerics/convert.h"
 #include "support/error.h"
 #include "support/text.h"

@@ -13,13 +13,13 @@ enum class Scope : uint8_t { Thread, Warp, Warpgroup, Block, Cluster, Grid };
 
 /// The threads that take part in an operation, as seen from one that executes it: those of its own
 /// unit for which `mask` holds.
-struct Team {
+struct Participants {
   Scope scope = Scope::Block;
   /// None means all. It is built from literals, `ThreadId` and variables that are equal in every
   /// thread of the unit, so any thread can tell who the others are.
   ExprId mask;
 
-  bool operator==(const Team&) const = default;
+  bool operator==(const Participants&) const = default;
 };
 
 enum class Storage : uint8_t {

@@ -92,7 +92,7 @@ class KernelPrinter {
     line("return{}", op.buffer ? " " + kernel_[op.buffer].name : optional(" ", op.value));
   }
   void operator()(const Fill& op) {
-    line("fill {} with {} by {}", text(op.destination), text(op.value), text(op.team));
+    line("fill {} with {} by {}", text(op.destination), text(op.value), text(op.participants));
   }
   void operator()(const Copy& op) {
     std::string extras;
@@ -105,16 +105,16 @@ class KernelPrinter {
     line("{}{} {}{} => {}{} by {}{}", op.engine == Engine::Dma ? "dma" : "tma",
          op.multicast ? ".multicast" : "", text(op.source),
          op.source_edge == Edge::Clip ? " zero-filled" : "", text(op.destination),
-         text(op.destination_edge), text(op.team), extras);
+         text(op.destination_edge), text(op.participants), extras);
   }
   void operator()(const MoveFragment& op) {
     line("move{} {} => {}{} by {}", op.transposed ? ".transposed" : "", text(op.source),
-         text(op.destination), text(op.destination_edge), text(op.team));
+         text(op.destination), text(op.destination_edge), text(op.participants));
   }
   void operator()(const Mma& op) {
     line("mma.{}.{} {} += {} * {}{} by {}", op.a_transposed ? "col" : "row",
          op.b_transposed ? "col" : "row", text(op.accumulator), text(op.a), text(op.b),
-         op.metadata ? " sparse " + text(op.metadata) : "", text(op.team));
+         op.metadata ? " sparse " + text(op.metadata) : "", text(op.participants));
   }
   void operator()(const Apply& op) {
     line("apply {} < {} by {} {{", kernel_[op.row].name, op.rows, name_of(op.owner));
@@ -135,7 +135,9 @@ class KernelPrinter {
     const char* other = op.op == Op::Max ? "max" : "min";
     line("combine.{} {}", op.op == Op::Add ? "add" : other, text(op.fragment));
   }
-  void operator()(const Barrier& op) { line("barrier {}{}", text(op.team), suffix_of(op.origin)); }
+  void operator()(const Barrier& op) {
+    line("barrier {}{}", text(op.participants), suffix_of(op.origin));
+  }
   void operator()(const NamedBarrier& op) {
     line("named_barrier.{} {} of {}", op.blocking ? "sync" : "arrive", text(op.id), text(op.count));
   }
@@ -190,8 +192,8 @@ class KernelPrinter {
     for (const ExprId id : ids) list += (list.empty() ? "" : ", ") + text(id);
     return list;
   }
-  std::string text(const Team& team) const {
-    return fmt::format("{}{}", name_of(team.scope), optional(" where ", team.mask));
+  std::string text(const Participants& participants) const {
+    return fmt::format("{}{}", name_of(participants.scope), optional(" where ", participants.mask));
   }
   std::string text(const EventSlot& target) const {
     return fmt::format("{}[{}]", kernel_[target.event].name, text(target.slot));

@@ -13,8 +13,8 @@
 /// backend. Outside a `Launch` one host thread runs them. Inside, every thread of the grid runs
 /// the whole body at its own pace; nothing orders two threads but the statements that say so.
 ///
-/// A statement with a `team` is *collective*: all the team's threads execute it with equal
-/// operands and share its work in an unspecified way. It orders nothing by itself.
+/// A statement with a `participants` is *collective*: all the participant set's threads execute it
+/// with equal operands and share its work in an unspecified way. It orders nothing by itself.
 namespace croq::ir {
 
 struct Stmt;
@@ -73,11 +73,11 @@ struct If {
   Region else_body;
 };
 
-/// `inthreads`: runs like an `If` without `else`, and names a role. `team` is every thread of the
-/// block that runs the body, so its mask includes those of enclosing roles.
+/// `inthreads`: runs like an `If` without `else`, and names a role. `participants` is every thread
+/// of the block that runs the body, so its mask includes those of enclosing roles.
 struct Role {
   ExprId condition;
-  Team team;
+  Participants participants;
   bool async = false;
   Region body;
 };
@@ -160,14 +160,15 @@ struct Return {
 struct Fill {
   ViewId destination;
   ExprId value;
-  Team team;
+  Participants participants;
   ValueInputs inputs;
 };
 
 enum class Engine : uint8_t {
-  /// Collective: the team's threads move the data.
+  /// Collective: the participant set's threads move the data.
   Dma,
-  /// Each executing thread issues one whole transfer, and `team` is the thread itself. Lowering
+  /// Each executing thread issues one whole transfer, and `participants` is the thread itself.
+  /// Lowering
   /// wraps it in an `If` that picks the issuer. A load always has a future or an event.
   Tma,
 };
@@ -194,7 +195,7 @@ struct Copy {
   std::vector<ExprId> padding;
   /// None means zero.
   ExprId fill;
-  Team team;
+  Participants participants;
   /// In flight until a `WaitFuture` on this slot.
   std::optional<FutureSlot> future;
   /// A TMA load announces its destination's bytes to this slot's current phase as it is issued,
@@ -216,7 +217,7 @@ struct MoveFragment {
   ViewId destination;
   Edge destination_edge = Edge::Fault;
   bool transposed = false;
-  Team team;
+  Participants participants;
   ValueInputs inputs;
 };
 
@@ -249,7 +250,7 @@ struct Mma {
   MetadataLayout metadata_layout = MetadataLayout::Rows;
   /// The order of the hardware steps along K; empty means ascending.
   std::vector<int> step_order;
-  Team team;
+  Participants participants;
 };
 
 /// Visits each element of a `rows` by `columns` fragment on the thread that owns it. Each thread
@@ -273,21 +274,22 @@ struct Apply {
 struct CombineRows {
   ViewId fragment;
   Op op = Op::Add;
-  Team team;
+  Participants participants;
 };
 
 // Synchronisation.
 
-/// Waits until the whole team has arrived, and orders what they did before it against what they do
-/// after. It completes no operation in flight. Barriers pair when their teams are the same threads,
-/// whatever the statement. Threads that have left the launch count as arrived if the team is a
-/// whole warp, block or cluster; any other would hang, which is a fault. It is also a fault unless
-/// all the team's threads in the innermost `Role` around a `Written` one, or in the launch, meet at
-/// this very statement or have executed `Exit`.
+/// Waits until the whole participant set has arrived, and orders what they did before it against
+/// what they do after. It completes no operation in flight. Barriers pair when their participant
+/// sets are the same threads, whatever the statement. Threads that have left the launch count as
+/// arrived if the participant set is a whole warp, block or cluster; any other would hang, which is
+/// a fault. It is also a fault unless all the participant set's threads in the innermost `Role`
+/// around a `Written` one, or in the launch, meet at this very statement or have executed `Exit`.
 ///
-/// Lowering emits an `Implicit` or `Added` barrier only where it knows that the team reaches it.
+/// Lowering emits an `Implicit` or `Added` barrier only where it knows that the participant set
+/// reaches it.
 struct Barrier {
-  Team team;
+  Participants participants;
   Origin origin = Origin::Written;
 };
 

@@ -27,7 +27,7 @@ class OperandCollector {
     found.regions = {&op.then_body, &op.else_body};
   }
   void operator()(const Role& op) {
-    use(op.condition, op.team.mask);
+    use(op.condition, op.participants.mask);
     found.regions = {&op.body};
   }
   void operator()(const For& op) {
@@ -49,23 +49,23 @@ class OperandCollector {
   }
   void operator()(const Return& op) { use(op.value); }
   void operator()(const Fill& op) {
-    use(op.value, op.team.mask);
+    use(op.value, op.participants.mask);
     found.written = {op.destination};
   }
   void operator()(const Copy& op) {
-    use(op.padding, op.fill, op.team.mask);
+    use(op.padding, op.fill, op.participants.mask);
     if (op.future) use(op.future->slot);
     if (op.event) use(op.event->slot);
     found.read = {op.source};
     found.written = {op.destination};
   }
   void operator()(const MoveFragment& op) {
-    use(op.team.mask);
+    use(op.participants.mask);
     found.read = {op.source};
     found.written = {op.destination};
   }
   void operator()(const Mma& op) {
-    use(op.team.mask);
+    use(op.participants.mask);
     found.read = {op.accumulator, op.a, op.b};
     if (op.metadata) found.read.push_back(op.metadata);
     found.written = {op.accumulator};
@@ -76,10 +76,10 @@ class OperandCollector {
     found.regions = {&op.row_body, &op.element_body};
   }
   void operator()(const CombineRows& op) {
-    use(op.team.mask);
+    use(op.participants.mask);
     found.read = found.written = {op.fragment};
   }
-  void operator()(const Barrier& op) { use(op.team.mask); }
+  void operator()(const Barrier& op) { use(op.participants.mask); }
   void operator()(const NamedBarrier& op) { use(op.id, op.count); }
   void operator()(const Arrive& op) { use(op.target.slot); }
   void operator()(const WaitEvent& op) { use(op.target.slot, op.phases); }

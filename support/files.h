@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -9,6 +11,10 @@ namespace croq {
 
 /// The bytes of a file. Throws `UsageError` if it cannot be read or is longer than `max_bytes`.
 std::string read_file(const std::string& path, size_t max_bytes);
+
+/// The text of a file as an editor holds it, or none to have it read from disk. It may be called
+/// from several threads.
+using FileProvider = std::function<std::optional<std::string>(const std::string& path)>;
 
 /// Replaces the file with `bytes`, whole or not at all. Throws `UsageError` on failure.
 void write_file(const std::string& path, std::string_view bytes, bool executable = false);

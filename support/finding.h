@@ -45,6 +45,21 @@ struct Related {
   std::string message;
 };
 
+/// Replaces a range of a file. An empty range inserts.
+struct TextEdit {
+  FileId file;
+  TextRange range;
+  std::string replacement;
+};
+
+/// A change to the source that removes a finding. Its edits do not overlap.
+struct Fix {
+  std::string description;
+  std::vector<TextEdit> edits;
+  /// Whether the changed kernel was verified again, and the fault was gone.
+  bool verified = false;
+};
+
 struct Finding {
   Finding(const Code& kind, Location where, std::string what)
       : code(&kind), severity(kind.severity), location(where), message(std::move(what)) {}
@@ -57,6 +72,7 @@ struct Finding {
   std::string label;
   std::vector<Related> related;
   std::string hint;
+  std::vector<Fix> fixes;
   std::string kernel;
   /// Whether a run showed it; `scenario` is then that run.
   bool confirmed = false;

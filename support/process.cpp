@@ -202,7 +202,8 @@ ProcessResult run_process(const Process& process) {
   const Clock::time_point start = Clock::now();
   int status = 0;
   while (::waitpid(child, &status, WNOHANG) == 0) {
-    if (process.timeout && Clock::now() - start >= *process.timeout) {
+    if (process.cancellation.is_due() ||
+        (process.timeout && Clock::now() - start >= *process.timeout)) {
       result.ending = ProcessResult::Ending::TimedOut;
       ::kill(child, SIGKILL);
       reap(child);

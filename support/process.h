@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "support/cancellation.h"
 #include "support/descriptor.h"
 
 namespace croq {
@@ -19,6 +20,8 @@ struct Process {
   /// The first names the program: a path, or a name to look up in `PATH`.
   std::vector<std::string> arguments;
   std::optional<std::chrono::milliseconds> timeout;
+  /// Ends it as the time-out does.
+  Cancellation cancellation;
   /// Its standard input.
   std::string input;
   /// Its working directory; empty means ours.

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include <compare>
+#include <tuple>
 #include "support/id.h"
 
 namespace croq {
@@ -29,14 +31,35 @@ class SourceFile {
 
 using FileId = Id<SourceFile>;
 
+/// Line and column count from 1, the column in bytes.
+struct Position {
+  uint32_t line = 0;
+  uint32_t column = 0;
+
+  auto operator<=>(const Position&) const = default;
+};
+
+/// The text from `begin` up to, but without, `end`.
+struct TextRange {
+  Position begin;
+  Position end;
+
+  bool operator==(const TextRange&) const = default;
+};
+
 /// A place in a file. Line and column count from 1, the column in bytes; line 0 is the whole file.
 /// Text that came from a macro is placed where the macro was used.
 struct Location {
   FileId file;
   uint32_t line = 0;
   uint32_t column = 0;
+  /// The whole construct that the place stands for, or all zero. It plays no part in comparisons.
+  TextRange range;
 
-  auto operator<=>(const Location&) const = default;
+  std::strong_ordering operator<=>(const Location& other) const {
+    return std::tie(file, line, column) <=> std::tie(other.file, other.line, other.column);
+  }
+  bool operator==(const Location& other) const { return (*this <=> other) == 0; }
 };
 
 /// Every file that one compilation read. References to files stay valid.

@@ -15,9 +15,9 @@ namespace {
 /// An assert that allows more than this only keeps indices within 32 bits, and means no real size.
 constexpr Wide kLargestStatedSize = Wide{1} << 26;
 
-std::string describe(const Doubt& doubt) {
-  const Obligation& obligation = doubt.obligation;
-  return fmt::format(doubt.answer == Answer::Undecided
+std::string describe(const UnprovedObligation& unproved) {
+  const Obligation& obligation = unproved.obligation;
+  return fmt::format(unproved.answer == Answer::Undecided
                          ? fmt::runtime("line {}: the solver ran out of budget on whether {}")
                          : fmt::runtime("line {}: it could not be shown that {}"),
                      obligation.location.line, obligation.what);
@@ -28,22 +28,23 @@ std::string describe(const Gap& gap) {
 }
 
 /// A failed check only reports; it does not change what the kernel goes on to do.
-bool undermines_proofs(const Doubt& doubt) {
-  return doubt.obligation.claim != Claim::Rule && property_of(doubt.obligation) == Property::Bounds;
+bool undermines_proofs(const UnprovedObligation& unproved) {
+  return unproved.obligation.claim != Claim::Rule &&
+         property_of(unproved.obligation) == Property::Bounds;
 }
 
 }  // namespace
 
-Analysis::Analysis(Subject& subject, Requirements requirements)
-    : subject_(subject),
+Analysis::Analysis(SymbolicKernel& symbolic, Requirements requirements)
+    : symbolic_(symbolic),
       requirements_(std::move(requirements)),
-      domain_(subject, requirements_),
-      ledger_(Oracle(subject.solver, domain_.facts())),
+      domain_(symbolic, requirements_),
+      ledger_(Oracle(symbolic.solver, domain_.facts())),
       trace_(std::make_unique<Trace>()) {
-  subject.solver.begin_task();
+  symbolic.solver.begin_task();
   try {
     Setting setting;
-    for (const Input& input : subject.inputs) {
+    for (const Input& input : symbolic.inputs) {
       setting.values[input.variable] = domain_.lower(input.symbol);
     }
     for (const Requirement& requirement : requirements_) {
@@ -51,10 +52,10 @@ Analysis::Analysis(Subject& subject, Requirements requirements)
       setting.data_ranges[requirement.tensor->buffer] = {requirement.least,
                                                          domain_.lower(requirement.limit)};
     }
-    trace_ = make_trace(subject.kernel, subject.flow, subject.terms, oracle(), setting);
-    for (const Strand* strand : trace_->strands()) {
-      for (const Gap& gap : strand->gaps) ledger_.add_gap(gap);
-      for (const Obligation& obligation : strand->obligations) ledger_.discharge(obligation);
+    trace_ = make_trace(symbolic.kernel, symbolic.flow, symbolic.terms, oracle(), setting);
+    for (const ThreadClass* thread_class : trace_->thread_classes()) {
+      for (const Gap& gap : thread_class->gaps) ledger_.add_gap(gap);
+      for (const Obligation& obligation : thread_class->obligations) ledger_.discharge(obligation);
     }
     check_grid_limits();
   } catch (const TooComplex& error) {
@@ -66,9 +67,9 @@ Analysis::Analysis(Subject& subject, Requirements requirements)
 /// Generated code refuses a grid that is too long. That is a fault of the kernel where its author
 /// has said which sizes it is for, or the user which size to check.
 void Analysis::check_grid_limits() {
-  const Domain asserted(subject_, {});
+  const Domain asserted(symbolic_, {});
   const auto is_stated = [&](Term extent) {
-    return !extent->has_calls && std::ranges::all_of(subject_.inputs, [&](const Input& input) {
+    return !extent->has_calls && std::ranges::all_of(symbolic_.inputs, [&](const Input& input) {
       const auto in_extent = [&](Term symbol) { return extent.mentions(symbol); };
       return std::ranges::none_of(domain_.lower(input.symbol)->symbols, in_extent) ||
              asserted.lower(input.symbol)->range.high <= kLargestStatedSize;
@@ -91,7 +92,7 @@ void Analysis::check_grid_limits() {
 }
 
 void Analysis::give_up(Property property, const std::string& what) {
-  ledger_.add_gap({property, subject_.kernel.location, what});
+  ledger_.add_gap({property, symbolic_.kernel.location, what});
 }
 
 void Analysis::prove_concurrency() {
@@ -104,16 +105,16 @@ void Analysis::look_past_barriers() {
     check_concurrency(AfterBarriers::GoOn);
 }
 
-void Analysis::check_concurrency(AfterBarriers in_doubt) {
-  subject_.solver.begin_task();
-  const ir::Kernel& kernel = subject_.kernel;
+void Analysis::check_concurrency(AfterBarriers if_unproved) {
+  symbolic_.solver.begin_task();
+  const ir::Kernel& kernel = symbolic_.kernel;
   std::deque<Channels> channels;
   std::deque<Order> orders;
   std::vector<Order*> all_orders;
   Property stage = Property::Barrier;
   const auto is_undecided = [&](Claim claim) {
-    return std::ranges::any_of(doubts(), [&](const Doubt& doubt) {
-      return doubt.obligation.claim == claim && doubt.answer == Answer::Undecided;
+    return std::ranges::any_of(unproved_obligations(), [&](const UnprovedObligation& unproved) {
+      return unproved.obligation.claim == claim && unproved.answer == Answer::Undecided;
     });
   };
   try {
@@ -122,12 +123,12 @@ void Analysis::check_concurrency(AfterBarriers in_doubt) {
       add_events(kernel, launch, ledger_, channels.back());
       all_orders.push_back(&orders.emplace_back(*trace_, launch, channels.back()));
     }
-    const bool goes_on = in_doubt == AfterBarriers::GoOn;
+    const bool goes_on = if_unproved == AfterBarriers::GoOn;
     const bool is_numbered = goes_on || ledger_.is_clear(Property::Barrier);
     for (size_t nth = 0; nth < orders.size() && is_numbered; ++nth) {
       prove_phases(kernel, orders[nth], ledger_);
     }
-    // With only the phases in doubt, a deadlock is still worth looking for as a witness.
+    // With only the phases unproved, a deadlock is still worth looking for as a witness.
     for (size_t nth = 0; nth < orders.size() && is_numbered; ++nth) {
       prove_progress(orders[nth], channels[nth], ledger_);
     }
@@ -144,10 +145,10 @@ void Analysis::check_concurrency(AfterBarriers in_doubt) {
   }
 }
 
-std::vector<std::pair<ir::BufferId, Doubt>> Analysis::uncovered_outputs() const {
-  std::vector<std::pair<ir::BufferId, Doubt>> uncovered;
+std::vector<std::pair<ir::BufferId, UnprovedObligation>> Analysis::uncovered_outputs() const {
+  std::vector<std::pair<ir::BufferId, UnprovedObligation>> uncovered;
   for (const Access& output : trace_->outputs) {
-    Obligation obligation = coverage_of(subject_.kernel, *trace_, output, oracle());
+    Obligation obligation = coverage_of(symbolic_.kernel, *trace_, output, oracle());
     const Answer answer = oracle().solve(obligation.violation, name_of(obligation.claim)).answer;
     if (answer != Answer::Impossible)
       uncovered.push_back({output.buffer, {std::move(obligation), answer}});
@@ -155,11 +156,11 @@ std::vector<std::pair<ir::BufferId, Doubt>> Analysis::uncovered_outputs() const 
   return uncovered;
 }
 
-bool Analysis::is_exact(const Doubt& doubt) const {
-  const Obligation& obligation = doubt.obligation;
-  bool exact = doubt.answer == Answer::Possible && obligation.code != nullptr &&
+bool Analysis::is_exact(const UnprovedObligation& unproved) const {
+  const Obligation& obligation = unproved.obligation;
+  bool exact = unproved.answer == Answer::Possible && obligation.code != nullptr &&
                !(obligation.claim == Claim::Overflow && trace_->suspects_overflow) &&
-               std::ranges::none_of(doubts(), [](const Doubt& other) {
+               std::ranges::none_of(unproved_obligations(), [](const UnprovedObligation& other) {
                  return other.obligation.claim == Claim::Summary;
                });
   visit(obligation.violation && domain_.facts(), [&](Term part) {
@@ -170,39 +171,42 @@ bool Analysis::is_exact(const Doubt& doubt) const {
   return exact;
 }
 
-bool Analysis::doubts_end_of(Location loop) const {
+bool Analysis::termination_is_unproved(Location loop) const {
   // A bounds gap at the kernel itself means that nothing was traced.
   const auto is_its_gap = [&](const Gap& gap) {
     return gap.property == Property::Deadlock
                ? gap.location == loop
-               : gap.property == Property::Bounds && gap.location == subject_.kernel.location;
+               : gap.property == Property::Bounds && gap.location == symbolic_.kernel.location;
   };
-  const auto is_its_doubt = [&](const Doubt& doubt) {
-    const Claim claim = doubt.obligation.claim;
+  const auto is_its_obligation = [&](const UnprovedObligation& unproved) {
+    const Claim claim = unproved.obligation.claim;
     return (claim == Claim::Summary || claim == Claim::Overflow) &&
-           doubt.obligation.location == loop;
+           unproved.obligation.location == loop;
   };
-  return std::ranges::any_of(gaps(), is_its_gap) || std::ranges::any_of(doubts(), is_its_doubt);
+  return std::ranges::any_of(gaps(), is_its_gap) ||
+         std::ranges::any_of(unproved_obligations(), is_its_obligation);
 }
 
-bool Analysis::doubts_indices() const {
-  return std::any_of(doubts().begin(), doubts().end(), undermines_proofs);
+bool Analysis::indices_are_unproved() const {
+  return std::any_of(unproved_obligations().begin(), unproved_obligations().end(),
+                     undermines_proofs);
 }
 
 std::optional<std::string> Analysis::own_reason(Property property) const {
   for (const Gap& gap : gaps()) {
     if (gap.property == property) return describe(gap);
   }
-  for (const Doubt& doubt : doubts()) {
-    if (property_of(doubt.obligation) == property && !doubt.is_note()) return describe(doubt);
+  for (const UnprovedObligation& unproved : unproved_obligations()) {
+    if (property_of(unproved.obligation) == property && !unproved.is_note())
+      return describe(unproved);
   }
   return std::nullopt;
 }
 
 std::optional<std::string> Analysis::why_not_proved(Property property) const {
   if (property == Property::Divisibility) {
-    for (const Doubt& doubt : doubts()) {
-      if (doubt.obligation.claim == Claim::Summary) return describe(doubt);
+    for (const UnprovedObligation& unproved : unproved_obligations()) {
+      if (unproved.obligation.claim == Claim::Summary) return describe(unproved);
     }
     return own_reason(property);
   }
@@ -214,14 +218,14 @@ std::optional<std::string> Analysis::why_not_proved(Property property) const {
   }
   if (auto reason = own_reason(property)) return reason;
   if (property == Property::Bounds && !trace_->trusts_copies) return std::nullopt;
-  for (const Doubt& doubt : doubts()) {
-    if (undermines_proofs(doubt)) return describe(doubt);
+  for (const UnprovedObligation& unproved : unproved_obligations()) {
+    if (undermines_proofs(unproved)) return describe(unproved);
   }
   if (!proved_concurrency_) return "the proof was not attempted";
   // A hang may be put down to arrivals that never come, which is a fault of the barrier class.
-  for (const Doubt& doubt : doubts()) {
-    if (property == Property::Barrier && doubt.obligation.claim == Claim::Progress)
-      return describe(doubt);
+  for (const UnprovedObligation& unproved : unproved_obligations()) {
+    if (property == Property::Barrier && unproved.obligation.claim == Claim::Progress)
+      return describe(unproved);
   }
   std::vector<Property> premises{Property::Barrier};
   if (property == Property::Uninit || trace_->trusts_copies) premises.push_back(Property::Race);

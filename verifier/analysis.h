@@ -14,28 +14,31 @@ namespace croq::verifier {
 class Analysis {
  public:
   /// Settles bounds, overflow and rules. It never throws `TooComplex`: that becomes a gap.
-  Analysis(Subject& subject, Requirements requirements);
+  Analysis(SymbolicKernel& symbolic, Requirements requirements);
 
   /// Goes on to barriers, deadlock, races and initialisation, once.
   void prove_concurrency();
-  /// That stops where barriers are in doubt. This goes on, for cases that are worth running.
+  /// That stops where barriers are unproved. This goes on, for cases that are worth running.
   void look_past_barriers();
 
   /// The output parameters that may be left partly unwritten.
-  std::vector<std::pair<ir::BufferId, Doubt>> uncovered_outputs() const;
+  std::vector<std::pair<ir::BufferId, UnprovedObligation>> uncovered_outputs() const;
 
   /// Absent if it is proved, along with all that its proof leans on.
   std::optional<std::string> why_not_proved(Property property) const;
-  const std::vector<Doubt>& doubts() const { return ledger_.doubts(); }
+  const std::vector<UnprovedObligation>& unproved_obligations() const {
+    return ledger_.unproved_obligations();
+  }
   const std::vector<Gap>& gaps() const { return ledger_.gaps(); }
-  /// Whether every case that the doubt describes is a fault, so that it needs no run to be one.
-  bool is_exact(const Doubt& doubt) const;
-  /// Whether it is in doubt that the loop at this place ends.
-  bool doubts_end_of(Location loop) const;
-  /// Whether an index or a loop is in doubt, which undermines every later proof.
-  bool doubts_indices() const;
+  /// Whether every case that the unproved obligation describes is a fault, so that it needs no run
+  /// to be one.
+  bool is_exact(const UnprovedObligation& unproved) const;
+  /// Whether it is unproved that the loop at this place ends.
+  bool termination_is_unproved(Location loop) const;
+  /// Whether an index or a loop is unproved, which undermines every later proof.
+  bool indices_are_unproved() const;
 
-  Subject& subject() const { return subject_; }
+  SymbolicKernel& symbolic() const { return symbolic_; }
   const Requirements& requirements() const { return requirements_; }
   const Domain& domain() const { return domain_; }
   const Oracle& oracle() const { return ledger_.oracle(); }
@@ -45,11 +48,11 @@ class Analysis {
  private:
   std::optional<std::string> own_reason(Property property) const;
   enum class AfterBarriers : uint8_t { Stop, GoOn };
-  void check_concurrency(AfterBarriers in_doubt);
+  void check_concurrency(AfterBarriers if_unproved);
   void check_grid_limits();
   void give_up(Property property, const std::string& what);
 
-  Subject& subject_;
+  SymbolicKernel& symbolic_;
   Requirements requirements_;
   Domain domain_;
   Ledger ledger_;

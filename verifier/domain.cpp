@@ -9,8 +9,8 @@ constexpr int kMaxRewrites = 200;
 
 }  // namespace
 
-Domain::Domain(Subject& subject, const Requirements& requirements)
-    : terms_(subject.terms), facts_(subject.assumptions) {
+Domain::Domain(SymbolicKernel& symbolic, const Requirements& requirements)
+    : terms_(symbolic.terms), facts_(symbolic.assumptions) {
   for (const Requirement& requirement : requirements) {
     if (!requirement.condition.empty()) facts_ = facts_ && requirement.condition;
   }

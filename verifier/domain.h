@@ -1,6 +1,6 @@
 #pragma once
 
-#include "verifier/subject.h"
+#include "verifier/symbolic_kernel.h"
 
 namespace croq::verifier {
 
@@ -9,7 +9,7 @@ namespace croq::verifier {
 /// floored chunk sizes then fold, and most products disappear.
 class Domain {
  public:
-  Domain(Subject& subject, const Requirements& requirements);
+  Domain(SymbolicKernel& symbolic, const Requirements& requirements);
 
   /// What is left of the conditions.
   Term facts() const { return facts_; }

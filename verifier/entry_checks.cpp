@@ -16,8 +16,8 @@ using Number = ir::ExactBuilder::Number;
 /// Writes a formula over the inputs with the meaning that it has in a proof: nothing wraps.
 class Writer {
  public:
-  Writer(const Subject& subject, ir::Kernel& kernel)
-      : subject_(subject), build_(kernel), facts_(kernel), exact_(kernel, facts_) {}
+  Writer(const SymbolicKernel& symbolic, ir::Kernel& kernel)
+      : symbolic_(symbolic), build_(kernel), facts_(kernel), exact_(kernel, facts_) {}
 
   ExprId write(Term condition) { return exact_.within_limits(formula(condition)); }
 
@@ -60,8 +60,8 @@ class Writer {
         return product;
       }
       case Kind::Symbol: {
-        const auto input = std::ranges::find(subject_.inputs, term, &Input::symbol);
-        if (input == subject_.inputs.end()) break;
+        const auto input = std::ranges::find(symbolic_.inputs, term, &Input::symbol);
+        if (input == symbolic_.inputs.end()) break;
         return exact_.number(build_.variable(input->variable));
       }
       case Kind::Div:
@@ -88,7 +88,7 @@ class Writer {
     throw TooComplex();
   }
 
-  const Subject& subject_;
+  const SymbolicKernel& symbolic_;
   ir::Builder build_;
   ir::Facts facts_;
   ir::ExactBuilder exact_;
@@ -96,12 +96,12 @@ class Writer {
 
 }  // namespace
 
-ir::Kernel with_entry_checks(const Subject& subject, const Requirements& requirements) {
-  ir::Kernel kernel = subject.kernel;
+ir::Kernel with_entry_checks(const SymbolicKernel& symbolic, const Requirements& requirements) {
+  ir::Kernel kernel = symbolic.kernel;
   ir::Region checks;
   for (const Requirement& requirement : requirements) {
     if (requirement.condition.empty()) continue;
-    const ir::Assert check{.condition = Writer(subject, kernel).write(requirement.condition),
+    const ir::Assert check{.condition = Writer(symbolic, kernel).write(requirement.condition),
                            .code = &codes::kAssertFailed,
                            .message = "this kernel is right only if " + requirement.text,
                            .precondition = true};

@@ -28,8 +28,8 @@ int64_t narrow(Wide value) { return std::clamp<Wide>(value, INT64_MIN, INT64_MAX
 Term absolute(Term value) { return value->range.low >= 0 ? value : max(max(value, -value), 0); }
 
 Term is_regular(const Analysis& analysis) {
-  Term regular = analysis.subject().terms.truth(true);
-  for (const Requirement& multiple : analysis.subject().regularity()) {
+  Term regular = analysis.symbolic().terms.truth(true);
+  for (const Requirement& multiple : analysis.symbolic().regularity()) {
     regular = regular && analysis.domain().lower(multiple.condition);
   }
   return regular;
@@ -37,9 +37,9 @@ Term is_regular(const Analysis& analysis) {
 
 /// How large the shape is, and then how large the integer parameters are.
 std::vector<Term> size_costs(const Analysis& analysis) {
-  Terms& terms = analysis.subject().terms;
+  Terms& terms = analysis.symbolic().terms;
   std::vector<Term> costs(2, terms.literal(0));
-  for (const Input& input : analysis.subject().inputs) {
+  for (const Input& input : analysis.symbolic().inputs) {
     Term& cost = costs[input.is_dimension ? 0 : 1];
     cost = cost + absolute(analysis.domain().lower(input.symbol));
   }
@@ -63,10 +63,10 @@ void set_input(Scenario& scenario, const Input& input, Wide value) {
 }
 
 void set_data_ranges(const Analysis& analysis, Scenario& scenario) {
-  const Valuation inputs = analysis.subject().values_in(scenario);
+  const Valuation inputs = analysis.symbolic().values_in(scenario);
   for (const Requirement& requirement : analysis.requirements()) {
     if (requirement.tensor == nullptr) continue;
-    const ir::Type type = analysis.subject().kernel[requirement.tensor->buffer].type;
+    const ir::Type type = analysis.symbolic().kernel[requirement.tensor->buffer].type;
     const Wide limit = std::min(value_of(requirement.limit, inputs), range_of(type).high + 1);
     scenario.ranges[requirement.tensor->name] = {
         requirement.least, std::max<int64_t>(narrow(limit), requirement.least + 1)};
@@ -75,7 +75,7 @@ void set_data_ranges(const Analysis& analysis, Scenario& scenario) {
 
 Scenario scenario_from(const Analysis& analysis, const Valuation& values) {
   Scenario scenario;
-  for (const Input& input : analysis.subject().inputs) {
+  for (const Input& input : analysis.symbolic().inputs) {
     set_input(scenario, input, value_of(analysis.domain().lower(input.symbol), values));
   }
   set_data_ranges(analysis, scenario);
@@ -84,9 +84,9 @@ Scenario scenario_from(const Analysis& analysis, const Valuation& values) {
 
 /// The smallest shape that grants as many of the wishes as it can, the earlier ones first.
 std::optional<Scenario> granting(const Analysis& analysis, const std::vector<Term>& wishes) {
-  Terms& terms = analysis.subject().terms;
-  if (analysis.subject().inputs.empty()) return Scenario();
-  analysis.subject().solver.begin_task();
+  Terms& terms = analysis.symbolic().terms;
+  if (analysis.symbolic().inputs.empty()) return Scenario();
+  analysis.symbolic().solver.begin_task();
   Term granted = all_of(terms, wishes);
   if (!analysis.oracle().finds(granted, "shape")) {
     granted = terms.truth(true);
@@ -94,7 +94,7 @@ std::optional<Scenario> granting(const Analysis& analysis, const std::vector<Ter
       if (analysis.oracle().finds(granted && wish, "shape")) granted = granted && wish;
     }
   }
-  analysis.subject().solver.begin_task();
+  analysis.symbolic().solver.begin_task();
   const auto values = analysis.oracle().cheapest(granted, size_costs(analysis));
   return values ? std::optional(scenario_from(analysis, *values)) : std::nullopt;
 }
@@ -108,9 +108,9 @@ int ring_slots(const ir::Kernel& kernel) {
 
 class WishList {
  public:
-  explicit WishList(const Analysis& analysis) : terms_(analysis.subject().terms) {
+  explicit WishList(const Analysis& analysis) : terms_(analysis.symbolic().terms) {
     add(is_regular(analysis));
-    for (const Input& input : analysis.subject().inputs) {
+    for (const Input& input : analysis.symbolic().inputs) {
       const Term value = analysis.domain().lower(input.symbol);
       add(within(value, {1, std::max(kMaxTypicalTiles * input.tile, kMaxTypicalSize)}));
     }
@@ -118,16 +118,16 @@ class WishList {
       add(launch.domain);
       for (const Term extent : launch.extents) add(extent >= 2);
     }
-    const int laps = 2 * ring_slots(analysis.subject().kernel) + 1;
-    for (const Strand* strand : analysis.trace().strands()) {
-      for (const Sync& sync : strand->syncs) {
+    const int laps = 2 * ring_slots(analysis.symbolic().kernel) + 1;
+    for (const ThreadClass* thread_class : analysis.trace().thread_classes()) {
+      for (const Sync& sync : thread_class->syncs) {
         const std::vector<Level>& loops = sync.point->loops;
         if (sync.slot.empty() || loops.empty() || loops.back().trips.empty()) continue;
         add(loops.back().trips >= laps);
       }
-      for (const Point& point : strand->points) add_for(point);
+      for (const Point& point : thread_class->points) add_for(point);
     }
-    for (const Input& input : analysis.subject().inputs) {
+    for (const Input& input : analysis.symbolic().inputs) {
       add(analysis.domain().lower(input.symbol) >= 2);
     }
   }
@@ -139,9 +139,9 @@ class WishList {
     for (const Level& loop : point.loops) {
       if (!loop.trips.empty()) add(loop.trips >= 2);
     }
-    const Strand& strand = *point.strand;
-    const Substitution last(strand.thread, terms_.literal(strand.threads.back()));
-    if (point.when.mentions(strand.thread)) add(last(point.guard));
+    const ThreadClass& thread_class = *point.thread_class;
+    const Substitution last(thread_class.thread, terms_.literal(thread_class.threads.back()));
+    if (point.when.mentions(thread_class.thread)) add(last(point.guard));
   }
 
   /// Each wish may pick its own block, thread and iterations.
@@ -165,17 +165,17 @@ class WishList {
 
 /// The allowed shape with these values, or else a near one that is no smaller.
 std::optional<Scenario> nearest(const Analysis& analysis, const Valuation& target) {
-  const Subject& subject = analysis.subject();
+  const SymbolicKernel& symbolic = analysis.symbolic();
   Scenario scenario;
   std::vector<Term> wishes;
-  for (const Input& input : subject.inputs) {
+  for (const Input& input : symbolic.inputs) {
     set_input(scenario, input, target.at(input.symbol));
     wishes.push_back(analysis.domain().lower(input.symbol) >= target.at(input.symbol));
   }
   set_data_ranges(analysis, scenario);
-  const auto holds = [&](const Requirement& one) { return subject.satisfies(scenario, one); };
+  const auto holds = [&](const Requirement& one) { return symbolic.satisfies(scenario, one); };
   const Requirements& requirements = analysis.requirements();
-  if (subject.allows(scenario) && std::all_of(requirements.begin(), requirements.end(), holds)) {
+  if (symbolic.allows(scenario) && std::all_of(requirements.begin(), requirements.end(), holds)) {
     return scenario;
   }
   return granting(analysis, wishes);
@@ -204,7 +204,7 @@ void add_data(const Analysis& analysis, Term read, const InputSource& source,
     if (point.value < INT64_MAX) scenario.ranges[point.parameter] = {point.value, point.value + 1};
     return;
   }
-  const ir::Kernel& kernel = analysis.subject().kernel;
+  const ir::Kernel& kernel = analysis.symbolic().kernel;
   const std::vector<ir::ExprId>& shape = kernel[source.parameter->buffer].shape;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     const int64_t size = extent_of(kernel, shape[axis], scenario);
@@ -220,7 +220,7 @@ void add_data(const Analysis& analysis, Term read, const InputSource& source,
 Substitution shape_of(const Analysis& analysis, const Scenario& scenario) {
   Substitution values;
   for (const auto& [symbol, value] :
-       analysis.domain().lower(analysis.subject().values_in(scenario)))
+       analysis.domain().lower(analysis.symbolic().values_in(scenario)))
     values.bind(symbol, symbol.terms().literal(value));
   return values;
 }
@@ -235,7 +235,7 @@ double count_of(Term count, Valuation values) {
   return static_cast<double>(std::max<Wide>({first, value_of(count, values), 0}));
 }
 
-double steps_of(const Strand& strand, const Valuation& values) {
+double steps_of(const ThreadClass& thread_class, const Valuation& values) {
   TermMap<double> known;
   const auto count = [&](Term term) {
     const auto [entry, is_new] = known.try_emplace(term);
@@ -251,10 +251,10 @@ double steps_of(const Strand& strand, const Valuation& values) {
     }
     return product;
   };
-  const double warps = static_cast<double>(strand.threads.size() - 1) / ir::kWarpSize + 1;
+  const double warps = static_cast<double>(thread_class.threads.size() - 1) / ir::kWarpSize + 1;
   double steps = kStepsToStart;
-  for (const Point& point : strand.points) steps += executions(point) * warps;
-  for (const Access& access : strand.accesses) {
+  for (const Point& point : thread_class.points) steps += executions(point) * warps;
+  for (const Access& access : thread_class.accesses) {
     double elements = 1;
     for (const Term element : access.elements) elements *= count(element->limit);
     steps += executions(*access.point) * elements / kElementsPerStep;
@@ -269,12 +269,12 @@ std::optional<Scenario> typical_scenario(const Analysis& analysis) {
 }
 
 std::vector<Scenario> scenarios_around(const Analysis& analysis, const Scenario& typical) {
-  const Subject& subject = analysis.subject();
-  const Valuation base = subject.values_in(typical);
+  const SymbolicKernel& symbolic = analysis.symbolic();
+  const Valuation base = symbolic.values_in(typical);
   std::vector<Scenario> found{typical};
   const auto add = [&](const std::function<Wide(const Input&, Wide)>& change) {
     Valuation target;
-    for (const Input& input : subject.inputs) {
+    for (const Input& input : symbolic.inputs) {
       const Range range = input.symbol->range;
       target[input.symbol] =
           std::clamp(change(input, base.at(input.symbol)), range.low, range.high);
@@ -285,7 +285,7 @@ std::vector<Scenario> scenarios_around(const Analysis& analysis, const Scenario&
     }
   };
   const auto add_each = [&](const std::function<Wide(const Input&, Wide)>& change) {
-    for (const Input& one : subject.inputs) {
+    for (const Input& one : symbolic.inputs) {
       add([&](const Input& input, Wide value) {
         return &input == &one ? change(input, value) : value;
       });
@@ -296,7 +296,7 @@ std::vector<Scenario> scenarios_around(const Analysis& analysis, const Scenario&
   add_each([](const Input& input, Wide value) { return value + input.tile; });
   add([](const Input&, Wide) { return 0; });
   add([](const Input&, Wide value) { return value - 1; });
-  for (Wide tiles = 1; tiles <= ring_slots(subject.kernel) + 2; ++tiles) {
+  for (Wide tiles = 1; tiles <= ring_slots(symbolic.kernel) + 2; ++tiles) {
     add_each([&](const Input& input, Wide) { return input.tile * tiles; });
   }
   add_each([](const Input&, Wide value) { return value + 1; });
@@ -307,17 +307,18 @@ std::vector<Scenario> scenarios_around(const Analysis& analysis, const Scenario&
 
 std::optional<Scenario> scenario_past(const Analysis& analysis, const Scenario& scenario,
                                       const Input& input, Wide least) {
-  Valuation target = analysis.subject().values_in(scenario);
+  Valuation target = analysis.symbolic().values_in(scenario);
   if (least > analysis.domain().lower(input.symbol)->range.high) return std::nullopt;
   target[input.symbol] = least;
   return nearest(analysis, target);
 }
 
-std::optional<Witness> witness_for(const Analysis& analysis, const Doubt& doubt, Shapes shapes) {
-  if (doubt.answer == Answer::Undecided) return std::nullopt;
-  Terms& terms = analysis.subject().terms;
-  const Obligation& obligation = doubt.obligation;
-  analysis.subject().solver.begin_task();
+std::optional<Witness> witness_for(const Analysis& analysis, const UnprovedObligation& unproved,
+                                   Shapes shapes) {
+  if (unproved.answer == Answer::Undecided) return std::nullopt;
+  Terms& terms = analysis.symbolic().terms;
+  const Obligation& obligation = unproved.obligation;
+  analysis.symbolic().solver.begin_task();
   const auto reads = reads_in(analysis.trace(), obligation.violation);
   std::vector<Term> costs = size_costs(analysis);
   costs.push_back(terms.literal(0));
@@ -344,22 +345,22 @@ std::optional<Witness> witness_for(const Analysis& analysis, const Doubt& doubt,
 
 std::vector<Scenario> scenarios_for_branches(const Analysis& analysis, const Scenario& typical) {
   const Substitution at_typical = shape_of(analysis, typical);
-  Term no_smaller = analysis.subject().terms.truth(true);
-  for (const auto& [symbol, value] : analysis.subject().values_in(typical))
+  Term no_smaller = analysis.symbolic().terms.truth(true);
+  for (const auto& [symbol, value] : analysis.symbolic().values_in(typical))
     no_smaller = no_smaller && analysis.domain().lower(symbol) >= value;
   std::vector<Scenario> found;
   std::set<Term, Older> seen;
-  for (const Strand* strand : analysis.trace().strands()) {
-    for (const Term taken : strand->branches) {
+  for (const ThreadClass* thread_class : analysis.trace().thread_classes()) {
+    for (const Term taken : thread_class->branches) {
       if (seen.size() == kMaxBranches || found.size() == kMaxBranchCases) return found;
       if (!seen.insert(taken).second) continue;
-      analysis.subject().solver.begin_task();
+      analysis.symbolic().solver.begin_task();
       if (reads_in(analysis.trace(), taken).empty() &&
           analysis.oracle().finds(at_typical(taken), "smallest")) {
         continue;
       }
-      Doubt aim{.answer = Answer::Possible};
-      if (strand->launch != nullptr) aim.obligation.blocks = {strand->launch->indices};
+      UnprovedObligation aim{.answer = Answer::Possible};
+      if (thread_class->launch != nullptr) aim.obligation.blocks = {thread_class->launch->indices};
       // A fault may need a second block or iteration, so the typical sizes are kept if they can be.
       for (const Term wish : {taken && no_smaller, taken}) {
         aim.obligation.violation = wish;
@@ -375,15 +376,15 @@ std::vector<Scenario> scenarios_for_branches(const Analysis& analysis, const Sce
 
 Answer is_written_earlier(const Analysis& analysis, const Access& read, const Witness& witness) {
   const Substitution values = shape_of(analysis, witness.scenario);
-  const LaunchTrace* own = read.point->strand->launch;
+  const LaunchTrace* own = read.point->thread_class->launch;
   const Point& reader = own != nullptr ? *own->point : *read.point;
   Answer answer = Answer::Impossible;
-  analysis.subject().solver.begin_task();
+  analysis.symbolic().solver.begin_task();
   for (const LaunchTrace& launch : analysis.trace().launches) {
     const bool is_before = launch.point->order < reader.order;
     if (!is_before && (reader.loops.empty() || launch.point->loops.empty())) continue;
-    for (const auto& strand : launch.strands) {
-      for (const Access& write : strand->accesses) {
+    for (const auto& thread_class : launch.thread_classes) {
+      for (const Access& write : thread_class->accesses) {
         if (write.buffer != read.buffer || write.mode != Access::Mode::Write) continue;
         const Term hits = values(write.guard && equal(write.place.flat, witness.element));
         const Answer found = analysis.oracle().solve(hits, "writer").answer;
@@ -395,9 +396,9 @@ Answer is_written_earlier(const Analysis& analysis, const Access& read, const Wi
   return answer;
 }
 
-std::vector<Scenario> scenarios_below(const Subject& subject, const Scenario& scenario,
+std::vector<Scenario> scenarios_below(const SymbolicKernel& symbolic, const Scenario& scenario,
                                       size_t input) {
-  const Input& which = subject.inputs[input];
+  const Input& which = symbolic.inputs[input];
   if (!which.is_dimension) return {};
   const Wide value = scenario.shape.at(which.symbol->name);
   const Wide offset = value % which.tile;
@@ -408,18 +409,18 @@ std::vector<Scenario> scenarios_below(const Subject& subject, const Scenario& sc
   for (const Wide candidate : smaller) {
     Scenario changed = scenario;
     set_input(changed, which, candidate);
-    if (candidate >= 1 && candidate < value && subject.allows(changed)) found.push_back(changed);
+    if (candidate >= 1 && candidate < value && symbolic.allows(changed)) found.push_back(changed);
   }
   return found;
 }
 
 Workload workload_of(const Analysis& analysis, const Scenario& scenario) {
-  const Valuation values = analysis.domain().lower(analysis.subject().values_in(scenario));
+  const Valuation values = analysis.domain().lower(analysis.symbolic().values_in(scenario));
   Workload work{.steps = steps_of(analysis.trace().host, values)};
-  const ir::Kernel& kernel = analysis.subject().kernel;
+  const ir::Kernel& kernel = analysis.symbolic().kernel;
   for (const ir::Parameter& input : kernel.parameters) {
     if (input.kind != ir::ParameterKind::Tensor ||
-        analysis.subject().flow.of(input.buffer) == Reach::Nothing)
+        analysis.symbolic().flow.of(input.buffer) == Reach::Nothing)
       continue;
     double elements = 1;
     for (const ir::ExprId extent : kernel[input.buffer].shape)
@@ -434,7 +435,8 @@ Workload workload_of(const Analysis& analysis, const Scenario& scenario) {
       blocks *= count_of(extent, values);
       last.push_back(std::max<int64_t>(narrow(value_of(extent, values)) - 1, 0));
     }
-    for (const auto& strand : launch.strands) work.steps += blocks * steps_of(*strand, values);
+    for (const auto& thread_class : launch.thread_classes)
+      work.steps += blocks * steps_of(*thread_class, values);
     work.blocks = std::max(work.blocks, blocks);
     if (last.empty()) last = {0};
     samples.insert(last);

@@ -26,12 +26,13 @@ enum class Shapes : uint8_t { Any, Regular };
 struct Witness {
   /// Its `blocks` are those involved.
   Scenario scenario;
-  /// If the doubt is about a read, the number of the element.
+  /// If the unproved obligation is about a read, the number of the element.
   int64_t element = 0;
 };
 
-/// The smallest case that the doubt describes. It may not fail when run.
-std::optional<Witness> witness_for(const Analysis& analysis, const Doubt& doubt, Shapes shapes);
+/// The smallest case that the unproved obligation describes. It may not fail when run.
+std::optional<Witness> witness_for(const Analysis& analysis, const UnprovedObligation& unproved,
+                                   Shapes shapes);
 
 /// For each branch that `typical` need not take, a small case that does.
 std::vector<Scenario> scenarios_for_branches(const Analysis& analysis, const Scenario& typical);
@@ -41,7 +42,7 @@ std::vector<Scenario> scenarios_for_branches(const Analysis& analysis, const Sce
 Answer is_written_earlier(const Analysis& analysis, const Access& read, const Witness& witness);
 
 /// Shapes that differ from this one in one smaller dimension, smallest first.
-std::vector<Scenario> scenarios_below(const Subject& subject, const Scenario& scenario,
+std::vector<Scenario> scenarios_below(const SymbolicKernel& symbolic, const Scenario& scenario,
                                       size_t input);
 
 /// A rough measure of a run's cost.

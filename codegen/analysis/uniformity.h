@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "codegen/analysis/effects.h"
-#include "codegen/analysis/teams.h"
+#include "codegen/analysis/participants.h"
 
 namespace croq::codegen {
 

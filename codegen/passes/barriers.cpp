@@ -1,12 +1,13 @@
-// A barrier orders what its team did since it last met against what the team does until it next
-// meets. Both are found by searching the control-flow graph from the barrier, and it can go if no
-// pair from the two sides needs an order. Other synchronisation makes orders transitive, so it
-// counts as a conflict with everything, with two exceptions. A wait that the whole team executes
-// alike has already told each thread whatever the barrier could pass on, and an arrival says
-// nothing about the accesses that follow it.
+// A barrier orders what its participant set did since it last met against what the participant set
+// does until it next meets. Both are found by searching the control-flow graph from the barrier,
+// and it can go if no pair from the two sides needs an order. Other synchronisation makes orders
+// transitive, so it counts as a conflict with everything, with two exceptions. A wait that the
+// whole participant set executes alike has already told each thread whatever the barrier could pass
+// on, and an arrival says nothing about the accesses that follow it.
 //
-// All that holds only while a team meets at one statement. A barrier whose team reaches beyond its
-// role pairs with whichever the other threads come to next, so every barrier after it stays.
+// All that holds only while a participant set meets at one statement. A barrier whose participant
+// set reaches beyond its role pairs with whichever the other threads come to next, so every barrier
+// after it stays.
 //
 // Barriers are judged one at a time, each with the earlier verdicts applied.
 
@@ -138,18 +139,19 @@ class Eliminator {
   bool is_candidate(StmtId id) {
     const auto* barrier = std::get_if<ir::Barrier>(&kernel_[id].op);
     if (barrier == nullptr || barrier->origin == ir::Origin::Written) return false;
-    if (barrier->team.scope > ir::Scope::Block) return false;
+    if (barrier->participants.scope > ir::Scope::Block) return false;
     return !pinned_.contains(id);
   }
 
-  /// Whether it is a barrier whose team has threads that the roles around it keep out.
+  /// Whether it is a barrier whose participant set has threads that the roles around it keep out.
   bool pairs_elsewhere(StmtId id) {
     const auto* barrier = std::get_if<ir::Barrier>(&kernel_[id].op);
     const Node& node = nodes_[id];
     if (barrier == nullptr || !node.in_role) return false;
-    const auto members = threads_where(algebra_, barrier->team.mask, block_size_);
+    const auto members = threads_where(algebra_, barrier->participants.mask, block_size_);
     if (!members) return true;
-    const int unit = ir::unit_size(std::min(barrier->team.scope, ir::Scope::Block), block_size_);
+    const int unit =
+        ir::unit_size(std::min(barrier->participants.scope, ir::Scope::Block), block_size_);
     for (int first = 0; first < block_size_; first += unit) {
       bool present = false;
       bool absent = false;
@@ -169,12 +171,12 @@ class Eliminator {
     }
   }
 
-  bool covers(const ir::Team& outer, const ir::Team& inner) const {
+  bool covers(const ir::Participants& outer, const ir::Participants& inner) const {
     if (outer.scope < inner.scope) return false;
     return !outer.mask || (inner.mask && ir::same_value(kernel_, outer.mask, inner.mask));
   }
 
-  bool executed_by_whole_team(StmtId id, StmtId barrier) {
+  bool executed_by_all_participants(StmtId id, StmtId barrier) {
     const auto& nest = nodes_[barrier].nest;
     if (std::ranges::find(nest, nodes_[id].nest.back()) == nest.end()) return false;
     if (!uniformity_) {
@@ -182,7 +184,7 @@ class Eliminator {
       for (int thread = 0; thread < block_size_; ++thread)
         threads[thread] = nodes_[barrier].threads[thread];
       uniformity_.emplace(algebra_, body_, std::move(threads),
-                          std::get<ir::Barrier>(kernel_[barrier].op).team.scope);
+                          std::get<ir::Barrier>(kernel_[barrier].op).participants.scope);
     }
     return uniformity_->is_uniform(id);
   }
@@ -204,12 +206,13 @@ class Eliminator {
       side.memory.add(in_copies_);
     } else if (future != nullptr || event != nullptr) {
       side.waits = true;
-      side.signals |= (event != nullptr && !event->phases) || !executed_by_whole_team(id, barrier);
+      side.signals |=
+          (event != nullptr && !event->phases) || !executed_by_all_participants(id, barrier);
     }
   }
 
   Side search(StmtId barrier, std::vector<StmtId> Node::* direction) {
-    const ir::Team& team = std::get<ir::Barrier>(kernel_[barrier].op).team;
+    const ir::Participants& participants = std::get<ir::Barrier>(kernel_[barrier].op).participants;
     Side side;
     std::set<StmtId> seen;
     std::vector<StmtId> pending = nodes_[barrier].*direction;
@@ -221,7 +224,7 @@ class Eliminator {
       if (id != barrier && !dropped_.contains(id) &&
           (nodes_[id].threads & nodes_[barrier].threads).any()) {
         const auto* other = std::get_if<ir::Barrier>(&kernel_[id].op);
-        if (other != nullptr && covers(other->team, team)) continue;
+        if (other != nullptr && covers(other->participants, participants)) continue;
         record(id, barrier, side);
       }
       const std::vector<StmtId>& neighbours = nodes_[id].*direction;
@@ -240,7 +243,7 @@ class Eliminator {
   Effects in_mmas_;
   std::set<StmtId> pinned_;
   std::set<StmtId> dropped_;
-  /// Among the team of the barrier that is being judged.
+  /// Among the participant set of the barrier that is being judged.
   std::optional<Uniformity> uniformity_;
 };
 

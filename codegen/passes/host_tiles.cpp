@@ -30,10 +30,10 @@ void launch_host_tiles(ir::Kernel& kernel) {
   });
   for (const ir::StmtId id : tiles) {
     ir::Stmt tile = kernel[id];
-    const ir::Team grid{.scope = ir::Scope::Grid};
-    if (auto* fill = std::get_if<ir::Fill>(&tile.op)) fill->team = grid;
+    const ir::Participants grid{.scope = ir::Scope::Grid};
+    if (auto* fill = std::get_if<ir::Fill>(&tile.op)) fill->participants = grid;
     if (auto* copy = std::get_if<ir::Copy>(&tile.op)) {
-      copy->team = grid;
+      copy->participants = grid;
       copy->engine = ir::Engine::Dma;
       copy->future.reset();
     }

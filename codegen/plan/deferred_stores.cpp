@@ -59,19 +59,20 @@ bool is_guarded(Planner& planner, const Site& store, const Site& write, ir::View
   if (copy != nullptr && copy->multicast) return false;
   const auto* barrier =
       write.previous ? std::get_if<ir::Barrier>(&planner.kernel[write.previous].op) : nullptr;
-  if (barrier == nullptr || barrier->team.scope > ir::Scope::Block) return false;
-  const auto team = fix_team(planner.algebra, barrier->team, planner.plan.threads);
-  if (!team) return false;
+  if (barrier == nullptr || barrier->participants.scope > ir::Scope::Block) return false;
+  const auto participants =
+      fix_participants(planner.algebra, barrier->participants, planner.plan.threads);
+  if (!participants) return false;
   const auto read = rows_of(planner, std::get<ir::Copy>(planner.kernel[store.id].op).source);
   const auto changed = rows_of(planner, written);
   for (int issuer = 0; issuer < *planner.plan.threads; ++issuer) {
-    const int place = issuer % team->unit - team->run.first;
-    const bool member = write.threads[issuer] && place >= 0 && place < team->run.size;
+    const int place = issuer % participants->unit - participants->run.first;
+    const bool member = write.threads[issuer] && place >= 0 && place < participants->run.size;
     for (int writer = 0; store.threads[issuer] && writer < *planner.plan.threads; ++writer) {
       const bool overlaps =
           changed[writer].low <= read[issuer].high && read[issuer].low <= changed[writer].high;
       if (write.threads[writer] && overlaps &&
-          !(member && writer / team->unit == issuer / team->unit))
+          !(member && writer / participants->unit == issuer / participants->unit))
         return false;
     }
   }

@@ -70,7 +70,7 @@ class LockstepChecker {
   void add_site(Site site) {
     const auto& op = planner_.kernel[site.id].op;
     if (const auto* barrier = std::get_if<ir::Barrier>(&op)) {
-      site.waits = site.signals = reaches_beyond(barrier->team, site.threads);
+      site.waits = site.signals = reaches_beyond(barrier->participants, site.threads);
     } else if (const auto* named = std::get_if<ir::NamedBarrier>(&op)) {
       site.waits = named->blocking;
       site.signals = true;
@@ -89,11 +89,11 @@ class LockstepChecker {
     if (site.waits || site.signals) sites_.push_back(std::move(site));
   }
 
-  /// Whether the team may have threads that are not at this statement. Those that are depend on
-  /// nobody else, and meet like any others that run the same code.
-  bool reaches_beyond(const ir::Team& team, const Threads& active) {
-    if (team.scope > ir::Scope::Block) return true;
-    const auto fixed = fix_team(planner_.algebra, team, threads_);
+  /// Whether the participant set may have threads that are not at this statement. Those that are
+  /// depend on nobody else, and meet like any others that run the same code.
+  bool reaches_beyond(const ir::Participants& participants, const Threads& active) {
+    if (participants.scope > ir::Scope::Block) return true;
+    const auto fixed = fix_participants(planner_.algebra, participants, threads_);
     if (!fixed) return false;
     return std::ranges::any_of(fixed->units, [&](int unit) {
       const ThreadRun run = fixed->run_in(unit);

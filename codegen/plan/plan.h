@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "codegen/analysis/effects.h"
-#include "codegen/analysis/teams.h"
+#include "codegen/analysis/participants.h"
 #include "codegen/plan/tile.h"
 #include "ir/target.h"
 
@@ -144,7 +144,7 @@ struct SharedMemory {
   std::map<ir::EventId, Term> events;
   /// A barrier for each slot of a future that a TMA copy completes.
   std::map<ir::FutureId, Term> futures;
-  /// A flag for each thread, if some team meets without a hardware barrier.
+  /// A flag for each thread, if some participant set meets without a hardware barrier.
   std::optional<Term> flags;
   /// The named barriers, if they are used and in software.
   std::optional<Term> gates;
@@ -192,8 +192,9 @@ struct LaunchPlan {
   Tile tile(Algebra& algebra, ir::ViewId view) const;
   /// Whether the copy can be made of `cp.async`.
   bool copies_asynchronously(const ir::Kernel& kernel, const ir::Copy& copy) const;
-  /// The team, if its threads can meet at a hardware barrier.
-  std::optional<FixedTeam> hardware_team(Algebra& algebra, const ir::Team& team) const;
+  /// The participant set, if its threads can meet at a hardware barrier.
+  std::optional<FixedParticipants> hardware_participants(
+      Algebra& algebra, const ir::Participants& participants) const;
 };
 
 /// The facts must have entered the launch. Throws `Inexpressible`.

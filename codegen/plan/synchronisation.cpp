@@ -6,8 +6,9 @@
 namespace croq::codegen {
 namespace {
 
-bool within_one_warp(const FixedTeam& team) {
-  return team.run.first / ir::kWarpSize == (team.run.first + team.run.size - 1) / ir::kWarpSize;
+bool within_one_warp(const FixedParticipants& participants) {
+  return participants.run.first / ir::kWarpSize ==
+         (participants.run.first + participants.run.size - 1) / ir::kWarpSize;
 }
 
 /// Whether an arrival from another block may be what orders two accesses of global memory. A TMA
@@ -135,8 +136,9 @@ class FencePlacer {
 
 }  // namespace
 
-std::optional<FixedTeam> LaunchPlan::hardware_team(Algebra& algebra, const ir::Team& team) const {
-  auto fixed = fix_team(algebra, team, threads);
+std::optional<FixedParticipants> LaunchPlan::hardware_participants(
+    Algebra& algebra, const ir::Participants& participants) const {
+  auto fixed = fix_participants(algebra, participants, threads);
   if (!fixed || within_one_warp(*fixed) || fixed->run.size == threads) return fixed;
   const bool numbered = std::ranges::all_of(
       fixed->units, [&](int unit) { return barrier_ids.contains(fixed->run_in(unit)); });
@@ -152,12 +154,14 @@ void plan_barriers(Planner& planner) {
     std::erase_if(spare, [&](int id) { return id >= taken.low && id <= taken.high; });
   });
   planner.each<ir::Barrier>([&](ir::StmtId, const ir::Barrier& barrier) {
-    const ir::Team& team = barrier.team;
-    plan.has_grid_barrier |= team.scope == ir::Scope::Grid;
-    if (team.scope > ir::Scope::Block) return;
-    if (team.scope == ir::Scope::Block && !essential_mask(planner.algebra, team.mask)) return;
-    if (plan.hardware_team(planner.algebra, team)) return;
-    const auto fixed = fix_team(planner.algebra, team, plan.threads);
+    const ir::Participants& participants = barrier.participants;
+    plan.has_grid_barrier |= participants.scope == ir::Scope::Grid;
+    if (participants.scope > ir::Scope::Block) return;
+    if (participants.scope == ir::Scope::Block &&
+        !essential_mask(planner.algebra, participants.mask))
+      return;
+    if (plan.hardware_participants(planner.algebra, participants)) return;
+    const auto fixed = fix_participants(planner.algebra, participants, plan.threads);
     if (!fixed || !fixed->run.whole_warps() || spare.size() < fixed->units.size()) {
       plan.shared.flags = 0;
       return;
@@ -179,8 +183,8 @@ void plan_proxy_fences(Planner& planner) {
   planner.each<ir::Role>([&](ir::StmtId id, const ir::Role&) {
     ir::walk(planner.kernel, {id}, [&](ir::StmtId, const ir::Stmt& stmt) {
       const auto* barrier = std::get_if<ir::Barrier>(&stmt.op);
-      outlived |=
-          barrier != nullptr && barrier->team.scope >= ir::Scope::Block && !barrier->team.mask;
+      outlived |= barrier != nullptr && barrier->participants.scope >= ir::Scope::Block &&
+                  !barrier->participants.mask;
     });
   });
   for (const auto accesses : {FencePlacer::Accesses::Reads, FencePlacer::Accesses::Writes}) {

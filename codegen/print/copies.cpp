@@ -1,6 +1,6 @@
-// Copies and fills. The destination is cut into runs along its last axis, which the team's threads
-// take in turn. The widest run is used whenever strides, bounds and addresses allow it; where only
-// the running kernel can tell, single elements follow as the alternative.
+// Copies and fills. The destination is cut into runs along its last axis, which the participant
+// set's threads take in turn. The widest run is used whenever strides, bounds and addresses allow
+// it; where only the running kernel can tell, single elements follow as the alternative.
 
 #include "codegen/print/copies.h"
 
@@ -252,7 +252,7 @@ void require_inside(Function& function, ir::ViewId view, Location where) {
 }
 
 void print_fill(Function& function, const ir::Fill& fill) {
-  Transfer transfer(function, fill.destination, false, print_members(function, fill.team));
+  Transfer transfer(function, fill.destination, false, print_members(function, fill.participants));
   transfer.fill_with(function.value(fill.value));
   transfer.print();
 }

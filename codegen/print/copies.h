@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codegen/print/teams.h"
+#include "codegen/print/participants.h"
 
 namespace croq::codegen {
 

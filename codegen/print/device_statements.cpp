@@ -105,9 +105,10 @@ class DevicePrinter : public StatementPrinter {
       const auto& role = std::get<ir::Role>(kernel_[region[index]].op);
       const std::string test = fmt::format("if ({})", function_.value(role.condition));
       first ? out_.open(test) : out_.reopen("else " + test);
-      const auto team = fix_team(function_.algebra, role.team, plan_.threads);
+      const auto participants =
+          fix_participants(function_.algebra, role.participants, plan_.threads);
       names_.barriers.in_role = true;
-      names_.barriers.splits_warps = !team || !team->run.whole_warps();
+      names_.barriers.splits_warps = !participants || !participants->run.whole_warps();
       function_.algebra.facts().supposing(role.condition, [&] { print(role.body); });
       if (index + 1 == region.size() || !excludes(region[index + 1], taken)) break;
       ++index;
@@ -229,7 +230,9 @@ class DevicePrinter : public StatementPrinter {
       require_inside(function_, op.destination, kernel_[id].location);
     if (op.engine == ir::Engine::Tma) return print_tensor_copy(id, op);
     const bool asynchronous = plan_.copies_asynchronously(kernel_, op);
-    in_block([&] { print_copy(function_, op, print_members(function_, op.team), asynchronous); });
+    in_block([&] {
+      print_copy(function_, op, print_members(function_, op.participants), asynchronous);
+    });
     if (!op.future) {
       if (asynchronous && !plan_.chained_copies.contains(id)) out_.line("cq::wait_all_copies();");
     } else if (plan_.features.async_copies) {
@@ -295,7 +298,7 @@ class DevicePrinter : public StatementPrinter {
 
   void emit(StmtId id, const ir::Barrier& op) {
     if (plan_.store_waits.contains(id)) out_.line("cq::wait_store_sources();");
-    print_barrier(function_, op.team, names_.barriers);
+    print_barrier(function_, op.participants, names_.barriers);
   }
 
   void emit(StmtId, const ir::NamedBarrier& op) {

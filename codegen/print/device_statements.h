@@ -1,7 +1,7 @@
 #pragma once
 
+#include "codegen/print/participants.h"
 #include "codegen/print/statements.h"
-#include "codegen/print/teams.h"
 
 namespace croq::codegen {
 

@@ -7,7 +7,7 @@
 #include <array>
 #include <cmath>
 
-#include "codegen/analysis/teams.h"
+#include "codegen/analysis/participants.h"
 #include "codegen/print/function.h"
 #include "ir/arithmetic.h"
 #include "ir/fragment_layout.h"

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "interp/step.h"
+#include "interp/probe.h"
 #include "ir/print.h"
 #include "numerics/convert.h"
 #include "support/overloaded.h"
@@ -155,7 +155,7 @@ std::string format_first_elements(const Slice& slice, const Viewpoint& viewpoint
   return fmt::format("{} {{{}}}", format_type(slice), joined(cells));
 }
 
-std::string format_future(const interp::Gang& gang, const interp::Block& block,
+std::string format_future(const interp::ResidentBlocks& resident, const interp::Block& block,
                           const interp::FutureSlot& slot) {
   if (slot.announced > 0) {
     const int64_t waited = slot.waits.empty() ? 0 : std::ranges::max(slot.waits);
@@ -165,7 +165,7 @@ std::string format_future(const interp::Gang& gang, const interp::Block& block,
   if (!slot.last_issue) return "nothing issued";
   interp::ThreadSet pending;
   for (int thread = 0; thread < std::ssize(slot.copies); ++thread) {
-    if (slot.copies[thread] > gang.clocks.copies_done(block.rank, thread)) pending.add(thread);
+    if (slot.copies[thread] > resident.clocks.copies_done(block.rank, thread)) pending.add(thread);
   }
   return fmt::format(
       "the copy of line {} {}", slot.last_issue->location.line,
@@ -200,9 +200,9 @@ std::string format_briefly(const Value& value, const Viewpoint& viewpoint) {
                                             : format_first_elements(slice, viewpoint);
                  },
                  [&](const Signals& signals) {
-                   return signals.count == 1
-                              ? format_signal(viewpoint.gang(), viewpoint.block(), signals.first)
-                              : counted(signals.count, "slot");
+                   return signals.count == 1 ? format_signal(viewpoint.resident(),
+                                                             viewpoint.block(), signals.first)
+                                             : counted(signals.count, "slot");
                  },
                  [](const Shape& shape) { return "[" + joined(shape.extents) + "]"; }},
       value);
@@ -215,16 +215,17 @@ std::string format_value(const Value& value, const Viewpoint& viewpoint, GridSiz
   if (const auto* signals = std::get_if<Signals>(&value);
       signals != nullptr && signals->count > 1) {
     for (int signal = signals->first; signal < signals->first + signals->count; ++signal) {
-      slots.push_back({signal_name(viewpoint.gang().context, signal),
-                       format_signal(viewpoint.gang(), viewpoint.block(), signal)});
+      slots.push_back({signal_name(viewpoint.resident().context, signal),
+                       format_signal(viewpoint.resident(), viewpoint.block(), signal)});
     }
   }
   return format_briefly(value, viewpoint) + "\n" + format_table(slots);
 }
 
-std::string format_signal(const interp::Gang& gang, const interp::Block& block, int signal) {
+std::string format_signal(const interp::ResidentBlocks& resident, const interp::Block& block,
+                          int signal) {
   if (signal >= std::ssize(block.events))
-    return format_future(gang, block, block.futures[signal - block.events.size()]);
+    return format_future(resident, block, block.futures[signal - block.events.size()]);
   const interp::EventSlot& slot = block.events[signal];
   std::string text =
       fmt::format("generation {}, {} of {} arrivals", slot.finished, slot.arrivals, slot.count);

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "debugger/core/value.h"
+#include "debugger/expression/value.h"
 
 /// Values as text.
 namespace croq::debugger {
@@ -25,7 +25,8 @@ std::string format_briefly(const Value& value, const Viewpoint& viewpoint);
 /// Whole lines; a tile is a grid.
 std::string format_value(const Value& value, const Viewpoint& viewpoint, GridSize size);
 /// "generation 2, 1 of 128 arrivals, 0 of 8192 bytes", or the like for a future's slot.
-std::string format_signal(const interp::Gang& gang, const interp::Block& block, int signal);
+std::string format_signal(const interp::ResidentBlocks& resident, const interp::Block& block,
+                          int signal);
 
 /// Rows of cells in aligned columns.
 std::string format_table(const std::vector<std::vector<std::string>>& rows,

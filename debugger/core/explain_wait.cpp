@@ -4,12 +4,12 @@
 #include <algorithm>
 
 #include "debugger/core/inspect.h"
-#include "interp/wait_graph.h"
+#include "interp/check/wait_graph.h"
 
 namespace croq::debugger {
 namespace {
 
-using interp::Strand;
+using interp::ConvergedThreads;
 using interp::Waiter;
 
 constexpr size_t kMaxWaitersExplained = 8;
@@ -18,11 +18,11 @@ constexpr size_t kMaxDebtsListed = 6;
 class WaitExplainer {
  public:
   explicit WaitExplainer(Execution& execution)
-      : execution_(execution), graph_(interp::wait_graph(execution.gang())) {}
+      : execution_(execution), graph_(interp::wait_graph(execution.resident())) {}
 
-  std::string explain(const Strand* start) {
+  std::string explain(const ConvergedThreads* start) {
     queue_ = {
-        static_cast<size_t>(std::ranges::find(graph_, start, &Waiter::strand) - graph_.begin())};
+        static_cast<size_t>(std::ranges::find(graph_, start, &Waiter::converged) - graph_.begin())};
     std::string text;
     for (size_t nth = 0; nth < std::min(queue_.size(), kMaxWaitersExplained); ++nth)
       text += paragraph(graph_[queue_[nth]]);
@@ -33,25 +33,25 @@ class WaitExplainer {
 
  private:
   static ThreadGroup group_of(const Waiter& waiter) {
-    return {waiter.block->rank, waiter.strand->crew.set(), waiter.strand};
+    return {waiter.block->rank, waiter.converged->active.set(), waiter.converged};
   }
   static bool is_blocked(const Waiter& waiter) {
-    return waiter.strand->state != Strand::State::Ready &&
-           waiter.strand->state != Strand::State::Gathering;
+    return waiter.converged->state != ConvergedThreads::State::Ready &&
+           waiter.converged->state != ConvergedThreads::State::Gathering;
   }
   Location location_of(const Waiter& waiter) const {
-    return execution_.lines().location(waiter.strand->pc);
+    return execution_.lines().location(waiter.converged->pc);
   }
 
   std::string paragraph(const Waiter& waiter) {
     std::string text = fmt::format("{} {}\n{}", describe_group(execution_, group_of(waiter)),
                                    describe_state(execution_, group_of(waiter)),
-                                   quote_line(execution_.subject(), location_of(waiter)));
+                                   quote_line(execution_.debuggee(), location_of(waiter)));
     const std::string held = held_loads(waiter);
     text += arrivals(waiter) + held;
-    const Strand& strand = *waiter.strand;
-    if (strand.state == Strand::State::AwaitingEvent) {
-      const interp::EventSlot& slot = waiter.block->events[strand.slot];
+    const ConvergedThreads& converged = *waiter.converged;
+    if (converged.state == ConvergedThreads::State::AwaitingEvent) {
+      const interp::EventSlot& slot = waiter.block->events[converged.slot];
       if (slot.short_load && held.empty())
         text += fmt::format("  the load on line {} is smaller than its destination\n",
                             slot.short_load->location.line);
@@ -66,10 +66,10 @@ class WaitExplainer {
   }
 
   std::string arrivals(const Waiter& waiter) const {
-    if (waiter.strand->state != Strand::State::AwaitingEvent) return "";
+    if (waiter.converged->state != ConvergedThreads::State::AwaitingEvent) return "";
     std::string text;
     const std::vector<interp::Moment>& all =
-        waiter.block->events[waiter.strand->slot].phases[0].arrivals;
+        waiter.block->events[waiter.converged->slot].phases[0].arrivals;
     for (size_t nth = 0; nth < std::min(all.size(), kMaxDebtsListed); ++nth) {
       text += fmt::format("  arrived: {}, on line {}\n", execution_.context().describe(all[nth]),
                           all[nth].location.line);
@@ -78,15 +78,15 @@ class WaitExplainer {
   }
 
   std::string held_loads(const Waiter& waiter) {
-    const Strand& strand = *waiter.strand;
-    if (strand.state == Strand::State::AtBarrier) return "";
-    const int awaited = strand.slot + (strand.state == Strand::State::AwaitingLoad
-                                           ? static_cast<int>(waiter.block->events.size())
-                                           : 0);
+    const ConvergedThreads& converged = *waiter.converged;
+    if (converged.state == ConvergedThreads::State::AtBarrier) return "";
+    const int awaited = converged.slot + (converged.state == ConvergedThreads::State::AwaitingLoad
+                                              ? static_cast<int>(waiter.block->events.size())
+                                              : 0);
     std::string text;
     for (const Flight& flight : execution_.flights().all()) {
       if (!flight.complete || flight.write.agent != interp::Agent::Signal) continue;
-      const Signal signal = signal_of(execution_.gang(), flight.write);
+      const Signal signal = signal_of(execution_.resident(), flight.write);
       if (signal.rank != waiter.block->rank || signal.number != awaited) continue;
       text += fmt::format("  the load on line {} is held; `complete {}` lands it\n",
                           flight.write.location.line, flight.number);
@@ -98,11 +98,11 @@ class WaitExplainer {
   std::string nobody_left(const Waiter& waiter) {
     dead_end_ = true;
     std::string text;
-    for (const ir::StmtId stmt : interp::satisfiers(execution_.gang(), *waiter.strand)) {
-      const Location location = execution_.subject().kernel[stmt].location;
+    for (const ir::StmtId stmt : interp::satisfiers(execution_.resident(), *waiter.converged)) {
+      const Location location = execution_.debuggee().kernel[stmt].location;
       if (location == location_of(waiter)) continue;
       text += fmt::format("  no thread is left to reach line {}: {}\n", location.line,
-                          execution_.subject().line_text(location));
+                          execution_.debuggee().line_text(location));
     }
     return text.empty() ? "  no thread is left that could end this wait\n" : text;
   }
@@ -117,12 +117,12 @@ class WaitExplainer {
         queue_.push_back(debt.debtor);
       if (nth >= kMaxDebtsListed) continue;
       const Location owed =
-          debt.stmt ? execution_.subject().kernel[debt.stmt].location : Location();
+          debt.stmt ? execution_.debuggee().kernel[debt.stmt].location : Location();
       text += fmt::format(
           "  owed by {}, which {} on line {} and has yet to reach {}\n",
           describe_group(execution_, group_of(debtor)), is_blocked(debtor) ? "waits" : "can run",
           location_of(debtor).line,
-          debt.stmt ? fmt::format("line {}: {}", owed.line, execution_.subject().line_text(owed))
+          debt.stmt ? fmt::format("line {}: {}", owed.line, execution_.debuggee().line_text(owed))
                     : "the barrier");
     }
     return text;
@@ -140,13 +140,13 @@ class WaitExplainer {
 std::string explain_wait(Session& session) {
   Execution& execution = session.execution();
   const Viewpoint viewpoint = session.viewpoint();
-  const ThreadGroup self{viewpoint.rank, viewpoint.party().threads, viewpoint.strand()};
-  if (self.strand == nullptr || self.strand->state == Strand::State::Ready ||
-      self.strand->state == Strand::State::Gathering) {
+  const ThreadGroup self{viewpoint.rank, viewpoint.who().threads, viewpoint.converged()};
+  if (self.converged == nullptr || self.converged->state == ConvergedThreads::State::Ready ||
+      self.converged->state == ConvergedThreads::State::Gathering) {
     return fmt::format("{} {}.\n", describe_group(execution, self),
                        describe_state(execution, self));
   }
-  return WaitExplainer(execution).explain(self.strand);
+  return WaitExplainer(execution).explain(self.converged);
 }
 
 }  // namespace croq::debugger

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "debugger/core/display.h"
-#include "interp/wait_graph.h"
+#include "interp/check/wait_graph.h"
 #include "ir/print.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -13,21 +13,21 @@
 namespace croq::debugger {
 namespace {
 
-using interp::Strand;
+using interp::ConvergedThreads;
 using Reason = Stop::Reason;
 using Rows = std::vector<std::vector<std::string>>;
 
 /// Divergent threads can make a group each.
 constexpr size_t kMaxGroupsListed = 64;
 
-bool is_alike(Execution& execution, const interp::Block& block, const Strand& left,
-              const Strand& right) {
+bool is_alike(Execution& execution, const interp::Block& block, const ConvergedThreads& left,
+              const ConvergedThreads& right) {
   if (left.pc != right.pc || left.state != right.state) return false;
-  const ir::StmtId stmt = execution.gang().stmt_of(left);
-  const auto iteration = [&](const Strand& strand) {
-    return execution.gang().moment(block, strand.crew.set(), stmt).iteration;
+  const ir::StmtId stmt = execution.resident().stmt_of(left);
+  const auto iteration = [&](const ConvergedThreads& converged) {
+    return execution.resident().moment(block, converged.active.set(), stmt).iteration;
   };
-  return (left.state == Strand::State::Ready || left.slot == right.slot) &&
+  return (left.state == ConvergedThreads::State::Ready || left.slot == right.slot) &&
          iteration(left) == iteration(right);
 }
 
@@ -51,14 +51,15 @@ std::string_view keyword_of(const ir::Stmt& stmt) {
 /// Who waits on a signal of the block.
 std::string waiters_of(Execution& execution, const interp::Block& block, int signal) {
   const int events = static_cast<int>(block.events.size());
-  const Strand::State state =
-      signal < events ? Strand::State::AwaitingEvent : Strand::State::AwaitingLoad;
+  const ConvergedThreads::State state = signal < events ? ConvergedThreads::State::AwaitingEvent
+                                                        : ConvergedThreads::State::AwaitingLoad;
   std::vector<std::string> waiters;
-  for (const auto& strand : block.strands) {
-    if (strand->state != state || strand->slot != (signal < events ? signal : signal - events))
+  for (const auto& converged : block.converged_sets) {
+    if (converged->state != state ||
+        converged->slot != (signal < events ? signal : signal - events))
       continue;
-    waiters.push_back(fmt::format("{} on line {}", interp::describe(strand->crew.set()),
-                                  execution.lines().location(strand->pc).line));
+    waiters.push_back(fmt::format("{} on line {}", interp::describe(converged->active.set()),
+                                  execution.lines().location(converged->pc).line));
   }
   return waiters.empty() ? "" : "waiting: " + joined(waiters);
 }
@@ -69,8 +70,8 @@ Rows signal_rows(const Viewpoint& viewpoint, const std::vector<Id>& ids) {
   for (const Id id : ids) {
     const auto signals = std::get<Signals>(value_of(viewpoint, id));
     for (int signal = signals.first; signal < signals.first + signals.count; ++signal) {
-      rows.push_back({signal_name(viewpoint.gang().context, signal),
-                      format_signal(viewpoint.gang(), viewpoint.block(), signal),
+      rows.push_back({signal_name(viewpoint.resident().context, signal),
+                      format_signal(viewpoint.resident(), viewpoint.block(), signal),
                       waiters_of(viewpoint.execution, viewpoint.block(), signal)});
     }
   }
@@ -81,7 +82,7 @@ std::string kind_of(Execution& execution, const interp::Access& write) {
   if (write.agent == interp::Agent::Mma) return "MMA";
   if (write.agent != interp::Agent::Signal) return "copy";
   return "TMA load for " +
-         signal_name(execution.context(), signal_of(execution.gang(), write).number);
+         signal_name(execution.context(), signal_of(execution.resident(), write).number);
 }
 
 std::string ending(Execution& execution) {
@@ -99,22 +100,22 @@ std::string or_else(const Rows& rows, std::string_view nothing) {
 
 std::vector<ThreadGroup> thread_groups(Execution& execution) {
   std::vector<ThreadGroup> groups;
-  for (const interp::Block& block : execution.gang().blocks) {
+  for (const interp::Block& block : execution.resident().blocks) {
     const size_t first = groups.size();
-    for (const auto& strand : block.strands) {
-      if (strand->state == Strand::State::Finished) continue;
+    for (const auto& converged : block.converged_sets) {
+      if (converged->state == ConvergedThreads::State::Finished) continue;
       const auto group =
           std::find_if(groups.begin() + first, groups.end(), [&](const ThreadGroup& other) {
-            return is_alike(execution, block, *other.strand, *strand);
+            return is_alike(execution, block, *other.converged, *converged);
           });
       if (group == groups.end()) {
-        groups.push_back({block.rank, strand->crew.set(), strand.get()});
+        groups.push_back({block.rank, converged->active.set(), converged.get()});
       } else {
-        group->threads = group->threads | strand->crew.set();
+        group->threads = group->threads | converged->active.set();
       }
     }
     const interp::ThreadSet finished =
-        interp::ThreadSet::range(0, execution.gang().threads) - block.live;
+        interp::ThreadSet::range(0, execution.resident().threads) - block.live;
     if (!finished.empty()) groups.push_back({block.rank, finished});
   }
   std::ranges::sort(groups, {}, [](const ThreadGroup& group) {
@@ -124,37 +125,39 @@ std::vector<ThreadGroup> thread_groups(Execution& execution) {
 }
 
 std::string describe_group(Execution& execution, const ThreadGroup& group) {
-  interp::Gang& gang = execution.gang();
-  ir::StmtId stmt = group.strand != nullptr ? gang.stmt_of(*group.strand) : ir::StmtId();
+  interp::ResidentBlocks& resident = execution.resident();
+  ir::StmtId stmt = group.converged != nullptr ? resident.stmt_of(*group.converged) : ir::StmtId();
   // The kernel's first statement is in no loop, so it stands for a place without indices.
-  if (!stmt && execution.subject().kernel.body.empty()) return "the host";
-  if (!stmt) stmt = execution.subject().kernel.body.front();
-  return gang.context.describe(gang.moment(gang.blocks[group.rank], group.threads, stmt));
+  if (!stmt && execution.debuggee().kernel.body.empty()) return "the host";
+  if (!stmt) stmt = execution.debuggee().kernel.body.front();
+  return resident.context.describe(
+      resident.moment(resident.blocks[group.rank], group.threads, stmt));
 }
 
 std::string describe_state(Execution& execution, const ThreadGroup& group) {
-  if (group.strand == nullptr) return "has finished";
-  if (execution.lines().program().code[group.strand->pc].action == interp::Action::Finish)
+  if (group.converged == nullptr) return "has finished";
+  if (execution.lines().program().code[group.converged->pc].action == interp::Action::Finish)
     return "is about to finish";
-  if (group.strand->state == Strand::State::Gathering)
-    return "waits for the rest of its team, to execute this together";
-  const interp::Block& block = execution.gang().blocks[group.rank];
-  if (group.strand->state == Strand::State::AwaitingLoad &&
-      block.futures[group.strand->slot].announced >= group.strand->wanted) {
-    return fmt::format("waits for load {} of `{}`, which is held", group.strand->wanted,
+  if (group.converged->state == ConvergedThreads::State::Gathering)
+    return "waits for the other participants, to execute this together";
+  const interp::Block& block = execution.resident().blocks[group.rank];
+  if (group.converged->state == ConvergedThreads::State::AwaitingLoad &&
+      block.futures[group.converged->slot].announced >= group.converged->wanted) {
+    return fmt::format("waits for load {} of `{}`, which is held", group.converged->wanted,
                        signal_name(execution.context(),
-                                   static_cast<int>(block.events.size()) + group.strand->slot));
+                                   static_cast<int>(block.events.size()) + group.converged->slot));
   }
-  return interp::describe_wait(execution.gang(), block, *group.strand);
+  return interp::describe_wait(execution.resident(), block, *group.converged);
 }
 
 std::vector<Frame> frames_of(const Viewpoint& viewpoint) {
   const ir::Kernel& kernel = viewpoint.kernel();
   const Lines& lines = viewpoint.execution.lines();
   const Location here = lines.location(viewpoint.pc());
-  std::vector<Frame> frames = {
-      {viewpoint.strand() != nullptr ? viewpoint.execution.subject().line_text(here) : "finished",
-       here}};
+  std::vector<Frame> frames = {{viewpoint.converged() != nullptr
+                                    ? viewpoint.execution.debuggee().line_text(here)
+                                    : "finished",
+                                here}};
   for (const ir::StmtId id : lines.enclosing(viewpoint.pc())) {
     const auto* role = std::get_if<ir::Role>(&kernel[id].op);
     const std::string detail = role != nullptr
@@ -172,22 +175,22 @@ std::vector<Frame> frames_of(const Viewpoint& viewpoint) {
   return frames;
 }
 
-std::string quote_line(const Subject& subject, Location location) {
-  return fmt::format("{:>5} | {}\n", location.line, subject.line_text(location));
+std::string quote_line(const Debuggee& debuggee, Location location) {
+  return fmt::format("{:>5} | {}\n", location.line, debuggee.line_text(location));
 }
 
 std::string describe_place(Session& session) {
   Execution& execution = session.execution();
   const Viewpoint viewpoint = session.viewpoint();
-  const ThreadGroup self{viewpoint.rank, viewpoint.party().threads, viewpoint.strand()};
+  const ThreadGroup self{viewpoint.rank, viewpoint.who().threads, viewpoint.converged()};
   std::string text = fmt::format("[time {}] {}", execution.now(), describe_group(execution, self));
   if (const auto& alone = execution.steering().alone)
     text += fmt::format(" (alone: {})", interp::describe(alone->threads));
-  if (self.strand == nullptr || self.strand->state != Strand::State::Ready)
+  if (self.converged == nullptr || self.converged->state != ConvergedThreads::State::Ready)
     text += " " + describe_state(execution, self);
   return text + "\n" +
-         (self.strand != nullptr
-              ? quote_line(session.subject(), execution.lines().location(self.strand->pc))
+         (self.converged != nullptr
+              ? quote_line(session.debuggee(), execution.lines().location(self.converged->pc))
               : "");
 }
 
@@ -214,8 +217,8 @@ std::string describe_threads(Session& session) {
       continue;
     }
     const std::string place =
-        group.strand != nullptr
-            ? fmt::format("line {}", execution.lines().location(group.strand->pc).line)
+        group.converged != nullptr
+            ? fmt::format("line {}", execution.lines().location(group.converged->pc).line)
             : "";
     rows.push_back({(selected ? "* " : "  ") + describe_group(execution, group), place,
                     describe_state(execution, group)});
@@ -226,14 +229,14 @@ std::string describe_threads(Session& session) {
 
 std::string describe_events(Session& session) {
   const Viewpoint viewpoint = session.viewpoint();
-  if (viewpoint.gang().op == nullptr) return "Events exist only inside a launch.\n";
-  Rows rows = signal_rows(viewpoint, viewpoint.gang().op->events);
-  const interp::Context& context = viewpoint.gang().context;
+  if (viewpoint.resident().op == nullptr) return "Events exist only inside a launch.\n";
+  Rows rows = signal_rows(viewpoint, viewpoint.resident().op->events);
+  const interp::Context& context = viewpoint.resident().context;
   for (int signal = context.analysis.first_named_barrier; signal < context.analysis.event_slots;
        ++signal) {
     if (viewpoint.block().events[signal].count == 0) continue;
     rows.push_back({signal_name(context, signal),
-                    format_signal(viewpoint.gang(), viewpoint.block(), signal),
+                    format_signal(viewpoint.resident(), viewpoint.block(), signal),
                     waiters_of(viewpoint.execution, viewpoint.block(), signal)});
   }
   return or_else(rows, "This launch has no events.");
@@ -249,8 +252,8 @@ std::string describe_futures(Session& session) {
                        execution.context().describe(flight.write),
                        flight.complete ? "held" : "not yet waited for"});
   }
-  const Rows futures = viewpoint.gang().op != nullptr
-                           ? signal_rows(viewpoint, viewpoint.gang().op->futures)
+  const Rows futures = viewpoint.resident().op != nullptr
+                           ? signal_rows(viewpoint, viewpoint.resident().op->futures)
                            : Rows();
   return (flights.empty() ? "Nothing is in flight.\n" : "In flight:\n" + format_table(flights)) +
          (futures.empty() ? "" : "Futures:\n" + format_table(futures));
@@ -300,7 +303,7 @@ std::string describe_points(Session& session) {
   Rows rows;
   for (const Point& point : session.triggers().points()) {
     rows.push_back({std::to_string(point.number), point.watcher ? "watchpoint" : "breakpoint",
-                    point.subject + (point.condition ? " if " + point.condition_text : ""),
+                    point.debuggee + (point.condition ? " if " + point.condition_text : ""),
                     point.enabled ? "" : "disabled"});
   }
   if (session.triggers().catches_non_finite()) rows.push_back({"", "catch", "NaN and infinity"});

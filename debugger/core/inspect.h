@@ -13,7 +13,7 @@ struct ThreadGroup {
   int rank = 0;
   interp::ThreadSet threads;
   /// Null for those that have finished.
-  const interp::Strand* strand = nullptr;
+  const interp::ConvergedThreads* converged = nullptr;
 };
 
 /// By block and first thread.
@@ -46,6 +46,6 @@ std::string describe_findings(Session& session);
 std::string explain_wait(Session& session);
 
 /// "   12 | text".
-std::string quote_line(const Subject& subject, Location location);
+std::string quote_line(const Debuggee& debuggee, Location location);
 
 }  // namespace croq::debugger

@@ -13,21 +13,21 @@ namespace croq::debugger {
 using interp::ThreadSet;
 using Reason = Stop::Reason;
 
-Session::Session(const Subject& subject)
-    : execution_(subject),
-      names_(subject.kernel, execution_.lines()),
+Session::Session(const Debuggee& debuggee)
+    : execution_(debuggee),
+      names_(debuggee.kernel, execution_.lines()),
       triggers_(names_),
       selection_{{}, 0, ThreadSet::only(0)} {}
 
 void Session::select(int rank, const ThreadSet& threads) {
-  const ThreadSet existing = threads & ThreadSet::range(0, execution_.gang().threads);
+  const ThreadSet existing = threads & ThreadSet::range(0, execution_.resident().threads);
   if (existing.empty()) {
     throw UsageError(
-        execution_.gang().op == nullptr
+        execution_.resident().op == nullptr
             ? "the host has one thread; step into a launch first"
-            : fmt::format("a block has only {}", counted(execution_.gang().threads, "thread")));
+            : fmt::format("a block has only {}", counted(execution_.resident().threads, "thread")));
   }
-  selection_ = {execution_.gang_id(), rank, existing};
+  selection_ = {execution_.resident_id(), rank, existing};
   thread_ = existing.first();
   if (Steering steering = execution_.steering(); steering.alone) {
     steering.alone = selection_;
@@ -39,18 +39,18 @@ Expression Session::parse(const std::string& text) const {
   if (trim(text).empty()) throw UsageError("an expression is needed");
   // Only what is well formed goes to the preprocessor.
   Expression typed = parse_expression(text);
-  return subject().expand_macros ? parse_expression(subject().expand_macros(text)) : typed;
+  return debuggee().expand_macros ? parse_expression(debuggee().expand_macros(text)) : typed;
 }
 
 const Point& Session::add_breakpoint(FileId file, uint32_t line, const std::string& condition,
                                      bool temporary) {
   const Lines& lines = execution_.lines();
-  const Location start = subject().kernel.location;
+  const Location start = debuggee().kernel.location;
   Point point{.temporary = temporary,
               .condition_text = condition,
               .stop_points = lines.stop_points_from(file, line)};
   if (point.stop_points.empty() || (file == start.file && line < start.line)) {
-    throw UsageError(fmt::format("`{}` has no code on line {}", subject().kernel.name, line));
+    throw UsageError(fmt::format("`{}` has no code on line {}", debuggee().kernel.name, line));
   }
   if (!condition.empty()) {
     point.condition = parse(condition);
@@ -68,13 +68,13 @@ const Point& Session::add_breakpoint(FileId file, uint32_t line, const std::stri
     }
   }
   point.location = lines.location(point.stop_points.front());
-  point.subject = fmt::format("line {}", point.location.line);
+  point.debuggee = fmt::format("line {}", point.location.line);
   return triggers_.add(std::move(point));
 }
 
 const Point& Session::add_watchpoint(Watcher watcher, const std::string& what,
                                      const std::string& condition) {
-  Point point{.subject = what, .condition_text = condition, .watcher = std::move(watcher)};
+  Point point{.debuggee = what, .condition_text = condition, .watcher = std::move(watcher)};
   if (!condition.empty()) point.condition = parse(condition);
   return triggers_.add(std::move(point));
 }
@@ -104,14 +104,14 @@ Stop Session::run() {
 
 Stop Session::go_to_time(Tick tick) {
   if (tick > execution_.now())
-    return forward([&](const Party&) { return execution_.now() >= tick; }, false);
+    return forward([&](const BlockThreads&) { return execution_.now() >= tick; }, false);
   execution_.seek(tick);
   return arrive({Reason::Step, execution_.due()});
 }
 
 void Session::enter_launch() {
-  while (execution_.gang_id().launch == 0 && !execution_.ended() && go_on()) execution_.step();
-  if (execution_.gang_id().launch != 0) return;
+  while (execution_.resident_id().launch == 0 && !execution_.ended() && go_on()) execution_.step();
+  if (execution_.resident_id().launch != 0) return;
   if (const auto launched = execution_.launched_at()) execution_.seek(*launched + 1);
 }
 
@@ -123,8 +123,9 @@ Stop Session::go_to_block(const std::vector<int64_t>& index) {
     throw UsageError(message);
   };
   enter_launch();
-  if (execution_.gang_id().launch == 0) refuse("the kernel launches no block");
-  const std::vector<int64_t> grid = execution_.context().launches[execution_.gang_id().launch].grid;
+  if (execution_.resident_id().launch == 0) refuse("the kernel launches no block");
+  const std::vector<int64_t> grid =
+      execution_.context().launches[execution_.resident_id().launch].grid;
   std::vector<int64_t> wanted = index;
   wanted.resize(std::max(grid.size(), index.size()));
   for (size_t axis = 0; axis < wanted.size(); ++axis) {
@@ -134,10 +135,10 @@ Stop Session::go_to_block(const std::vector<int64_t>& index) {
   }
   wanted.resize(grid.size());
   const auto resident = [&] {
-    return std::ranges::find(execution_.gang().blocks, wanted, &interp::Block::index);
+    return std::ranges::find(execution_.resident().blocks, wanted, &interp::Block::index);
   };
   Stop stop;
-  if (resident() == execution_.gang().blocks.end()) {
+  if (resident() == execution_.resident().blocks.end()) {
     const Steering steering{execution_.steering().hold_copies, execution_.steering().hold_mmas};
     execution_.seek(*execution_.launched_at());
     execution_.choose(steering);
@@ -147,7 +148,7 @@ Stop Session::go_to_block(const std::vector<int64_t>& index) {
     stop.notes.emplace_back("This launch now leaves the other blocks out; `run` brings them back.");
   }
   arrive({});
-  select(resident()->rank, ThreadSet::range(0, execution_.gang().threads));
+  select(resident()->rank, ThreadSet::range(0, execution_.resident().threads));
   return stop;
 }
 
@@ -178,7 +179,7 @@ Stop Session::go_to_other_side() {
   if (!tick) return arrive({Reason::Interrupted, {}, {"The earlier access was not reached."}});
   on_earlier_side_ = true;
   Stop stop = arrive({Reason::Step,
-                      party_of(incident.race->earlier),
+                      block_threads_of(incident.race->earlier),
                       {"This is the earlier access of the race; `other` goes back to the later."}});
   if (*tick == incident.tick) fault_shown_ = tick;
   return stop;
@@ -201,8 +202,9 @@ void Session::complete(int flight) {
 std::optional<Watcher::Touch> Session::last_write(const std::string& text) {
   Watcher watcher(evaluate(text), viewpoint(), Watch::Writes);
   const Tick origin = execution_.now();
-  const auto tick = execution_.find_last(
-      watcher, watcher.outlives_gang() ? 0 : execution_.gang_began(), [this] { return go_on(); });
+  const auto tick =
+      execution_.find_last(watcher, watcher.outlives_resident_set() ? 0 : execution_.set_began(),
+                           [this] { return go_on(); });
   execution_.seek(origin);
   if (std::exchange(was_interrupted_, false)) throw UsageError("interrupted");
   return tick ? std::optional(watcher.touch()) : std::nullopt;
@@ -210,11 +212,12 @@ std::optional<Watcher::Touch> Session::last_write(const std::string& text) {
 
 Stop Session::arrive(Stop stop) {
   const Due& due = execution_.due();
-  const GangId gang = execution_.gang_id();
-  std::optional<Party> who = stop.who;
-  if (who && (who->gang != gang || who->threads.empty())) who.reset();
-  if (!who && selection_.gang != gang)
-    who = Party{gang, due.rank, due.strand != nullptr ? due.threads : ThreadSet::only(0)};
+  const ResidentId resident = execution_.resident_id();
+  std::optional<BlockThreads> who = stop.who;
+  if (who && (who->resident != resident || who->threads.empty())) who.reset();
+  if (!who && selection_.resident != resident)
+    who = BlockThreads{resident, due.rank,
+                       due.converged != nullptr ? due.threads : ThreadSet::only(0)};
   if (who && !who->has(selection_, thread_)) {
     selection_ = *who;
     thread_ = who->threads.first();

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "debugger/core/incidents.h"
-#include "debugger/core/triggers.h"
+#include "debugger/execution/incidents.h"
+#include "debugger/execution/triggers.h"
 
 namespace croq::debugger {
 
@@ -31,19 +31,19 @@ enum class Stride : uint8_t {
 /// changes the run. Only `steer`, `complete` and `go_to_block` do.
 class Session {
  public:
-  explicit Session(const Subject& subject);
+  explicit Session(const Debuggee& debuggee);
 
   /// Asked many times a second during a long request; true ends it.
   std::function<bool()> interrupted = [] { return false; };
   /// Receives what the kernel prints while running forwards.
   std::function<void(std::string_view)> print = [](std::string_view) {};
 
-  const Subject& subject() const { return execution_.subject(); }
+  const Debuggee& debuggee() const { return execution_.debuggee(); }
   Execution& execution() { return execution_; }
   Triggers& triggers() { return triggers_; }
   const Names& names() const { return names_; }
   Viewpoint viewpoint() { return {execution_, names_, selection_.rank, thread_}; }
-  const Party& selection() const { return selection_; }
+  const BlockThreads& selection() const { return selection_; }
 
   /// Threads that run alone follow the selection.
   void select(int rank, const interp::ThreadSet& threads);
@@ -80,7 +80,7 @@ class Session {
 
  private:
   /// Asked after each step, with the threads that took it.
-  using Goal = std::function<bool(const Party& moved)>;
+  using Goal = std::function<bool(const BlockThreads& moved)>;
   using Place = std::function<bool(const Due& due)>;
 
   Stop forward(const Goal& goal, bool heed_triggers = true);
@@ -92,14 +92,14 @@ class Session {
   Stop finding_stop(Tick tick);
   /// Moves the selection to whom the stop is about, and hands the stop back.
   Stop arrive(Stop stop);
-  bool is_finished(const Party& thread);
+  bool is_finished(const BlockThreads& thread);
   bool go_on();
   void enter_launch();
 
   Execution execution_;
   Names names_;
   Triggers triggers_;
-  Party selection_;
+  BlockThreads selection_;
   int thread_ = 0;
   /// When the next step's fault has been stopped for already.
   std::optional<Tick> fault_shown_;

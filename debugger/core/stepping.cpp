@@ -25,8 +25,8 @@ class Lookout : public Probe {
     return triggers_.after(execution) && keep(triggers_.last_stop());
   }
   void on_elements(const interp::Access& access, const interp::Allocation& allocation,
-                   const interp::Crew& crew, const int64_t* elements) override {
-    triggers_.on_elements(access, allocation, crew, elements);
+                   const interp::ActiveLanes& active, const int64_t* elements) override {
+    triggers_.on_elements(access, allocation, active, elements);
   }
   void on_run(const interp::Access& access, const interp::Allocation& allocation, int64_t first,
               int64_t count) override {
@@ -48,7 +48,7 @@ class Lookout : public Probe {
 
 /// The innermost construct around `pc`. A `foreach` of several indices counts as one.
 ir::StmtId construct_around(const Execution& execution, uint32_t pc) {
-  const ir::Kernel& kernel = execution.subject().kernel;
+  const ir::Kernel& kernel = execution.debuggee().kernel;
   const std::vector<ir::StmtId> around = execution.lines().enclosing(pc);
   if (around.empty()) throw UsageError("the selected thread is in no loop, role or launch");
   size_t nth = 0;
@@ -62,61 +62,62 @@ ir::StmtId construct_around(const Execution& execution, uint32_t pc) {
 
 Stop Session::resume(Direction direction) {
   if (direction == Direction::Backward) return backward([](const Due&) { return false; });
-  return forward([](const Party&) { return false; });
+  return forward([](const BlockThreads&) { return false; });
 }
 
 Stop Session::step(Stride stride, Direction direction) {
   if (stride == Stride::Instruction) {
-    if (direction == Direction::Forward) return forward([](const Party&) { return true; });
+    if (direction == Direction::Forward) return forward([](const BlockThreads&) { return true; });
     return execution_.now() > 0 ? go_to_time(execution_.now() - 1) : resume(direction);
   }
   const Place place = end_of(stride);
   if (direction == Direction::Backward) return backward(place);
-  const Party self = viewpoint().party();
+  const BlockThreads self = viewpoint().who();
   const int thread = thread_;
   // A thread that is ready must first leave the line that it stands at.
-  const interp::Strand* strand = viewpoint().strand();
-  bool has_moved = strand == nullptr || strand->state != interp::Strand::State::Ready;
-  Stop stop = forward([&](const Party& moved) {
+  const interp::ConvergedThreads* converged = viewpoint().converged();
+  bool has_moved =
+      converged == nullptr || converged->state != interp::ConvergedThreads::State::Ready;
+  Stop stop = forward([&](const BlockThreads& moved) {
     has_moved = has_moved || moved.has(self, thread);
     return has_moved && place(execution_.due());
   });
-  if (stop.reason == Reason::Step && self.gang.launch != 0 && !selection_.has(self, thread)) {
+  if (stop.reason == Reason::Step && self.resident.launch != 0 && !selection_.has(self, thread)) {
     stop.notes.push_back(fmt::format("Thread {} has finished.", thread));
   }
   return stop;
 }
 
 Session::Place Session::end_of(Stride stride) {
-  const Party self = viewpoint().party();
+  const BlockThreads self = viewpoint().who();
   const ir::StmtId left =
       stride == Stride::Out ? construct_around(execution_, viewpoint().pc()) : ir::StmtId();
-  const bool host_only = (stride == Stride::LineOverLaunches && self.gang.launch == 0) ||
-                         (left && std::holds_alternative<ir::Launch>(subject().kernel[left].op));
+  const bool host_only = (stride == Stride::LineOverLaunches && self.resident.launch == 0) ||
+                         (left && std::holds_alternative<ir::Launch>(debuggee().kernel[left].op));
   const bool began_finished = is_finished(self);
   return [this, self, left, host_only, began_finished, start = execution_.now()](const Due& due) {
     if (due.entering.empty()) return false;
-    if (host_only) return due.gang.launch == 0;
-    if (left && execution_.lines().is_inside(due.strand->pc, left) && due.gang == self.gang &&
-        !is_finished(self))
+    if (host_only) return due.resident.launch == 0;
+    if (left && execution_.lines().is_inside(due.converged->pc, left) &&
+        due.resident == self.resident && !is_finished(self))
       return false;
-    if (due.gang != self.gang) return true;
+    if (due.resident != self.resident) return true;
     // Going backwards, a finished thread returns to its own last line.
     if (is_finished(self)) return !began_finished || execution_.now() > start;
     return due.rank == self.rank && due.entering.meets(self.threads);
   };
 }
 
-bool Session::is_finished(const Party& thread) {
-  return execution_.gang_id() == thread.gang &&
-         !execution_.gang().blocks[thread.rank].live.meets(thread.threads);
+bool Session::is_finished(const BlockThreads& thread) {
+  return execution_.resident_id() == thread.resident &&
+         !execution_.resident().blocks[thread.rank].live.meets(thread.threads);
 }
 
 Stop Session::forward(const Goal& goal, bool heed_triggers) {
   for (bool fault_shown = fault_shown_ == execution_.now();; fault_shown = false) {
     if (execution_.ended()) return arrive({Reason::Ended});
     if (execution_.stalled()) return arrive({Reason::Blocked, execution_.steering().alone});
-    const Party moved = execution_.due();
+    const BlockThreads moved = execution_.due();
     if (auto stop = take_step(heed_triggers, fault_shown)) return arrive(std::move(*stop));
     if (!execution_.ended() && goal(moved)) return arrive({Reason::Step, execution_.due()});
     if (!go_on()) return arrive({Reason::Interrupted, execution_.due()});

@@ -37,7 +37,7 @@ void Points::remove(std::vector<int>& numbers) {
 }
 
 FileId Points::file_at(const std::string& path) const {
-  const Sources& sources = session_.subject().sources;
+  const Sources& sources = session_.debuggee().sources;
   for (size_t nth = 0; nth < sources.size(); ++nth) {
     std::error_code ignored;
     if (std::filesystem::equivalent(path, sources[FileId(nth)].path(), ignored)) return FileId(nth);
@@ -89,7 +89,7 @@ Json Points::set_data_breakpoints(const Json& arguments) {
 
 Json Points::set_exception_breakpoints(const Json& arguments) {
   const auto filters = arguments.at("filters").get<std::vector<std::string>>();
-  session_.triggers().catch_non_finite(session_.subject().kernel,
+  session_.triggers().catch_non_finite(session_.debuggee().kernel,
                                        std::ranges::count(filters, "nan") > 0);
   return Json::object();
 }

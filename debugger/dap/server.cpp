@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "debugger/core/commands.h"
+#include "debugger/commands/commands.h"
 #include "debugger/dap/points.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -62,9 +62,9 @@ std::string_view name_of(Reason reason) {
 
 /// What exists once a kernel is loaded.
 struct Launched {
-  explicit Launched(Debuggee loaded) : debuggee(std::move(loaded)), session(*debuggee.subject) {}
+  explicit Launched(LaunchTarget loaded) : target(std::move(loaded)), session(*target.debuggee) {}
 
-  Debuggee debuggee;
+  LaunchTarget target;
   Session session;
   Commands commands{session, {}};
   StateView view{session};
@@ -159,10 +159,10 @@ class Server {
       output("stdout", std::string(text));
     };
     launched_->session.interrupted = [this] { return attend_while_running(); };
-    const Subject& subject = launched_->session.subject();
-    const std::string shape = describe_shape(subject.scenario);
+    const Debuggee& debuggee = launched_->session.debuggee();
+    const std::string shape = describe_shape(debuggee.scenario);
     output("console", fmt::format("{}Debugging {}{}. Type `help` here for more commands.\n",
-                                  launched_->debuggee.messages, subject.kernel.name,
+                                  launched_->target.messages, debuggee.kernel.name,
                                   shape.empty() ? "" : " at " + shape));
     // Breakpoints need the kernel, so the editor is asked for them only now.
     sequel_ = [this] { channel_.notify("initialized"); };
@@ -184,8 +184,8 @@ class Server {
   Json begin() {
     then_move([this](Session& session) {
       if (launched_->stop_on_entry) return session.restart();
-      return launched_->debuggee.finding ? session.go_to_finding(*launched_->debuggee.finding)
-                                         : session.run();
+      return launched_->target.finding ? session.go_to_finding(*launched_->target.finding)
+                                       : session.run();
     });
     return Json::object();
   }
@@ -259,7 +259,7 @@ class Server {
               {"breakMode", "always"}};
     if (stop.findings.empty()) throw UsageError("the run is not stopped at a finding");
     const Finding& finding = stop.findings.front();
-    const std::string details = render_text(finding, launched_->session.subject().sources, {});
+    const std::string details = render_text(finding, launched_->session.debuggee().sources, {});
     return {{"exceptionId", finding.code->name},
             {"description", finding.message},
             {"breakMode", "always"},

@@ -7,20 +7,20 @@
 #include <string>
 #include <vector>
 
-#include "debugger/core/incidents.h"
+#include "debugger/execution/incidents.h"
 
 namespace croq::debugger::dap {
 
 /// A kernel that is ready to be debugged.
-struct Debuggee {
-  std::shared_ptr<const Subject> subject;
+struct LaunchTarget {
+  std::shared_ptr<const Debuggee> debuggee;
   std::optional<FindingKey> finding;
   /// What loading it had to say.
   std::string messages;
 };
 
 /// Loads what `croq debug WORDS...` would. Throws `UsageError` if it cannot.
-using Loader = std::function<Debuggee(const std::vector<std::string>& words)>;
+using Loader = std::function<LaunchTarget(const std::vector<std::string>& words)>;
 
 /// Serves one editor until it disconnects.
 void serve(const Loader& load, std::istream& in, std::ostream& out);

@@ -42,18 +42,20 @@ std::string type_of(const Value& value) {
 }  // namespace
 
 int64_t StateView::thread_id(int rank, int thread) {
-  const interp::Gang& gang = session_.execution().gang();
-  return gang.op == nullptr ? kHostThread : kHostThread + 1 + int64_t{rank} * gang.threads + thread;
+  const interp::ResidentBlocks& resident = session_.execution().resident();
+  return resident.op == nullptr ? kHostThread
+                                : kHostThread + 1 + int64_t{rank} * resident.threads + thread;
 }
 
 Viewpoint StateView::viewpoint_of(int64_t thread) {
-  const interp::Gang& gang = session_.execution().gang();
+  const interp::ResidentBlocks& resident = session_.execution().resident();
   const int64_t first = thread_id(0, 0);
-  if (thread < first || thread >= first + std::ssize(gang.blocks) * gang.threads) {
+  if (thread < first || thread >= first + std::ssize(resident.blocks) * resident.threads) {
     throw UsageError(fmt::format("there is no thread {} now", thread));
   }
-  return {session_.execution(), session_.names(), static_cast<int>((thread - first) / gang.threads),
-          static_cast<int>((thread - first) % gang.threads)};
+  return {session_.execution(), session_.names(),
+          static_cast<int>((thread - first) / resident.threads),
+          static_cast<int>((thread - first) % resident.threads)};
 }
 
 int64_t StateView::selected_thread() {
@@ -77,8 +79,8 @@ Json StateView::threads() {
   Json list = Json::array();
   for (const ThreadGroup& group : thread_groups(execution)) {
     const bool holds_selected = group.rank == selected.rank && group.threads.has(selected.thread);
-    const bool ready =
-        group.strand != nullptr && group.strand->state == interp::Strand::State::Ready;
+    const bool ready = group.converged != nullptr &&
+                       group.converged->state == interp::ConvergedThreads::State::Ready;
     list.push_back(
         {{"id", thread_id(group.rank, holds_selected ? selected.thread : group.threads.first())},
          {"name", describe_group(execution, group) +
@@ -88,7 +90,7 @@ Json StateView::threads() {
 }
 
 Json StateView::source(FileId file) const {
-  const std::filesystem::path path = session_.subject().sources[file].path();
+  const std::filesystem::path path = session_.debuggee().sources[file].path();
   return {{"name", path.filename().string()},
           {"path", std::filesystem::absolute(path).lexically_normal().string()}};
 }
@@ -133,7 +135,7 @@ Json StateView::scopes(const Json& arguments) {
   Json list =
       Json::array({scope("Variables", Contents::Variables), scope("Tiles", Contents::Tiles)});
   list[0]["presentationHint"] = "locals";
-  if (viewpoint.gang().op != nullptr)
+  if (viewpoint.resident().op != nullptr)
     list.push_back(scope("Events and futures", Contents::Signals));
   return {{"scopes", std::move(list)}};
 }

@@ -33,33 +33,34 @@ std::vector<ThreadSet> split_by_role(Execution& execution, Tick until,
                                      const std::function<bool()>& go_on) {
   const Tick begin = execution.now();
   std::map<ir::StmtId, ThreadSet> roles;
-  for (const GangId id = execution.gang_id();
-       execution.gang_id() == id && !execution.ended() && execution.now() < until && go_on();
+  for (const ResidentId id = execution.resident_id();
+       execution.resident_id() == id && !execution.ended() && execution.now() < until && go_on();
        execution.step()) {
     const Due& due = execution.due();
-    if (due.strand == nullptr) continue;
-    const ir::StmtId role = execution.lines().program()[execution.gang().stmt_of(*due.strand)].role;
+    if (due.converged == nullptr) continue;
+    const ir::StmtId role =
+        execution.lines().program()[execution.resident().stmt_of(*due.converged)].role;
     if (role) roles[role] = roles[role] | due.threads;
   }
   execution.seek(begin);
-  const interp::Gang& gang = execution.gang();
-  std::vector<ThreadSet> parts = {ThreadSet::range(0, gang.threads)};
+  const interp::ResidentBlocks& resident = execution.resident();
+  std::vector<ThreadSet> parts = {ThreadSet::range(0, resident.threads)};
   for (const auto& [role, threads] : roles) refine(parts, threads);
-  const int unit = ir::unit_size(gang.op->unit, gang.threads);
-  for (int first = 0; unit > 1 && first < gang.threads; first += unit)
+  const int unit = ir::unit_size(resident.op->unit, resident.threads);
+  for (int first = 0; unit > 1 && first < resident.threads; first += unit)
     refine(parts, ThreadSet::range(first, first + unit));
   return parts;
 }
 
 std::string block_name(Execution& execution, const interp::Block& block) {
-  const ir::Kernel& kernel = execution.subject().kernel;
+  const ir::Kernel& kernel = execution.debuggee().kernel;
   std::vector<std::string> coordinates;
   for (size_t axis = 0; axis < block.index.size(); ++axis) {
-    const ir::Variable& index = kernel[execution.gang().op->grid[axis].index];
+    const ir::Variable& index = kernel[execution.resident().op->grid[axis].index];
     coordinates.push_back((index.hidden ? "" : index.name + " = ") +
                           std::to_string(block.index[axis]));
   }
-  const uint32_t launch = execution.gang_id().launch;
+  const uint32_t launch = execution.resident_id().launch;
   return (launch > 1 ? fmt::format("launch {}, block", launch) : "block") +
          (coordinates.empty() ? "" : " (" + joined(coordinates) + ")");
 }
@@ -68,17 +69,17 @@ std::set<int> ranks_shown(Execution& execution, const std::optional<Incident>& i
   std::set<int> ranks;
   if (incident && incident->race) {
     for (const interp::Access* access : {&incident->race->earlier, &incident->race->later}) {
-      if (party_of(*access).gang == execution.gang_id()) ranks.insert(access->rank);
+      if (block_threads_of(*access).resident == execution.resident_id()) ranks.insert(access->rank);
     }
   }
-  for (int rank = 0; rank < std::ssize(execution.gang().blocks) && ranks.size() < kMaxBlocksShown;
-       ++rank)
+  for (int rank = 0;
+       rank < std::ssize(execution.resident().blocks) && ranks.size() < kMaxBlocksShown; ++rank)
     ranks.insert(rank);
   return ranks;
 }
 
 void add_buffer_lanes(const interp::Allocation& allocation, const ir::Buffer& buffer,
-                      const std::string& block, GangLanes::Buffer& lanes, Timeline& timeline) {
+                      const std::string& block, ResidentLanes::Buffer& lanes, Timeline& timeline) {
   const bool ring = buffer.storage == ir::Storage::Shared && buffer.array_rank > 0 &&
                     allocation.size() > 0 && allocation.tensor.shape[0] <= kMaxSlotLanes &&
                     allocation.tensor.shape.size() > 1;
@@ -92,19 +93,19 @@ void add_buffer_lanes(const interp::Allocation& allocation, const ir::Buffer& bu
 
 }  // namespace
 
-GangLanes add_lanes(Execution& execution, Tick until, const std::optional<Incident>& incident,
-                    Timeline& timeline, const std::function<bool()>& go_on) {
+ResidentLanes add_lanes(Execution& execution, Tick until, const std::optional<Incident>& incident,
+                        Timeline& timeline, const std::function<bool()>& go_on) {
   std::vector<ThreadSet> parts = split_by_role(execution, until, go_on);
   if (incident && incident->race) {
     refine(parts, incident->race->earlier.threads, SIZE_MAX);
     refine(parts, incident->race->later.threads, SIZE_MAX);
   }
   std::ranges::sort(parts, {}, &ThreadSet::first);
-  const ir::Kernel& kernel = execution.subject().kernel;
-  const interp::Gang& gang = execution.gang();
-  GangLanes lanes;
+  const ir::Kernel& kernel = execution.debuggee().kernel;
+  const interp::ResidentBlocks& resident = execution.resident();
+  ResidentLanes lanes;
   for (const int rank : ranks_shown(execution, incident)) {
-    const interp::Block& block = gang.blocks[rank];
+    const interp::Block& block = resident.blocks[rank];
     const std::string name = block_name(execution, block);
     for (const ThreadSet& part : parts) {
       lanes.threads.push_back({rank, part, timeline.lanes.size()});
@@ -113,15 +114,15 @@ GangLanes add_lanes(Execution& execution, Tick until, const std::optional<Incide
     for (const ir::BufferId id : kernel.buffers.ids()) {
       const bool shared = kernel[id].storage == ir::Storage::Shared && block.buffers[id.index()];
       const bool raced = incident && incident->buffer == id &&
-                         (block.buffers[id.index()] || gang.context.globals[id.index()]);
+                         (block.buffers[id.index()] || resident.context.globals[id.index()]);
       if (shared || raced)
-        add_buffer_lanes(gang.allocation(block, id), kernel[id], name, lanes.buffers[{rank, id}],
-                         timeline);
+        add_buffer_lanes(resident.allocation(block, id), kernel[id], name,
+                         lanes.buffers[{rank, id}], timeline);
     }
-    for (int signal = 0; signal < gang.context.analysis.event_slots; ++signal) {
+    for (int signal = 0; signal < resident.context.analysis.event_slots; ++signal) {
       lanes.signals[{rank, signal}] = timeline.lanes.size();
       timeline.lanes.push_back(
-          {Timeline::LaneKind::Signal, name, signal_name(gang.context, signal)});
+          {Timeline::LaneKind::Signal, name, signal_name(resident.context, signal)});
     }
   }
   return lanes;

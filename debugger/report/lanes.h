@@ -8,8 +8,8 @@
 
 namespace croq::debugger {
 
-/// The lanes of one gang, by what they show.
-struct GangLanes {
+/// The lanes of one resident set, by what they show.
+struct ResidentLanes {
   struct Threads {
     int rank = 0;
     interp::ThreadSet threads;
@@ -29,8 +29,9 @@ struct GangLanes {
   std::map<std::pair<int, int>, size_t> signals;
 };
 
-/// Adds lanes for the gang that has just begun. It runs ahead to learn the roles, and comes back.
-GangLanes add_lanes(Execution& execution, Tick until, const std::optional<Incident>& incident,
-                    Timeline& timeline, const std::function<bool()>& go_on);
+/// Adds lanes for the resident set that has just begun. It runs ahead to learn the roles, and comes
+/// back.
+ResidentLanes add_lanes(Execution& execution, Tick until, const std::optional<Incident>& incident,
+                        Timeline& timeline, const std::function<bool()>& go_on);
 
 }  // namespace croq::debugger

@@ -8,7 +8,7 @@
 #include <algorithm>
 
 #include "debugger/report/lanes.h"
-#include "interp/wait_graph.h"
+#include "interp/check/wait_graph.h"
 
 namespace croq::debugger {
 namespace {
@@ -46,12 +46,12 @@ Work work_of(const ir::Stmt& stmt) {
 
 class Recorder : public Probe {
  public:
-  Recorder(Execution& execution, GangLanes lanes, Recording& recording)
+  Recorder(Execution& execution, ResidentLanes lanes, Recording& recording)
       : execution_(execution),
         recording_(recording),
         timeline_(recording.timeline),
         lanes_(std::move(lanes)) {
-    for (const GangLanes::Threads& threads : lanes_.threads) actors_.push_back({threads});
+    for (const ResidentLanes::Threads& threads : lanes_.threads) actors_.push_back({threads});
   }
 
   int64_t spans() const { return spans_; }
@@ -62,11 +62,12 @@ class Recorder : public Probe {
     meeting_.clear();
     issued_ = false;
     stmt_ = nullptr;
-    if (due.strand == nullptr) return false;
-    const uint32_t pc = due.strand->pc;
-    const interp::Gang& gang = execution_.gang();
-    moment_ = gang.moment(gang.blocks[due.rank], due.threads, gang.stmt_of(*due.strand));
-    stmt_ = &execution_.subject().kernel[moment_.stmt];
+    if (due.converged == nullptr) return false;
+    const uint32_t pc = due.converged->pc;
+    const interp::ResidentBlocks& resident = execution_.resident();
+    moment_ =
+        resident.moment(resident.blocks[due.rank], due.threads, resident.stmt_of(*due.converged));
+    stmt_ = &execution_.debuggee().kernel[moment_.stmt];
     begin_waits(pc);
     return false;
   }
@@ -88,10 +89,10 @@ class Recorder : public Probe {
   }
 
   void on_elements(const interp::Access& access, const interp::Allocation& allocation,
-                   const interp::Crew& crew, const int64_t* elements) override {
-    for (int lane = 0; lane < crew.size(); ++lane) {
+                   const interp::ActiveLanes& active, const int64_t* elements) override {
+    for (int lane = 0; lane < active.size(); ++lane) {
       if (elements[lane] >= 0)
-        touch(access, allocation, ThreadSet::only(crew[lane]), elements[lane], 1);
+        touch(access, allocation, ThreadSet::only(active[lane]), elements[lane], 1);
     }
   }
 
@@ -122,7 +123,7 @@ class Recorder : public Probe {
       if (write.agent == interp::Agent::AsyncCopy) actor->copies_end = end;
     }
     if (write.agent == interp::Agent::Signal) {
-      const Signal target = signal_of(execution_.gang(), write);
+      const Signal target = signal_of(execution_.resident(), write);
       Slot& slot = slots_[{target.rank, target.number}];
       slot.extend(begin, end);
       if (target.number >= execution_.context().analysis.event_slots) slot.finished_at = end;
@@ -165,26 +166,27 @@ class Recorder : public Probe {
     }
   }
 
-  void on_barrier_opened(int rank, const ThreadSet& team) override {
-    for (Actor* actor : actors_of(rank, team)) meeting_.push_back(actor);
+  void on_barrier_opened(int rank, const ThreadSet& participants) override {
+    for (Actor* actor : actors_of(rank, participants)) meeting_.push_back(actor);
   }
 
   /// Draws the waits that never end, and marks those that are the cause.
   void finish_stuck() {
     int64_t end = 0;
     for (const Actor& actor : actors_) end = std::max(end, actor.clock + kStuckTime);
-    const std::vector<interp::Waiter> graph = interp::wait_graph(execution_.gang());
+    const std::vector<interp::Waiter> graph = interp::wait_graph(execution_.resident());
     const auto waiting = [&](const interp::Waiter& waiter) {
-      return actors_of(waiter.block->rank, waiter.strand->crew.set());
+      return actors_of(waiter.block->rank, waiter.converged->active.set());
     };
     for (const interp::Waiter& waiter : graph) {
-      const bool on_event = waiter.strand->state == interp::Strand::State::AwaitingEvent;
+      const bool on_event =
+          waiter.converged->state == interp::ConvergedThreads::State::AwaitingEvent;
       for (Actor* actor : waiting(waiter)) {
         if (!actor->wait) continue;
         if (on_event)
-          actor->wait->label = "wait " + signal_name(execution_.context(), waiter.strand->slot);
+          actor->wait->label = "wait " + signal_name(execution_.context(), waiter.converged->slot);
         actor->wait->detail +=
-            " " + interp::describe_wait(execution_.gang(), *waiter.block, *waiter.strand);
+            " " + interp::describe_wait(execution_.resident(), *waiter.block, *waiter.converged);
       }
     }
     const std::vector<size_t> roots = interp::root_cause(graph);
@@ -226,7 +228,7 @@ class Recorder : public Probe {
   }
 
  private:
-  struct Actor : GangLanes::Threads {
+  struct Actor : ResidentLanes::Threads {
     int64_t clock = 0;
     std::optional<Span> wait;
     std::vector<int64_t> mma_ends;
@@ -329,7 +331,7 @@ class Recorder : public Probe {
     const auto* future = lines.executes<ir::WaitFuture>(pc);
     const auto* mma = lines.executes<ir::WaitMma>(pc);
     const auto* barrier = lines.executes<ir::Barrier>(pc);
-    const bool meets = barrier != nullptr && barrier->team.scope != ir::Scope::Thread;
+    const bool meets = barrier != nullptr && barrier->participants.scope != ir::Scope::Thread;
     if (!meets && future == nullptr && mma == nullptr &&
         lines.executes<ir::WaitEvent>(pc) == nullptr && (named == nullptr || !named->blocking))
       return;
@@ -358,7 +360,7 @@ class Recorder : public Probe {
              const ThreadSet& threads, int64_t first, int64_t count) {
     int rank = access.rank;
     if (access.agent == interp::Agent::Signal && access.kind == interp::AccessKind::Write)
-      rank = signal_of(execution_.gang(), access).rank;
+      rank = signal_of(execution_.resident(), access).rank;
     std::optional<size_t> lane;
     if (const auto known = lanes_.buffers.find({rank, allocation.buffer});
         known != lanes_.buffers.end()) {
@@ -398,8 +400,8 @@ class Recorder : public Probe {
     const Work work = work_of(*stmt_);
     const std::vector<ir::VariableId>& loops = execution_.lines().program()[moment_.stmt].loops;
     std::string label(work.label);
-    if (!loops.empty() && !label.empty() && !execution_.subject().kernel[loops.back()].hidden) {
-      label += fmt::format(" {}={}", execution_.subject().kernel[loops.back()].name,
+    if (!loops.empty() && !label.empty() && !execution_.debuggee().kernel[loops.back()].hidden) {
+      label += fmt::format(" {}={}", execution_.debuggee().kernel[loops.back()].name,
                            moment_.iteration[std::min(loops.size(), interp::kLoopsRemembered) - 1]);
     }
     for (const Touch& touch : std::exchange(touches_, {})) {
@@ -415,7 +417,7 @@ class Recorder : public Probe {
     const auto lane = lanes_.signals.find({rank, signal});
     const Slot& slot = slots_[{rank, signal}];
     if (lane == lanes_.signals.end() || !slot.begin) return;
-    const interp::EventSlot& event = execution_.gang().blocks[rank].events[signal];
+    const interp::EventSlot& event = execution_.resident().blocks[rank].events[signal];
     const int64_t number = event.finished + (unfinished ? 1 : 0);
     add(lane->second,
         {*slot.begin, std::max(end, *slot.begin + 1), Activity::Phase,
@@ -428,7 +430,7 @@ class Recorder : public Probe {
   Execution& execution_;
   Recording& recording_;
   Timeline& timeline_;
-  GangLanes lanes_;
+  ResidentLanes lanes_;
   std::vector<Actor> actors_;
   std::map<std::pair<int, int>, Slot> slots_;
   int64_t spans_ = 0;
@@ -444,15 +446,15 @@ class Recorder : public Probe {
 
 }  // namespace
 
-void record_gang(Execution& execution, Tick highlight, Recording& recording,
-                 const std::function<bool()>& go_on) {
+void record_resident_set(Execution& execution, Tick highlight, Recording& recording,
+                         const std::function<bool()>& go_on) {
   const Tick until = highlight + kStepsAfterHighlight;
   const size_t first_lane = recording.timeline.lanes.size();
   Recorder recorder(execution,
                     add_lanes(execution, until, recording.incident, recording.timeline, go_on),
                     recording);
-  for (const GangId id = execution.gang_id();
-       execution.gang_id() == id && !execution.ended() && go_on();) {
+  for (const ResidentId id = execution.resident_id();
+       execution.resident_id() == id && !execution.ended() && go_on();) {
     const bool past = execution.now() > highlight;
     if (execution.now() > until || (past && recorder.spans() > kMaxSpans)) {
       recording.shortened = true;
@@ -462,7 +464,7 @@ void record_gang(Execution& execution, Tick highlight, Recording& recording,
       recording.shortened = true;
       recorder.drop_older_half(first_lane);
     }
-    const bool stuck = execution.due().strand == nullptr;
+    const bool stuck = execution.due().converged == nullptr;
     recorder.before(execution);
     execution.step(&recorder);
     recorder.after(execution);

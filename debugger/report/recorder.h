@@ -17,9 +17,9 @@ struct Recording {
   bool shortened = false;
 };
 
-/// Runs the gang that has just begun and adds its lanes. Of a long run it keeps what lies around
-/// `highlight`.
-void record_gang(Execution& execution, Tick highlight, Recording& recording,
-                 const std::function<bool()>& go_on);
+/// Runs the resident set that has just begun and adds its lanes. Of a long run it keeps what lies
+/// around `highlight`.
+void record_resident_set(Execution& execution, Tick highlight, Recording& recording,
+                         const std::function<bool()>& go_on);
 
 }  // namespace croq::debugger

@@ -9,7 +9,7 @@ namespace {
 
 constexpr int kMaxLaunchesShown = 4;
 
-/// A gang to be pictured: when it begins, and the moment that must be in the picture.
+/// A resident set to be pictured: when it begins, and the moment that must be in the picture.
 struct Scene {
   Tick begin = 0;
   Tick highlight = 0;
@@ -20,12 +20,12 @@ std::vector<Scene> scenes_of(Execution& execution, const Incident& incident,
   std::vector<Scene> scenes;
   const auto add = [&](Tick tick) {
     execution.seek(tick);
-    if (execution.gang_id().launch == 0) return;
-    if (!scenes.empty() && scenes.back().begin == execution.gang_began()) scenes.pop_back();
-    scenes.push_back({execution.gang_began(), tick});
+    if (execution.resident_id().launch == 0) return;
+    if (!scenes.empty() && scenes.back().begin == execution.set_began()) scenes.pop_back();
+    scenes.push_back({execution.set_began(), tick});
   };
-  if (incident.race &&
-      party_of(incident.race->earlier).gang != party_of(incident.race->later).gang) {
+  if (incident.race && block_threads_of(incident.race->earlier).resident !=
+                           block_threads_of(incident.race->later).resident) {
     if (const auto earlier = time_of_earlier_access(execution, incident, go_on)) add(*earlier);
   }
   add(incident.tick);
@@ -34,17 +34,18 @@ std::vector<Scene> scenes_of(Execution& execution, const Incident& incident,
 
 void record_first_blocks(Execution& execution, Recording& recording,
                          const std::function<bool()>& go_on) {
-  const auto& stmts = execution.subject().kernel.stmts;
+  const auto& stmts = execution.debuggee().kernel.stmts;
   const auto launches = std::count_if(stmts.begin(), stmts.end(), [](const ir::Stmt& stmt) {
     return std::holds_alternative<ir::Launch>(stmt.op);
   });
   execution.seek(0);
   uint32_t shown = 0;
   for (int count = 0; count < std::min<int64_t>(launches, kMaxLaunchesShown); ++count) {
-    while (execution.gang_id().launch <= shown && !execution.ended() && go_on()) execution.step();
-    if (execution.gang_id().launch <= shown) return;
-    shown = execution.gang_id().launch;
-    record_gang(execution, execution.now(), recording, go_on);
+    while (execution.resident_id().launch <= shown && !execution.ended() && go_on())
+      execution.step();
+    if (execution.resident_id().launch <= shown) return;
+    shown = execution.resident_id().launch;
+    record_resident_set(execution, execution.now(), recording, go_on);
   }
 }
 
@@ -69,17 +70,16 @@ void assign_rows(Timeline::Lane& lane) {
 
 }  // namespace
 
-Timeline record_timeline(const Subject& subject, const std::optional<FindingKey>& finding) {
-  const auto deadline = subject.options.deadline;
-  const auto go_on = [&] { return !deadline || std::chrono::steady_clock::now() < *deadline; };
-  Execution execution(subject);
-  Recording recording{{subject.kernel.name, subject.scenario}};
+Timeline record_timeline(const Debuggee& debuggee, const std::optional<FindingKey>& finding) {
+  const auto go_on = [&] { return !debuggee.options.cancellation.is_due(); };
+  Execution execution(debuggee);
+  Recording recording{{debuggee.kernel.name, debuggee.scenario}};
   if (finding) recording.incident = survey(execution, *finding, go_on);
   const std::vector<Scene> scenes =
       recording.incident ? scenes_of(execution, *recording.incident, go_on) : std::vector<Scene>();
   for (const Scene& scene : scenes) {
     execution.seek(scene.begin);
-    record_gang(execution, scene.highlight, recording, go_on);
+    record_resident_set(execution, scene.highlight, recording, go_on);
   }
   if (scenes.empty()) record_first_blocks(execution, recording, go_on);
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "debugger/core/incidents.h"
+#include "debugger/execution/incidents.h"
 #include "support/source.h"
 
 namespace croq::debugger {
@@ -73,7 +73,7 @@ std::string_view name_of(Timeline::LaneKind kind);
 std::string_view name_of(Timeline::ArrowKind kind);
 
 /// Pictures the blocks in which the finding shows; with none, the first block of each launch.
-Timeline record_timeline(const Subject& subject, const std::optional<FindingKey>& finding);
+Timeline record_timeline(const Debuggee& debuggee, const std::optional<FindingKey>& finding);
 
 /// Drops empty lanes, and gives spans and the ends of arrows their rows.
 void arrange(Timeline& timeline);

@@ -24,10 +24,10 @@ class Terminal {
   }
 
   void open() {
-    const Subject& subject = session_.subject();
-    const std::string shape = describe_shape(subject.scenario);
-    out_ << printable(fmt::format("Debugging {}{}, seed {}.{}\n", subject.kernel.name,
-                                  shape.empty() ? "" : " at " + shape, subject.scenario.seed,
+    const Debuggee& debuggee = session_.debuggee();
+    const std::string shape = describe_shape(debuggee.scenario);
+    out_ << printable(fmt::format("Debugging {}{}, seed {}.{}\n", debuggee.kernel.name,
+                                  shape.empty() ? "" : " at " + shape, debuggee.scenario.seed,
                                   options_.interactive ? " `help` lists the commands." : ""))
          << std::flush;
     out_ << commands_

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "debugger/core/commands.h"
+#include "debugger/commands/commands.h"
 
 namespace croq::debugger {
 

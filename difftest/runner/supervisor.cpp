@@ -31,10 +31,10 @@ constexpr size_t kQuotedErrorBytes = 400;
 constexpr auto kPollTime = 20ms;
 constexpr auto kProbeTime = 120s;
 
-/// A case of a subject of a unit.
+/// A case of a compiled kernel of a unit.
 struct Place {
   size_t unit;
-  size_t subject;
+  size_t compiled;
   size_t nth;
 };
 
@@ -43,8 +43,8 @@ class Supervisor {
   Supervisor(std::span<const Unit> units, const RunSettings& settings)
       : units_(units), settings_(settings), results_(units.size()) {
     for (size_t unit = 0; unit < units.size(); ++unit) {
-      for (const Subject& subject : units[unit].subjects) {
-        results_[unit].emplace_back(subject.cases.size());
+      for (const CompiledKernel& compiled : units[unit].compiled_kernels) {
+        results_[unit].emplace_back(compiled.cases.size());
       }
     }
   }
@@ -63,14 +63,14 @@ class Supervisor {
  private:
   using Receiver = std::function<void(size_t, CaseResult)>;
 
-  const Subject& subject_at(Place place) const {
-    return units_[place.unit].subjects[place.subject];
+  const CompiledKernel& compiled_kernel_at(Place place) const {
+    return units_[place.unit].compiled_kernels[place.compiled];
   }
-  CaseResult& result_at(Place place) { return results_[place.unit][place.subject][place.nth]; }
+  CaseResult& result_at(Place place) { return results_[place.unit][place.compiled][place.nth]; }
   std::string library_path(size_t unit, size_t library) const {
     return scratch_ / fmt::format("library-{}-{}.so", unit, library);
   }
-  bool out_of_time() const { return settings_.deadline && Clock::now() >= *settings_.deadline; }
+  bool out_of_time() const { return settings_.cancellation.is_due(); }
   void say(std::string activity) const {
     if (settings_.progress) settings_.progress(std::move(activity));
   }
@@ -96,10 +96,10 @@ class Supervisor {
     std::vector<Place> places;
     for (size_t unit = 0; unit < units_.size(); ++unit) {
       const size_t before = places.size();
-      for (size_t subject = 0; subject < results_[unit].size(); ++subject) {
-        const std::vector<CaseResult>& cases = results_[unit][subject];
+      for (size_t compiled = 0; compiled < results_[unit].size(); ++compiled) {
+        const std::vector<CaseResult>& cases = results_[unit][compiled];
         for (size_t nth = 0; nth < cases.size() && cases[0].ending == Ending::NotRun; ++nth) {
-          places.push_back({unit, subject, nth});
+          places.push_back({unit, compiled, nth});
         }
       }
       if (places.size() == before) finish(unit);
@@ -110,31 +110,32 @@ class Supervisor {
   void install(size_t index, size_t nth) {
     const Unit& unit = units_[index];
     const Library& library = unit.libraries[nth];
-    std::string compiled;
+    std::string built;
     try {
-      if (!library.compiled) compiled = compile_library(unit, library.bytes);
+      if (!library.compiled) built = compile_library(unit, library.bytes);
     } catch (const UsageError& error) {
-      for (size_t subject = 0; subject < unit.subjects.size(); ++subject) {
-        if (unit.subjects[subject].library != nth || results_[index][subject].empty()) continue;
-        results_[index][subject][0] = {Ending::NotCompiled, error.what()};
+      for (size_t compiled = 0; compiled < unit.compiled_kernels.size(); ++compiled) {
+        if (unit.compiled_kernels[compiled].library != nth || results_[index][compiled].empty())
+          continue;
+        results_[index][compiled][0] = {Ending::NotCompiled, error.what()};
       }
       return;
     }
-    write_file(library_path(index, nth), library.compiled ? library.bytes : compiled, true);
+    write_file(library_path(index, nth), library.compiled ? library.bytes : built, true);
   }
 
   Task task_at(Place place, int launches) const {
     const Unit& unit = units_[place.unit];
-    const Subject& subject = subject_at(place);
-    const Case& work = subject.cases[place.nth];
-    // A timed case is large, and its subject's other cases have had their repeats.
+    const CompiledKernel& compiled = compiled_kernel_at(place);
+    const Case& work = compiled.cases[place.nth];
+    // A timed case is large, and its compiled kernel's other cases have had their repeats.
     const bool once = work.timed && place.nth > 0;
     return {.backend = unit.backend,
             .arch = std::string(unit.language.target->name),
-            .library_path = library_path(place.unit, subject.library),
-            .kernel = subject.kernel,
-            .signature = subject.signature,
-            .rule = subject.rule,
+            .library_path = library_path(place.unit, compiled.library),
+            .kernel = compiled.kernel,
+            .signature = compiled.signature,
+            .rule = compiled.rule,
             .work = work,
             .launches = once ? 1 : launches,
             .timeout_seconds = settings_.launch_seconds};
@@ -146,7 +147,7 @@ class Supervisor {
     const TaskFolder folder{directory.path()};
     const auto follows = [&](size_t nth) {
       return nth > 0 && nth < places.size() && places[nth].unit == places[nth - 1].unit &&
-             places[nth].subject == places[nth - 1].subject &&
+             places[nth].compiled == places[nth - 1].compiled &&
              places[nth].nth == places[nth - 1].nth + 1;
     };
     for (size_t nth = 0; nth < places.size(); ++nth) {
@@ -182,11 +183,8 @@ class Supervisor {
   /// Calls `poll` now and then, and after the end.
   ProcessResult run_worker_process(const TaskFolder& folder,
                                    const std::function<void()>& poll) const {
-    Process process{.arguments = {find_runner(), "--worker", folder.path}};
-    if (settings_.deadline) {
-      process.timeout =
-          std::chrono::ceil<std::chrono::milliseconds>(*settings_.deadline - Clock::now());
-    }
+    const Process process{.arguments = {find_runner(), "--worker", folder.path},
+                          .cancellation = settings_.cancellation};
     auto ending = std::async(std::launch::async, [&] { return run_process(process); });
     while (ending.wait_for(kPollTime) != std::future_status::ready) poll();
     poll();

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <functional>
 #include <optional>
 #include <span>
@@ -8,6 +7,7 @@
 #include <vector>
 
 #include "difftest/job.h"
+#include "support/cancellation.h"
 
 namespace croq::difftest {
 
@@ -26,7 +26,7 @@ struct RunSettings {
   /// clock falls on all alike.
   bool time_again = true;
   /// What has not started by then is `NotRun`.
-  std::optional<std::chrono::steady_clock::time_point> deadline;
+  Cancellation cancellation;
   /// Told what is being done, from any thread.
   std::function<void(std::string)> progress;
   /// Told each unit's results as soon as they are all there, before any further rounds of timing.

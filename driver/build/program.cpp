@@ -62,8 +62,7 @@ const GuardedKernel& CodeGenerator::guarded(const ir::Kernel& kernel) {
   if (const auto found = guarded_.find(&kernel); found != guarded_.end()) return found->second;
   if (!infers_checks_ || options_.runtime_check == "none") return guarded_[&kernel] = {kernel};
   GuardedKernel result = guard_kernel(kernel, options_);
-  if (options_.deadline && std::chrono::steady_clock::now() >= *options_.deadline)
-    throw ChecksUnfinished(kernel);
+  if (options_.cancellation.is_due()) throw ChecksUnfinished(kernel);
   return guarded_[&kernel] = std::move(result);
 }
 

@@ -8,7 +8,7 @@
 #include "debugger/terminal/terminal.h"
 #include "driver/cli.h"
 #include "driver/command.h"
-#include "driver/debug/subject.h"
+#include "driver/debug/debuggee.h"
 #include "driver/output.h"
 #include "driver/run/inputs.h"
 #include "support/error.h"
@@ -55,7 +55,7 @@ class LoadingCommand : public Command {
   }
 
   /// Null if the kernel has errors. The frontend's findings go to standard error.
-  std::shared_ptr<const debugger::Subject> load(const Options& options, Console& console) {
+  std::shared_ptr<const debugger::Debuggee> load(const Options& options, Console& console) {
     const auto file = std::make_shared<LoadedFile>(load_file(options.operands[0], options));
     const ir::Kernel* kernel = file->only_kernel();
     std::erase_if(file->report.findings, [&](const Finding& finding) {
@@ -63,8 +63,9 @@ class LoadingCommand : public Command {
     });
     load_status_ =
         file->report.findings.empty() ? kSuccess : print_aside(file->report, options, console);
-    return kernel != nullptr ? make_subject(file, *kernel, options, run_options(options).arithmetic)
-                             : nullptr;
+    return kernel != nullptr
+               ? make_debuggee(file, *kernel, options, run_options(options).arithmetic)
+               : nullptr;
   }
 
   int load_status() const { return load_status_; }
@@ -97,9 +98,9 @@ class DebugCommand : public LoadingCommand {
         .history_path = history_path()};
     // Every replay command names its seed.
     if (!terminal.finding && options.seed_given) terminal.finding.emplace();
-    const auto subject = load(options, console);
-    if (!subject) return load_status() != kSuccess ? load_status() : kFailure;
-    debugger::Session session(*subject);
+    const auto debuggee = load(options, console);
+    if (!debuggee) return load_status() != kSuccess ? load_status() : kFailure;
+    debugger::Session session(*debuggee);
     std::ostringstream transcript;
     debugger::run_terminal(session, terminal, console.in,
                            writes_to_file(options) ? transcript : console.out);
@@ -132,24 +133,24 @@ class LaunchCommand : public LoadingCommand {
   Usage usage() override { return {.name = "debug", .flags = {finding_flag()}}; }
 
   int run(const Options& options, Console& console) override {
-    debuggee.finding = chosen_finding();
-    debuggee.subject = load(options, console);
+    target.finding = chosen_finding();
+    target.debuggee = load(options, console);
     return kSuccess;
   }
 
-  debugger::dap::Debuggee debuggee;
+  debugger::dap::LaunchTarget target;
 };
 
-debugger::dap::Debuggee launch(const std::vector<std::string>& words) {
+debugger::dap::LaunchTarget launch(const std::vector<std::string>& words) {
   // Standard input and output belong to the protocol.
   std::stringstream nothing;
   std::ostringstream messages;
   Console console{nothing, messages, messages};
   LaunchCommand command;
   run_command(command, words, console);
-  if (!command.debuggee.subject) throw UsageError("the kernel cannot be run:\n" + messages.str());
-  command.debuggee.messages = messages.str();
-  return std::move(command.debuggee);
+  if (!command.target.debuggee) throw UsageError("the kernel cannot be run:\n" + messages.str());
+  command.target.messages = messages.str();
+  return std::move(command.target);
 }
 
 class DapCommand : public Command {

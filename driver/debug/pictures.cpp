@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "debugger/report/report.h"
-#include "driver/debug/subject.h"
+#include "driver/debug/debuggee.h"
 #include "support/error.h"
 #include "support/files.h"
 
@@ -22,7 +22,7 @@ debugger::Timeline picture(const std::shared_ptr<LoadedFile>& file, const ir::Ke
   const bool needs_values = finding && finding->code.starts_with("race") && scenario.blocks.empty();
   const auto arithmetic = needs_values ? interp::Arithmetic::Fast : interp::Arithmetic::CheckOnly;
   try {
-    return debugger::record_timeline(*make_subject(file, kernel, std::move(options), arithmetic),
+    return debugger::record_timeline(*make_debuggee(file, kernel, std::move(options), arithmetic),
                                      finding);
   } catch (const UsageError& error) {
     return {kernel.name, scenario, std::string("There is no timeline: ") + error.what()};

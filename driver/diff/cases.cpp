@@ -42,8 +42,8 @@ difftest::Unit UnitMaker::empty_unit() const {
           .fast_numerics = options_.fast_numerics};
 }
 
-difftest::Subject UnitMaker::subject_for(const ir::Kernel& kernel,
-                                         std::optional<double> tolerance) const {
+difftest::CompiledKernel UnitMaker::compiled_kernel_for(const ir::Kernel& kernel,
+                                                        std::optional<double> tolerance) const {
   return {.kernel = kernel.name,
           .line = kernel.location.file == FileId(0) ? kernel.location.line : 0,
           .column = kernel.location.column,

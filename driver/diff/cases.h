@@ -20,11 +20,12 @@ class UnitMaker {
 
   interp::DeviceCode* device_code() const { return device_code_.get(); }
   interp::RunOptions run_options() const;
-  /// With no libraries and no subjects.
+  /// With no libraries and no compiled kernels.
   difftest::Unit empty_unit() const;
 
   /// With no cases. `tolerance` is that of `--tolerance`.
-  difftest::Subject subject_for(const ir::Kernel& kernel, std::optional<double> tolerance) const;
+  difftest::CompiledKernel compiled_kernel_for(const ir::Kernel& kernel,
+                                               std::optional<double> tolerance) const;
 
   /// `given` itself if it has every dimension; otherwise several small ones that agree with it.
   std::vector<Scenario> scenarios_for(const ir::Kernel& kernel, const Scenario& given) const;

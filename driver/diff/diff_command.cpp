@@ -57,7 +57,7 @@ class DiffCommand : public Command {
 
   int run(const Options& given, Console& console) override {
     settings_ = difftest::parse_run_settings(launches_, launch_timeout_);
-    settings_.deadline = given.deadline;
+    settings_.cancellation = given.cancellation;
     parse_tolerance(tolerance_);
     Options options = given;
     options.operands = chosen_paths(given);
@@ -111,31 +111,32 @@ class DiffCommand : public Command {
     std::vector<const ir::Kernel*> kernels;
     for (const ir::Kernel* kernel : file.valid_kernels()) {
       progress.set("interpreting " + kernel->name);
-      difftest::Subject subject;
+      difftest::CompiledKernel compiled;
       try {
-        subject = make_subject(maker, *kernel, options);
+        compiled = make_compiled_kernel(maker, *kernel, options);
       } catch (const ChecksUnfinished& error) {
         file.report.findings.push_back(error.finding);
       } catch (const UsageError& error) {
-        const bool late = options.deadline && std::chrono::steady_clock::now() >= *options.deadline;
+        const bool late = options.cancellation.is_due();
         if (gives_inputs(options) && !late) throw;
         add_unsupported(file, *kernel,
                         late ? "time ran out before a shape was chosen" : error.what());
       }
-      if (subject.cases.empty()) continue;
-      unit.subjects.push_back(std::move(subject));
+      if (compiled.cases.empty()) continue;
+      unit.compiled_kernels.push_back(std::move(compiled));
       kernels.push_back(kernel);
     }
     progress.set("compiling " + unit.path);
     add_libraries(unit, kernels, maker, file);
-    if (!native_.empty() && !unit.subjects.empty()) {
-      difftest::Subject& edited = unit.subjects.emplace_back(difftest::Subject(unit.subjects[0]));
+    if (!native_.empty() && !unit.compiled_kernels.empty()) {
+      difftest::CompiledKernel& edited =
+          unit.compiled_kernels.emplace_back(difftest::CompiledKernel(unit.compiled_kernels[0]));
       edited.native = native_;
       edited.library = unit.libraries.size();
       unit.libraries.push_back(
           maker.native_library(*kernels[0], native_, read_file(native_, kMaxSourceBytes), later_));
     }
-    if (unit.subjects.empty()) return;
+    if (unit.compiled_kernels.empty()) return;
     if (!pack_.empty()) {
       const std::lock_guard lock(mutex_);
       packed_.insert_or_assign(unit.path, std::move(unit));
@@ -151,18 +152,20 @@ class DiffCommand : public Command {
     difftest::add_results(unit, results[0], original, file.report);
   }
 
-  difftest::Subject make_subject(UnitMaker& maker, const ir::Kernel& kernel,
-                                 const Options& options) const {
-    difftest::Subject subject = maker.subject_for(kernel, parse_tolerance(tolerance_));
+  difftest::CompiledKernel make_compiled_kernel(UnitMaker& maker, const ir::Kernel& kernel,
+                                                const Options& options) const {
+    difftest::CompiledKernel compiled =
+        maker.compiled_kernel_for(kernel, parse_tolerance(tolerance_));
     const Scenario& given = options.scenario;
-    subject.cases = maker.whole_cases(kernel, subject.rule, sample_ ? without_shape(given) : given);
+    compiled.cases =
+        maker.whole_cases(kernel, compiled.rule, sample_ ? without_shape(given) : given);
     if (sample_) {
-      auto large = maker.large_case(kernel, subject.rule, maker.stimulus_for(kernel, given));
-      if (large) subject.cases.push_back(std::move(*large));
-      if (!large) subject.cases.clear();
+      auto large = maker.large_case(kernel, compiled.rule, maker.stimulus_for(kernel, given));
+      if (large) compiled.cases.push_back(std::move(*large));
+      if (!large) compiled.cases.clear();
     }
-    if (!subject.cases.empty()) subject.cases.back().timed = time_ || !native_.empty();
-    return subject;
+    if (!compiled.cases.empty()) compiled.cases.back().timed = time_ || !native_.empty();
+    return compiled;
   }
 
   /// One library for all the kernels or, if that cannot be built, one for each that can.
@@ -177,17 +180,17 @@ class DiffCommand : public Command {
       }
     };
     if (kernels.size() > 1 && add(kernels).empty()) return;
-    std::vector<difftest::Subject> built;
+    std::vector<difftest::CompiledKernel> built;
     for (size_t nth = 0; nth < kernels.size(); ++nth) {
-      unit.subjects[nth].library = unit.libraries.size();
+      unit.compiled_kernels[nth].library = unit.libraries.size();
       std::string failure = add({kernels[nth]});
       if (failure.empty()) {
-        built.push_back(std::move(unit.subjects[nth]));
+        built.push_back(std::move(unit.compiled_kernels[nth]));
       } else {
         add_unsupported(file, *kernels[nth], std::move(failure));
       }
     }
-    unit.subjects = std::move(built);
+    unit.compiled_kernels = std::move(built);
   }
 
   void write_pack(const Options& options, Console& console) {
@@ -195,8 +198,9 @@ class DiffCommand : public Command {
     int64_t kernels = 0;
     int64_t cases = 0;
     for (auto& [path, unit] : packed_) {
-      kernels += std::ssize(unit.subjects);
-      for (const difftest::Subject& subject : unit.subjects) cases += std::ssize(subject.cases);
+      kernels += std::ssize(unit.compiled_kernels);
+      for (const difftest::CompiledKernel& compiled : unit.compiled_kernels)
+        cases += std::ssize(compiled.cases);
       units.push_back(std::move(unit));
     }
     const size_t bytes = difftest::write_pack(pack_, units);

@@ -21,7 +21,7 @@ struct Agreement {
 };
 
 /// Compares an output with an array of any type. A NaN agrees with a NaN, and an infinity only
-/// with itself. Throws `UsageError`, with `what` as its subject, if the shapes differ.
+/// with itself. Throws `UsageError`, with `what` as its debuggee, if the shapes differ.
 Agreement compare_with_array(const interp::Tensor& got, interp::Tensor expected,
                              Tolerance tolerance, const std::string& what);
 

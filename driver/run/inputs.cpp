@@ -70,7 +70,7 @@ interp::RunOptions run_options(const Options& options) {
       .jobs = options.jobs,
       .blocks = options.scenario.blocks,
       .step_limit = options.step_limit.value_or(interp::kDefaultStepLimit),
-      .deadline = options.deadline};
+      .cancellation = options.cancellation};
 }
 
 Scenario scenario_with_files(const ir::Kernel& kernel, const Options& options) {

@@ -22,8 +22,8 @@ std::string numpy_name(ir::Type type);
 /// Whether an array of this type holds the codes of a narrow float type.
 bool holds_codes_of(ir::Type array, ir::Type type);
 
-/// The array as a tensor of `type`. Throws `UsageError`, with `what` as its subject, if the array's
-/// type does not stand for that.
+/// The array as a tensor of `type`. Throws `UsageError`, with `what` as its debuggee, if the
+/// array's type does not stand for that.
 interp::Tensor as_type(interp::Tensor array, ir::Type type, const std::string& what);
 
 }  // namespace croq::driver

@@ -144,7 +144,7 @@ class TuneCommand : public Command {
     for (Candidate& candidate : shown) candidate = tree.get(candidate.id);
     print(shown, options, console);
     (json_ ? console.err : console.out) << printable(packed);
-    if (options.deadline && Clock::now() >= *options.deadline) return timed_out(console);
+    if (options.cancellation.is_due()) return timed_out(console);
     return status_of(record_.empty() ? shown : std::vector{shown.back()});
   }
 
@@ -192,7 +192,8 @@ class TuneCommand : public Command {
   std::vector<Candidate> search(const Study& study, Tuner& tuner, const tune::Tree& tree,
                                 const Budget& budget, const Options& options) const {
     const size_t batch_size = std::max<size_t>(kMinBatch, 2 * options.jobs);
-    const Clock::time_point end = std::min(budget.end, options.deadline.value_or(budget.end));
+    const Clock::time_point end =
+        std::min(budget.end, options.cancellation.deadline.value_or(budget.end));
     std::vector<Candidate> members = study.members(tree);
     bool measured = false;
     for (size_t known = 0; known < members.size();) {

@@ -46,9 +46,7 @@ bool drop_if_faulty(Candidate& candidate, FileReport& report, const Options& opt
   return true;
 }
 
-bool out_of_time(const Options& options) {
-  return options.deadline && std::chrono::steady_clock::now() >= *options.deadline;
-}
+bool out_of_time(const Options& options) { return options.cancellation.is_due(); }
 
 }  // namespace
 
@@ -61,7 +59,7 @@ Tuner::Tuner(std::string path, const Options& options, tune::Tree& tree, Progres
       settings_(std::move(settings)),
       tolerance_(tolerance) {
   settings_.jobs = options.jobs;
-  settings_.deadline = options.deadline;
+  settings_.cancellation = options.cancellation;
   settings_.progress = [this](std::string activity) { progress_.set(std::move(activity)); };
 }
 
@@ -131,27 +129,28 @@ std::optional<difftest::Unit> Tuner::make_unit(Candidate& candidate, const tune:
   UnitMaker maker(file, options);
   difftest::Unit unit = maker.empty_unit();
   unit.tag = candidate.key;
-  difftest::Subject& subject = unit.subjects.emplace_back(maker.subject_for(*kernel, tolerance_));
+  difftest::CompiledKernel& compiled =
+      unit.compiled_kernels.emplace_back(maker.compiled_kernel_for(*kernel, tolerance_));
   if (candidate.level == tune::Level::Native) {
-    subject.native = fmt::format("candidate {}", candidate.id);
-    unit.libraries.push_back(maker.native_library(*kernel, subject.native, texts.native, true));
+    compiled.native = fmt::format("candidate {}", candidate.id);
+    unit.libraries.push_back(maker.native_library(*kernel, compiled.native, texts.native, true));
   } else {
     unit.libraries.push_back(maker.library_of(maker.source_of({kernel}), true));
   }
   if (!kernel->dimensions.empty()) {
-    subject.cases = maker.whole_cases(*kernel, subject.rule, without_shape(options.scenario));
+    compiled.cases = maker.whole_cases(*kernel, compiled.rule, without_shape(options.scenario));
   }
   std::unique_lock lock(mutex_);
-  if (!stimuli_.contains(subject.signature)) {
-    stimuli_.emplace(subject.signature, maker.stimulus_for(*kernel, options.scenario));
+  if (!stimuli_.contains(compiled.signature)) {
+    stimuli_.emplace(compiled.signature, maker.stimulus_for(*kernel, options.scenario));
   }
-  const difftest::Stimulus& stimulus = stimuli_.at(subject.signature);
+  const difftest::Stimulus& stimulus = stimuli_.at(compiled.signature);
   lock.unlock();
-  std::optional<difftest::Case> timed = maker.large_case(*kernel, subject.rule, stimulus);
+  std::optional<difftest::Case> timed = maker.large_case(*kernel, compiled.rule, stimulus);
   if (drop_if_faulty(candidate, file.report, options)) return std::nullopt;
   if (!timed) throw UsageError("the interpreter finds a fault at the timed shape");
   timed->timed = true;
-  subject.cases.push_back(std::move(*timed));
+  compiled.cases.push_back(std::move(*timed));
   return unit;
 }
 

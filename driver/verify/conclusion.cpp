@@ -27,12 +27,14 @@ bool is_incomplete(const Finding& finding) {
          finding.severity != Severity::Note;
 }
 
-/// The proofs of races and of initialisation guess at an order or a writer, so a doubt of theirs
-/// says only that the guess failed. Any other that the solver has a case for is a counterexample.
-bool is_counterexample(const verifier::Analysis& analysis, const verifier::Doubt& doubt) {
-  const Claim claim = doubt.obligation.claim;
-  if (doubt.is_note() || doubt.answer != verifier::Answer::Possible) return false;
-  return claim == Claim::Pairing || claim == Claim::Progress || analysis.is_exact(doubt);
+/// The proofs of races and of initialisation guess at an order or a writer, so an unproved
+/// obligation of theirs says only that the guess failed. Any other that the solver has a case for
+/// is a counterexample.
+bool is_counterexample(const verifier::Analysis& analysis,
+                       const verifier::UnprovedObligation& unproved) {
+  const Claim claim = unproved.obligation.claim;
+  if (unproved.is_note() || unproved.answer != verifier::Answer::Possible) return false;
+  return claim == Claim::Pairing || claim == Claim::Progress || analysis.is_exact(unproved);
 }
 
 class Conclusion {
@@ -40,8 +42,8 @@ class Conclusion {
   explicit Conclusion(Evidence evidence)
       : evidence_(std::move(evidence)),
         analysis_(evidence_.analysis),
-        subject_(analysis_.subject()),
-        kernel_(subject_.kernel),
+        symbolic_(analysis_.symbolic()),
+        kernel_(symbolic_.kernel),
         runs_(evidence_.runner.runs()),
         findings_(evidence_.findings) {}
 
@@ -75,7 +77,7 @@ class Conclusion {
  private:
   bool is_allowed(const Scenario& scenario) const {
     return std::ranges::all_of(analysis_.requirements(), [&](const verifier::Requirement& one) {
-      return subject_.satisfies(scenario, one);
+      return symbolic_.satisfies(scenario, one);
     });
   }
 
@@ -102,8 +104,8 @@ class Conclusion {
     if (has_error) return;
     for (const Run& run : runs_) {
       // A loop that is known to end was only given more to do than a side run has time for.
-      if (run.limit && analysis_.doubts_end_of(run.limit->location) && is_allowed(run.scenario) &&
-          std::ranges::none_of(findings_, is_incomplete))
+      if (run.limit && analysis_.termination_is_unproved(run.limit->location) &&
+          is_allowed(run.scenario) && std::ranges::none_of(findings_, is_incomplete))
         findings_.push_back(*run.limit);
     }
     if (evidence_.out_of_time) {
@@ -157,12 +159,12 @@ class Conclusion {
     return is_fault(finding) && !is_precondition && is_allowed(finding.scenario);
   }
 
-  /// A rule of the hardware belongs to no property, but one that is in doubt must not pass as
+  /// A rule of the hardware belongs to no property, but one that is unproved must not pass as
   /// proved. One that a finding has settled needs no mention.
   std::optional<std::string> open_rule() const {
-    for (const verifier::Doubt& doubt : analysis_.doubts()) {
-      const verifier::Obligation& rule = doubt.obligation;
-      if (rule.claim != Claim::Rule || verifier::property_of(rule) || doubt.is_note() ||
+    for (const verifier::UnprovedObligation& unproved : analysis_.unproved_obligations()) {
+      const verifier::Obligation& rule = unproved.obligation;
+      if (rule.claim != Claim::Rule || verifier::property_of(rule) || unproved.is_note() ||
           std::ranges::count(findings_, rule.code, &Finding::code) > 0)
         continue;
       return fmt::format("line {}: it could not be shown that {}", rule.location.line, rule.what);
@@ -200,7 +202,7 @@ class Conclusion {
 
   Evidence evidence_;
   const verifier::Analysis& analysis_;
-  const verifier::Subject& subject_;
+  const verifier::SymbolicKernel& symbolic_;
   const ir::Kernel& kernel_;
   const std::deque<Run>& runs_;
   Findings& findings_;
@@ -210,7 +212,7 @@ class Conclusion {
 }  // namespace
 
 bool has_one_shape(const verifier::Analysis& analysis) {
-  return std::ranges::all_of(analysis.subject().inputs, [&](const verifier::Input& input) {
+  return std::ranges::all_of(analysis.symbolic().inputs, [&](const verifier::Input& input) {
     return !input.is_dimension || analysis.domain().lower(input.symbol).is_literal();
   });
 }
@@ -225,24 +227,25 @@ bool is_wholly_proved(const verifier::Analysis& analysis) {
 // detector judges all schedules that pair the synchronisation alike, which barriers always do and
 // events do once their pairing is proved. Stores that were equal for this data may not be for all.
 bool one_run_is_proof(const verifier::Analysis& analysis, const Run* main_run) {
-  const verifier::Subject& subject = analysis.subject();
-  const ir::Kernel& kernel = subject.kernel;
+  const verifier::SymbolicKernel& symbolic = analysis.symbolic();
+  const ir::Kernel& kernel = symbolic.kernel;
   if (main_run == nullptr || !main_run->conclusive || main_run->is_partial() ||
       main_run->excused_stores || std::ranges::any_of(main_run->findings, is_fault)) {
     return false;
   }
-  const bool is_fixed = std::ranges::all_of(subject.inputs, [&](const verifier::Input& input) {
+  const bool is_fixed = std::ranges::all_of(symbolic.inputs, [&](const verifier::Input& input) {
     return analysis.domain().lower(input.symbol).is_literal();
   });
   const bool has_signals =
       first_of<ir::WaitEvent>(kernel) != nullptr || first_of<ir::WaitFuture>(kernel) != nullptr;
   const bool pairs_alike = first_of<ir::NamedBarrier>(kernel) == nullptr &&
                            (!has_signals || !analysis.why_not_proved(Property::Barrier));
-  return is_fixed && pairs_alike && !subject.flow.depends_on_data() &&
+  return is_fixed && pairs_alike && !symbolic.flow.depends_on_data() &&
          first_of<ir::Call>(kernel) == nullptr && first_of<ir::Unsupported>(kernel) == nullptr &&
-         std::ranges::none_of(analysis.doubts(), [&](const verifier::Doubt& doubt) {
-           return is_counterexample(analysis, doubt);
-         });
+         std::ranges::none_of(analysis.unproved_obligations(),
+                              [&](const verifier::UnprovedObligation& unproved) {
+                                return is_counterexample(analysis, unproved);
+                              });
 }
 
 Verification conclude(Evidence evidence) { return Conclusion(std::move(evidence)).run(); }

@@ -65,7 +65,7 @@ void number_elements(const ir::Kernel& kernel, const ir::Parameter& input, Scena
 class Judge {
  public:
   Judge(const verifier::Analysis& analysis, const Scenario& typical, Runner& runner)
-      : analysis_(analysis), subject_(analysis.subject()), typical_(typical), runner_(runner) {}
+      : analysis_(analysis), symbolic_(analysis.symbolic()), typical_(typical), runner_(runner) {}
 
   Findings run(Findings certain) {
     Findings mistakes;
@@ -96,7 +96,7 @@ class Judge {
         cause->related.push_back({mistake.location, where + ": " + mistake.message});
       }
     }
-    for (Finding& finding : kept) add_remedy(finding);
+    for (Finding& finding : kept) add_precondition(finding);
     std::ranges::stable_sort(kept, {}, &Finding::location);
     return kept;
   }
@@ -105,7 +105,7 @@ class Judge {
   /// Whether two findings of different runs are one mistake. A silenced one stands for no other.
   bool is_same_mistake(const Finding& a, const Finding& b) const {
     if (class_of(a) != class_of(b)) return false;
-    if (is_ignored(subject_.kernel, a) != is_ignored(subject_.kernel, b)) return false;
+    if (is_ignored(symbolic_.kernel, a) != is_ignored(symbolic_.kernel, b)) return false;
     // Where broken synchronisation comes to light varies with the shape and the schedule.
     if (class_of(a) == FindingClass::Barrier || class_of(a) == FindingClass::Deadlock) return true;
     if (class_of(a) == FindingClass::Race)
@@ -121,34 +121,34 @@ class Judge {
 
   /// Whether its run had floats that the search chose, and not the usual ones.
   bool needs_chosen_floats(const Finding& sighting) const {
-    const ir::Kernel& kernel = subject_.kernel;
+    const ir::Kernel& kernel = symbolic_.kernel;
     return std::ranges::any_of(kernel.parameters, [&](const ir::Parameter& input) {
       if (input.kind == ir::ParameterKind::Stream || runner_.is_given(input.name)) return false;
       const bool is_tensor = input.kind == ir::ParameterKind::Tensor;
       return ir::is_float(is_tensor ? kernel[input.buffer].type : kernel[input.variable].type) &&
              (sighting.scenario.ranges.contains(input.name) ||
               (sighting.scenario.scalars.contains(input.name) &&
-               (is_tensor || !subject_.has_opaque_assert)));
+               (is_tensor || !symbolic_.has_opaque_assert)));
     });
   }
 
   bool shape_is_given() const {
-    return subject_.values_in(runner_.given()).size() == subject_.inputs.size();
+    return symbolic_.values_in(runner_.given()).size() == symbolic_.inputs.size();
   }
 
   /// The requirements that the scenario breaks.
   std::vector<const verifier::Requirement*> broken_by(const Scenario& scenario) const {
     std::vector<const verifier::Requirement*> broken;
     for (const verifier::Requirement& requirement : analysis_.requirements()) {
-      if (!subject_.satisfies(scenario, requirement)) broken.push_back(&requirement);
+      if (!symbolic_.satisfies(scenario, requirement)) broken.push_back(&requirement);
     }
     return broken;
   }
 
   /// The first is at least as severe, and the second would go with it.
   bool explains(const Finding& cause, const Finding& effect) const {
-    if (!is_fault(effect) || is_ignored(subject_.kernel, cause) ||
-        is_ignored(subject_.kernel, effect))
+    if (!is_fault(effect) || is_ignored(symbolic_.kernel, cause) ||
+        is_ignored(symbolic_.kernel, effect))
       return false;
     const bool is_bounds =
         class_of(cause) == FindingClass::Bounds || class_of(cause) == FindingClass::Overflow;
@@ -188,9 +188,9 @@ class Judge {
   /// The scenario with every integer input that we may choose, and that `chosen` picks, in a range.
   template <typename Chosen>
   Scenario with_data(Scenario scenario, const DataRange& range, Chosen chosen) const {
-    for (const ir::Parameter& parameter : subject_.kernel.parameters) {
+    for (const ir::Parameter& parameter : symbolic_.kernel.parameters) {
       if (parameter.kind != ir::ParameterKind::Tensor || runner_.is_given(parameter.name) ||
-          ir::is_float(subject_.kernel[parameter.buffer].type) || !chosen(parameter)) {
+          ir::is_float(symbolic_.kernel[parameter.buffer].type) || !chosen(parameter)) {
         continue;
       }
       scenario.ranges[parameter.name] = range;
@@ -216,10 +216,10 @@ class Judge {
   /// needs particular data. Zeros alone prove little, since they empty loops and fail tests.
   std::optional<Scenario> with_ordinary_data(const Finding& sighting, const Scenario& shape) {
     const auto steers = [&](const ir::Parameter& input) {
-      return subject_.flow.of(input.buffer) != verifier::Reach::Nothing;
+      return symbolic_.flow.of(input.buffer) != verifier::Reach::Nothing;
     };
     const auto only_branches = [&](const ir::Parameter& input) {
-      return subject_.flow.of(input.buffer) == verifier::Reach::Control;
+      return symbolic_.flow.of(input.buffer) == verifier::Reach::Control;
     };
     const bool is_uninit = class_of(sighting) == FindingClass::Uninit;
     if (with_data({}, kZeros[0], steers) == Scenario()) return shape;
@@ -248,10 +248,10 @@ class Judge {
     }
     Scenario scenario = sighting.scenario;
     scenario.data = runner_.given().data;
-    for (const ir::Parameter& parameter : subject_.kernel.parameters) {
+    for (const ir::Parameter& parameter : symbolic_.kernel.parameters) {
       if (parameter.kind == ir::ParameterKind::Tensor && !runner_.is_given(parameter.name) &&
-          subject_.flow.of(parameter.buffer) == verifier::Reach::Index) {
-        number_elements(subject_.kernel, parameter, scenario);
+          symbolic_.flow.of(parameter.buffer) == verifier::Reach::Index) {
+        number_elements(symbolic_.kernel, parameter, scenario);
       }
     }
     if (scenario.data == runner_.given().data) return false;
@@ -269,15 +269,15 @@ class Judge {
   /// Whether a requirement other than whole tiles narrows the shapes. It may have cut off just
   /// those at which an output is whole.
   bool is_narrowed() const {
-    const verifier::Requirements regular = subject_.regularity();
+    const verifier::Requirements regular = symbolic_.regularity();
     return std::ranges::any_of(analysis_.requirements(), [&](const verifier::Requirement& one) {
       return one.tensor == nullptr && std::ranges::count(regular, one) == 0;
     });
   }
 
   /// Whether this one sighting makes the mistake an error.
-  bool condemns(const Finding& sighting) {
-    const bool ordinary = shape_is_given() || subject_.is_regular(sighting.scenario);
+  bool is_error(const Finding& sighting) {
+    const bool ordinary = shape_is_given() || symbolic_.is_regular(sighting.scenario);
     if (is_concurrency_fault(sighting)) return ordinary && !needs_repeated_data(sighting);
     if (needs_chosen_floats(sighting)) return false;
     if (shape_is_given()) return with_ordinary_data(sighting, typical_).has_value();
@@ -311,7 +311,7 @@ class Judge {
     });
     auto shown = sightings.end();
     if (mistake.code->severity != Severity::Note) {
-      shown = std::ranges::find_if(sightings, [&](const Finding* one) { return condemns(*one); });
+      shown = std::ranges::find_if(sightings, [&](const Finding* one) { return is_error(*one); });
     }
     const bool is_error = shown != sightings.end();
     Finding finding = shrink(is_error ? **shown : *sightings.front());
@@ -332,9 +332,9 @@ class Judge {
     finding.smallest = true;
     const Run& run = *std::ranges::find(runner_.runs(), finding.scenario, &Run::scenario);
     if (run.purpose == Purpose::Witness || !finding.scenario.data.empty()) return finding;
-    for (size_t input = 0; input < subject_.inputs.size(); ++input) {
-      if (runner_.given().shape.contains(subject_.inputs[input].symbol->name)) continue;
-      for (Scenario smaller : verifier::scenarios_below(subject_, finding.scenario, input)) {
+    for (size_t input = 0; input < symbolic_.inputs.size(); ++input) {
+      if (runner_.given().shape.contains(symbolic_.inputs[input].symbol->name)) continue;
+      for (Scenario smaller : verifier::scenarios_below(symbolic_, finding.scenario, input)) {
         if (broken_by(smaller) != broken_by(finding.scenario)) continue;
         smaller.seed -= runner_.given().seed;
         smaller.blocks.clear();
@@ -351,7 +351,7 @@ class Judge {
     return finding;
   }
 
-  void add_remedy(Finding& finding) const {
+  void add_precondition(Finding& finding) const {
     if (finding.severity != Severity::Warning || class_of(finding) == FindingClass::Unsupported)
       return;
     std::vector<std::string> on_shape;
@@ -361,14 +361,14 @@ class Judge {
     }
     if (on_shape.empty() && on_data.empty()) return;
     const std::string condition = joined(on_shape, " && ");
-    const std::string remedy =
+    const std::string precondition =
         on_shape.empty() ? "pass only data with " + joined(on_data, " and ")
                          : fmt::format("add `assert({}, \"unsupported shape\");`", condition);
-    finding.hint = finding.hint.empty() ? remedy : remedy + ", or " + finding.hint;
+    finding.hint = finding.hint.empty() ? precondition : precondition + ", or " + finding.hint;
   }
 
   const verifier::Analysis& analysis_;
-  const verifier::Subject& subject_;
+  const verifier::SymbolicKernel& symbolic_;
   const Scenario& typical_;
   Runner& runner_;
 };

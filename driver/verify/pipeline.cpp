@@ -1,7 +1,7 @@
-// Proofs come first. Each doubt that is left gives a witness, which is run; a doubt that a run
-// confirms may be ruled out by a requirement, under which the kernel is analysed again. What is
-// still unproved at the end is searched on further shapes. A run's finding overrides any proof, and
-// a witness that cannot be run is reported.
+// Proofs come first. Each unproved obligation that is left gives a witness, which is run; an
+// unproved obligation that a run confirms may be ruled out by a requirement, under which the kernel
+// is analysed again. What is still unproved at the end is searched on further shapes. A run's
+// finding overrides any proof, and a witness that cannot be run is reported.
 
 #include "driver/verify/pipeline.h"
 
@@ -18,25 +18,25 @@
 #include "support/error.h"
 #include "support/text.h"
 #include "verifier/entry_checks.h"
-#include "verifier/remedies.h"
+#include "verifier/preconditions.h"
 
 namespace croq::driver {
 namespace {
 
 using verifier::Claim;
-using verifier::Doubt;
 using verifier::Requirements;
 using verifier::Shapes;
+using verifier::UnprovedObligation;
 
 constexpr int kMaxRounds = 8;
-/// Once so many doubts are confirmed, the rest wait for the next round.
+/// Once so many unproved obligations are confirmed, the rest wait for the next round.
 constexpr size_t kMaxConfirmedPerRound = 12;
 constexpr size_t kMaxProbes = 600;
 constexpr double kMaxStepsWithArithmetic = 1e5;
 
 verifier::SolverOptions solver_options(const ir::Kernel& kernel, const Options& options,
                                        const VerifySettings& settings) {
-  verifier::SolverOptions result{.deadline = options.deadline};
+  verifier::SolverOptions result{.cancellation = options.cancellation};
   if (!settings.smt_directory.empty()) {
     result.dump_prefix = fmt::format("{}/{}-", settings.smt_directory, kernel.name);
   }
@@ -55,17 +55,17 @@ class Pipeline {
   Pipeline(const ir::Kernel& kernel, const Options& options, const VerifySettings& settings)
       : kernel_(kernel),
         settings_(settings),
-        deadline_(options.deadline),
-        subject_(kernel, solver_options(kernel, options, settings)),
+        cancellation_(options.cancellation),
+        symbolic_(kernel, solver_options(kernel, options, settings)),
         runner_(kernel, options, settings.device_code) {}
 
   Verification run() {
-    const Requirements pins = subject_.pins_of(runner_.given());
-    if (!subject_.is_satisfiable()) return refuse(impossible_asserts());
-    if (!subject_.has_small_shape) {
+    const Requirements pins = symbolic_.pins_of(runner_.given());
+    if (!symbolic_.is_satisfiable()) return refuse(impossible_asserts());
+    if (!symbolic_.has_small_shape) {
       return beyond_limits(kernel_, "at every shape, a tensor has 2^31 elements or more");
     }
-    if (!subject_.is_satisfiable(pins)) return refuse(broken_asserts());
+    if (!symbolic_.is_satisfiable(pins)) return refuse(broken_asserts());
     infer_requirements(pins);
     if (!is_wholly_proved(*analysis_) && !has_certain_error() &&
         !one_run_is_proof(*analysis_, main_run_)) {
@@ -79,12 +79,12 @@ class Pipeline {
   }
 
   GuardedKernel guard() {
-    if (!subject_.is_satisfiable()) return {kernel_};
+    if (!symbolic_.is_satisfiable()) return {kernel_};
     only_witnesses_ = true;
     infer_requirements({});
     const Requirements& requirements = analysis_->requirements();
     const bool on_data = std::ranges::any_of(requirements, &verifier::Requirement::tensor);
-    return {verifier::with_entry_checks(subject_, requirements),
+    return {verifier::with_entry_checks(symbolic_, requirements),
             !on_data && !analysis_->why_not_proved(Property::Bounds)};
   }
 
@@ -96,7 +96,7 @@ class Pipeline {
       if (more.empty() || round == kMaxRounds) break;
       Requirements all = analysis_->requirements();
       all.insert(all.end(), more.begin(), more.end());
-      analyse(verifier::without_redundancy(subject_, std::move(all)));
+      analyse(verifier::without_redundancy(symbolic_, std::move(all)));
     }
   }
 
@@ -105,7 +105,7 @@ class Pipeline {
   }
 
   Finding impossible_asserts() {
-    Finding finding(codes::kAssertsUnsatisfiable, subject_.impossible_assert(),
+    Finding finding(codes::kAssertsUnsatisfiable, symbolic_.impossible_assert(),
                     "no shape satisfies this assert together with those before it");
     finding.kernel = kernel_.name;
     return finding;
@@ -135,18 +135,20 @@ class Pipeline {
     return result;
   }
 
-  bool is_out_of_time() const {
-    return deadline_ && std::chrono::steady_clock::now() >= *deadline_;
-  }
+  bool is_out_of_time() const { return cancellation_.is_due(); }
 
   void analyse(Requirements requirements) {
     tell("proving");
-    analysis_.emplace(subject_, std::move(requirements));
-    const std::vector<Doubt>& doubts = analysis_->doubts();
-    runner_.reports_grid_limits |= std::ranges::any_of(
-        doubts, [](const Doubt& doubt) { return doubt.obligation.code == &codes::kGridLimit; });
-    // Any other doubt may lead to a requirement, and this is the costly part to do again.
-    if (std::ranges::all_of(doubts, &Doubt::is_note)) analysis_->prove_concurrency();
+    analysis_.emplace(symbolic_, std::move(requirements));
+    const std::vector<UnprovedObligation>& unproved_obligations = analysis_->unproved_obligations();
+    runner_.reports_grid_limits |=
+        std::ranges::any_of(unproved_obligations, [](const UnprovedObligation& unproved) {
+          return unproved.obligation.code == &codes::kGridLimit;
+        });
+    // Any other unproved obligation may lead to a requirement, and this is the costly part to do
+    // again.
+    if (std::ranges::all_of(unproved_obligations, &UnprovedObligation::is_note))
+      analysis_->prove_concurrency();
     examined_ = 0;
     unseen_overflow_.reset();
     unreplayed_.clear();
@@ -161,15 +163,16 @@ class Pipeline {
                             is_wholly_proved(*analysis_) ? Purpose::CrossCheck : Purpose::Main);
   }
 
-  /// Replays the doubts, and returns requirements that rule some of the real ones out.
+  /// Replays the unproved obligations, and returns requirements that rule some of the real ones
+  /// out.
   Requirements investigate() {
-    Requirements more = examine_new_doubts();
+    Requirements more = examine_newly_unproved();
     if (!more.empty() || has_certain_error()) return more;
     analysis_->prove_concurrency();
-    more = examine_new_doubts();
+    more = examine_newly_unproved();
     if (!more.empty() || has_certain_error()) return more;
     analysis_->look_past_barriers();
-    more = examine_new_doubts();
+    more = examine_newly_unproved();
     if (!more.empty() || has_certain_error()) return more;
     more = examine_outputs();
     // A limit on sizes comes last, so that it can hide no fault that the solver has a case for.
@@ -181,15 +184,16 @@ class Pipeline {
     const auto is_implied = [&](const verifier::Requirement& multiple) {
       return analysis_->domain().lower(multiple.condition).is_true();
     };
-    if (std::ranges::all_of(subject_.regularity(), is_implied)) return {};
-    for (const auto& [output, doubt] : analysis_->uncovered_outputs()) {
-      const auto witness = verifier::witness_for(*analysis_, doubt, Shapes::Any);
+    if (std::ranges::all_of(symbolic_.regularity(), is_implied)) return {};
+    for (const auto& [output, unproved] : analysis_->uncovered_outputs()) {
+      const auto witness = verifier::witness_for(*analysis_, unproved, Shapes::Any);
       const auto scenario =
           witness ? runner_.complete(*analysis_, witness->scenario) : std::nullopt;
       if (!scenario || verifier::workload_of(*analysis_, *scenario).steps > kMaxStepsWithArithmetic)
         continue;
       std::optional<Run> run = runner_.look_for_unwritten(*scenario, output);
-      Requirements multiples = run ? verifier::remedies_for(*analysis_, {&doubt}) : Requirements();
+      Requirements multiples =
+          run ? verifier::infer_preconditions(*analysis_, {&unproved}) : Requirements();
       if (multiples.empty()) continue;
       runner_.add(std::move(*run));
       return multiples;
@@ -197,44 +201,47 @@ class Pipeline {
     return {};
   }
 
-  Requirements examine_new_doubts() {
-    const std::vector<Doubt>& doubts = analysis_->doubts();
-    std::vector<const Doubt*> confirmed;
-    for (size_t nth = std::exchange(examined_, doubts.size());
-         nth < doubts.size() && confirmed.size() < kMaxConfirmedPerRound && !is_out_of_time();
+  Requirements examine_newly_unproved() {
+    const std::vector<UnprovedObligation>& unproved_obligations = analysis_->unproved_obligations();
+    std::vector<const UnprovedObligation*> confirmed;
+    for (size_t nth = std::exchange(examined_, unproved_obligations.size());
+         nth < unproved_obligations.size() && confirmed.size() < kMaxConfirmedPerRound &&
+         !is_out_of_time();
          ++nth) {
-      const Doubt& doubt = doubts[nth];
-      const Claim claim = doubt.obligation.claim;
+      const UnprovedObligation& unproved = unproved_obligations[nth];
+      const Claim claim = unproved.obligation.claim;
       const bool concurrent = claim >= Claim::Pairing && claim <= Claim::RaceFree;
       // No requirement may excuse a fault of synchronisation that a regular shape has too.
       if (concurrent && (witness_showed_error() ||
-                         replay(doubt, Shapes::Regular).result == Replay::Result::Confirmed)) {
+                         replay(unproved, Shapes::Regular).result == Replay::Result::Confirmed)) {
         continue;
       }
       if (claim == Claim::Initialised && has_certain_error()) continue;
-      if (is_real(doubt)) {
-        if (!doubt.is_note()) confirmed.push_back(&doubt);
+      if (is_real(unproved)) {
+        if (!unproved.is_note()) confirmed.push_back(&unproved);
       } else if (claim == Claim::Overflow) {
         unseen_overflow_ = nth;
       }
     }
-    return confirmed.empty() ? Requirements() : verifier::remedies_for(*analysis_, confirmed);
+    return confirmed.empty() ? Requirements()
+                             : verifier::infer_preconditions(*analysis_, confirmed);
   }
 
-  Replay replay(const Doubt& doubt, Shapes shapes) {
+  Replay replay(const UnprovedObligation& unproved, Shapes shapes) {
     tell("replaying a counterexample of");
-    return driver::replay(*analysis_, doubt, shapes, runner_);
+    return driver::replay(*analysis_, unproved, shapes, runner_);
   }
 
-  /// Whether a run confirms the doubt, or it needs none. Keeps what a case that is not says.
-  bool is_real(const Doubt& doubt) {
-    const Replay outcome = replay(doubt, Shapes::Any);
+  /// Whether a run confirms the unproved obligation, or it needs none. Keeps what a case that is
+  /// not says.
+  bool is_real(const UnprovedObligation& unproved) {
+    const Replay outcome = replay(unproved, Shapes::Any);
     if (outcome.result == Replay::Result::Refuted &&
         std::ranges::count(suspects_, outcome.scenario) == 0)
       suspects_.push_back(outcome.scenario);
-    if (outcome.result != Replay::Result::TooLarge || doubt.is_note())
+    if (outcome.result != Replay::Result::TooLarge || unproved.is_note())
       return outcome.result == Replay::Result::Confirmed;
-    Finding finding = unreplayed_finding(*analysis_, doubt, outcome.scenario);
+    Finding finding = unreplayed_finding(*analysis_, unproved, outcome.scenario);
     const bool is_certain = is_fault(finding);
     if (is_certain || unreplayed_.empty())
       (is_certain ? certain_ : unreplayed_).push_back(std::move(finding));
@@ -243,14 +250,14 @@ class Pipeline {
 
   Requirements limit_sizes() {
     if (!unseen_overflow_) return {};
-    const Doubt& doubt = analysis_->doubts()[*unseen_overflow_];
-    Requirements limits = verifier::size_limit_for(*analysis_, doubt);
+    const UnprovedObligation& unproved = analysis_->unproved_obligations()[*unseen_overflow_];
+    Requirements limits = verifier::size_limit_for(*analysis_, unproved);
     if (limits.empty()) return limits;
     std::vector<std::string> texts;
     texts.reserve(limits.size());
     for (const verifier::Requirement& limit : limits) texts.push_back(limit.text);
-    notes_.emplace_back(codes::kSizeAssumed, doubt.obligation.location,
-                        fmt::format("it was shown that {} only where {}", doubt.obligation.what,
+    notes_.emplace_back(codes::kSizeAssumed, unproved.obligation.location,
+                        fmt::format("it was shown that {} only where {}", unproved.obligation.what,
                                     joined(texts, " && ")));
     return limits;
   }
@@ -263,7 +270,7 @@ class Pipeline {
 
   /// Whether it showed a race, a barrier fault or a deadlock at a regular shape.
   bool shows_error(const Run& run) const {
-    return subject_.is_regular(run.scenario) &&
+    return symbolic_.is_regular(run.scenario) &&
            std::ranges::any_of(run.findings, [&](const Finding& finding) {
              return is_concurrency_fault(finding) && !is_ignored(kernel_, finding);
            });
@@ -301,11 +308,11 @@ class Pipeline {
 
   const ir::Kernel& kernel_;
   const VerifySettings& settings_;
-  std::optional<std::chrono::steady_clock::time_point> deadline_;
-  verifier::Subject subject_;
+  Cancellation cancellation_;
+  verifier::SymbolicKernel symbolic_;
   Runner runner_;
   std::optional<verifier::Analysis> analysis_;
-  /// How many of its doubts have been looked at.
+  /// How many of its unproved obligations have been looked at.
   size_t examined_ = 0;
   /// One of them, an overflow that was neither refuted nor shown.
   std::optional<size_t> unseen_overflow_;

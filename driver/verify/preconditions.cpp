@@ -29,10 +29,10 @@ void set_value(const ir::Variable& variable, const std::string& value, Scenario&
 
 }  // namespace
 
-Preconditions::Preconditions(const verifier::Subject& subject, Scenario given)
-    : subject_(subject), given_(std::move(given)) {
-  if (!subject.has_opaque_assert) return;
-  ir::Kernel& kernel = checks_.emplace(subject.kernel);
+Preconditions::Preconditions(const verifier::SymbolicKernel& symbolic, Scenario given)
+    : symbolic_(symbolic), given_(std::move(given)) {
+  if (!symbolic.has_opaque_assert) return;
+  ir::Kernel& kernel = checks_.emplace(symbolic.kernel);
   std::erase_if(kernel.body, [&](ir::StmtId id) {
     const auto* check = std::get_if<ir::Assert>(&kernel[id].op);
     return check == nullptr || !check->precondition;
@@ -71,7 +71,7 @@ size_t Preconditions::first_broken(const Scenario& scenario) const {
 /// The likeliest first. Integers grow, so that a counterexample stays past what it was past.
 std::vector<std::string> Preconditions::values_for(ir::VariableId id,
                                                    const Scenario& scenario) const {
-  const ir::Variable& variable = subject_.kernel[id];
+  const ir::Variable& variable = symbolic_.kernel[id];
   std::vector<std::string> values;
   if (ir::is_float(variable.type)) {
     for (size_t nth = 0; nth < constants_.size(); ++nth) {
@@ -110,9 +110,9 @@ std::optional<Scenario> Preconditions::satisfied_near(Scenario scenario,
   const ir::Kernel& kernel = *checks_;
   const Scenario start = scenario;
   const auto is_allowed = [&](const Scenario& changed) {
-    return subject_.allows(changed) &&
+    return symbolic_.allows(changed) &&
            std::ranges::all_of(requirements, [&](const verifier::Requirement& one) {
-             return subject_.satisfies(changed, one) || !subject_.satisfies(start, one);
+             return symbolic_.satisfies(changed, one) || !symbolic_.satisfies(start, one);
            });
   };
   std::minstd_rand random;

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "ir/kernel.h"
-#include "verifier/subject.h"
+#include "verifier/symbolic_kernel.h"
 
 namespace croq::driver {
 
@@ -12,7 +12,7 @@ namespace croq::driver {
 class Preconditions {
  public:
   /// What `given` has is never changed.
-  Preconditions(const verifier::Subject& subject, Scenario given);
+  Preconditions(const verifier::SymbolicKernel& symbolic, Scenario given);
 
   /// The scenario itself if it satisfies the asserts, or if it is `given` that breaks one.
   std::optional<Scenario> satisfied_near(Scenario scenario,
@@ -26,7 +26,7 @@ class Preconditions {
   size_t first_broken(const Scenario& scenario) const;
   std::vector<std::string> values_for(ir::VariableId variable, const Scenario& scenario) const;
 
-  const verifier::Subject& subject_;
+  const verifier::SymbolicKernel& symbolic_;
   Scenario given_;
   /// Its body is the preconditions alone. Absent if the solver has seen all of them.
   std::optional<ir::Kernel> checks_;

@@ -4,7 +4,7 @@
 
 namespace croq::driver {
 
-/// What came of running a doubt's smallest case.
+/// What came of running an unproved obligation's smallest case.
 struct Replay {
   enum class Result : uint8_t {
     /// The solver has no such case.
@@ -19,11 +19,11 @@ struct Replay {
   Scenario scenario;
 };
 
-Replay replay(const verifier::Analysis& analysis, const verifier::Doubt& doubt,
+Replay replay(const verifier::Analysis& analysis, const verifier::UnprovedObligation& unproved,
               verifier::Shapes shapes, Runner& runner);
 
 /// For a case that was too large: a warning if it is a fault for certain, otherwise a limit.
-Finding unreplayed_finding(const verifier::Analysis& analysis, const verifier::Doubt& doubt,
-                           const Scenario& scenario);
+Finding unreplayed_finding(const verifier::Analysis& analysis,
+                           const verifier::UnprovedObligation& unproved, const Scenario& scenario);
 
 }  // namespace croq::driver

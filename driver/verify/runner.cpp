@@ -57,7 +57,8 @@ std::optional<Scenario> Runner::complete(const verifier::Analysis& analysis, Sce
   scenario.data.insert(scenario.data.end(), given_.data.begin(), given_.data.end());
   for (const auto& [name, value] : given_.scalars) scenario.scalars[name] = value;
   scenario.seed += given_.seed;
-  if (!preconditions_) preconditions_ = std::make_shared<Preconditions>(analysis.subject(), given_);
+  if (!preconditions_)
+    preconditions_ = std::make_shared<Preconditions>(analysis.symbolic(), given_);
   return preconditions_->satisfied_near(std::move(scenario), analysis.requirements());
 }
 

@@ -27,16 +27,16 @@ class Search {
  public:
   explicit Search(const verifier::Analysis& analysis)
       : analysis_(analysis),
-        subject_(analysis.subject()),
-        thresholds_(subject_.kernel, subject_.flow) {
-    const ir::Kernel& kernel = subject_.kernel;
+        symbolic_(analysis.symbolic()),
+        thresholds_(symbolic_.kernel, symbolic_.flow) {
+    const ir::Kernel& kernel = symbolic_.kernel;
     for (const ir::Parameter& parameter : kernel.parameters) {
       const bool is_tensor = parameter.kind == ir::ParameterKind::Tensor;
       if (parameter.kind == ir::ParameterKind::Stream) continue;
       const ir::Type type =
           is_tensor ? kernel[parameter.buffer].type : kernel[parameter.variable].type;
       const verifier::Reach reach =
-          is_tensor ? subject_.flow.of(parameter.buffer) : subject_.flow.of(parameter.variable);
+          is_tensor ? symbolic_.flow.of(parameter.buffer) : symbolic_.flow.of(parameter.variable);
       if ((is_tensor || ir::is_float(type)) && reach != verifier::Reach::Nothing)
         data_.push_back({parameter.name, type});
     }
@@ -126,10 +126,10 @@ class Search {
   /// Each input one element, and one tile, past each constant; the smallest first.
   std::vector<Scenario> shapes_past(const Scenario& typical) const {
     std::set<std::pair<verifier::Wide, size_t>> sizes;
-    const verifier::Valuation usual = subject_.values_in(typical);
+    const verifier::Valuation usual = symbolic_.values_in(typical);
     for (const int64_t size : thresholds_.sizes) {
-      for (size_t nth = 0; nth < subject_.inputs.size(); ++nth) {
-        const verifier::Input& input = subject_.inputs[nth];
+      for (size_t nth = 0; nth < symbolic_.inputs.size(); ++nth) {
+        const verifier::Input& input = symbolic_.inputs[nth];
         const verifier::Wide past = verifier::Wide{size} + 1;
         for (const verifier::Wide value : {past, past * input.tile}) {
           if (value > usual.at(input.symbol) && value <= INT32_MAX) sizes.insert({value, nth});
@@ -139,14 +139,14 @@ class Search {
     std::vector<Scenario> shapes;
     for (const auto& [value, nth] : sizes) {
       if (shapes.size() == kMaxShapesPast) break;
-      if (auto shape = verifier::scenario_past(analysis_, typical, subject_.inputs[nth], value))
+      if (auto shape = verifier::scenario_past(analysis_, typical, symbolic_.inputs[nth], value))
         shapes.push_back(std::move(*shape));
     }
     return shapes;
   }
 
   const verifier::Analysis& analysis_;
-  const verifier::Subject& subject_;
+  const verifier::SymbolicKernel& symbolic_;
   verifier::Thresholds thresholds_;
   /// The inputs whose values may steer.
   std::vector<Data> data_;

@@ -9,7 +9,7 @@
 #include "driver/verify/runner.h"
 #include "support/codes/language.h"
 #include "support/error.h"
-#include "verifier/remedies.h"
+#include "verifier/preconditions.h"
 
 namespace croq::driver {
 namespace {
@@ -17,26 +17,27 @@ namespace {
 constexpr int kMaxRuleRounds = 4;
 
 std::vector<Scenario> scenarios_for(const ir::Kernel& kernel, const Options& options) {
-  verifier::Subject subject(kernel, {.deadline = options.deadline});
+  verifier::SymbolicKernel symbolic(kernel, {.cancellation = options.cancellation});
   Runner runner(kernel, options, nullptr);
   const Scenario& given = runner.given();
-  verifier::Requirements requirements = subject.pins_of(given);
-  if (!subject.is_satisfiable(requirements)) return {};
+  verifier::Requirements requirements = symbolic.pins_of(given);
+  if (!symbolic.is_satisfiable(requirements)) return {};
   std::optional<verifier::Analysis> analysis;
   for (int round = 0; round < kMaxRuleRounds; ++round) {
-    analysis.emplace(subject, requirements);
+    analysis.emplace(symbolic, requirements);
     analysis->prove_concurrency();
-    std::vector<const verifier::Doubt*> doubts;
-    for (const verifier::Doubt& doubt : analysis->doubts()) {
-      if (doubt.answer == verifier::Answer::Possible) doubts.push_back(&doubt);
+    std::vector<const verifier::UnprovedObligation*> unproved_obligations;
+    for (const verifier::UnprovedObligation& unproved : analysis->unproved_obligations()) {
+      if (unproved.answer == verifier::Answer::Possible) unproved_obligations.push_back(&unproved);
     }
-    const verifier::Requirements more = verifier::remedies_for(*analysis, doubts);
+    const verifier::Requirements more =
+        verifier::infer_preconditions(*analysis, unproved_obligations);
     if (more.empty()) break;
     requirements.insert(requirements.end(), more.begin(), more.end());
   }
   std::optional<Scenario> typical = verifier::typical_scenario(*analysis);
   if (!typical)
-    typical = verifier::typical_scenario(analysis.emplace(subject, subject.pins_of(given)));
+    typical = verifier::typical_scenario(analysis.emplace(symbolic, symbolic.pins_of(given)));
   if (!typical) return {};
   std::vector<Scenario> shapes = verifier::scenarios_around(*analysis, *typical);
   shapes.insert(shapes.begin(), *typical);

@@ -165,7 +165,7 @@ ThreadSet Context::block_threads() const {
   return first_threads(launch->known.threads > 0 ? launch->known.threads : kMaxBlockThreads);
 }
 
-ir::Team Context::team(ir::Scope scope) const {
+ir::Participants Context::participants(ir::Scope scope) const {
   if (!launch || scope == ir::Scope::Thread) return {ir::Scope::Thread};
   const auto all_or_none = [&](const ThreadSet& unit) {
     return (unit & place.threads).none() || (unit & ~place.threads).none();
@@ -175,7 +175,7 @@ ir::Team Context::team(ir::Scope scope) const {
 }
 
 void Context::order(ir::Scope scope, ir::Origin origin) {
-  if (launch && scope != ir::Scope::Thread) emit(ir::Barrier{team(scope), origin});
+  if (launch && scope != ir::Scope::Thread) emit(ir::Barrier{participants(scope), origin});
 }
 
 void Context::hazard(Hazard kind, bool applies) {

@@ -118,7 +118,7 @@ class Context : public Reporter {
   OpenLaunch& need_launch(std::string_view what);
   ThreadSet block_threads() const;
   /// The active threads of the executing thread's unit.
-  ir::Team team(ir::Scope scope = ir::Scope::Block) const;
+  ir::Participants participants(ir::Scope scope = ir::Scope::Block) const;
   /// An `Implicit` or `Added` barrier, which a later pass confines to the threads that reach it.
   void order(ir::Scope scope, ir::Origin origin);
   ir::BufferId add_buffer(ir::Buffer buffer);

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "frontend/lower/expressions.h"
-#include "frontend/lower/scalars.h"
+#include "frontend/lower/memory/tiles.h"
+#include "frontend/lower/scalar/expressions.h"
+#include "frontend/lower/scalar/scalars.h"
 #include "frontend/lower/statements.h"
-#include "frontend/lower/tiles.h"
 
 namespace croq::frontend {
 namespace {
@@ -272,7 +272,7 @@ void lower(Context& cx, const ast::InThreads& role) {
     place.threads &= cx.know.threads_where(mask);
     place.unreachable = place.unreachable || place.threads.none();
     place.in_role = place.in_role_of_level = true;
-    lowered.team = {ir::Scope::Block, place.mask};
+    lowered.participants = {ir::Scope::Block, place.mask};
     if (cx.literal(parts.rest) == 1) return lower_block(cx, role.body);
     cx.emit(ir::If{parts.rest, lower_branch(cx, role.body, parts.rest, true)});
   });

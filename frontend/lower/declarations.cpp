@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "frontend/lower/expressions.h"
-#include "frontend/lower/fragments.h"
-#include "frontend/lower/scalars.h"
+#include "frontend/lower/memory/tiles.h"
+#include "frontend/lower/mma/fragments.h"
+#include "frontend/lower/scalar/expressions.h"
+#include "frontend/lower/scalar/scalars.h"
 #include "frontend/lower/statements.h"
-#include "frontend/lower/tiles.h"
 #include "ir/print.h"
 #include "ir/walk.h"
 
@@ -50,8 +50,8 @@ void fill(Context& cx, ir::BufferId buffer, const ast::Expr& initial) {
   }
   if (cx.place.loops > 0) cx.order(ir::Scope::Block, ir::Origin::Added);
   const Agreement agreement = known_or(cx.facts.agreements, &initial, {});
-  const ir::StmtId id =
-      cx.emit(ir::Fill{view, value, cx.team(std::min(agreement.control, agreement.operands))});
+  const ir::StmtId id = cx.emit(
+      ir::Fill{view, value, cx.participants(std::min(agreement.control, agreement.operands))});
   cx.transfers.push_back({&initial, id, id});
   cx.order(ir::Scope::Block, ir::Origin::Implicit);
 }

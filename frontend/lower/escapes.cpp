@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "frontend/lower/expressions.h"
+#include "frontend/lower/scalar/expressions.h"
 #include "frontend/lower/statements.h"
 #include "frontend/syntax/cursor.h"
 
@@ -16,12 +16,12 @@ using ir::Scope;
 constexpr int kMinRequestedRegisters = 24;
 constexpr int kMaxRequestedRegisters = 256;
 
-ir::Team barrier_team(Context& cx, Level level) {
+ir::Participants barrier_participants(Context& cx, Level level) {
   const bool cooperative = cx.launch->launch.cooperative;
   switch (level) {
     case Level::Thread:
-    case Level::Warp: return cx.team(Scope::Warp);
-    case Level::Warpgroup: return cx.team(Scope::Warpgroup);
+    case Level::Warp: return cx.participants(Scope::Warp);
+    case Level::Warpgroup: return cx.participants(Scope::Warpgroup);
     case Level::Block:
       return {cooperative && cx.place.level == Level::Block ? Scope::Grid : Scope::Block};
     case Level::Cluster:
@@ -131,7 +131,7 @@ void lower(Context& cx, const ast::Sync& sync) {
     case ast::SyncKind::Barrier:
       cx.need_launch("a barrier");
       cx.hazard(Hazard::BarrierLevel, sync.level < Level::Block || sync.level == Level::Warpgroup);
-      cx.emit(ir::Barrier{barrier_team(cx, sync.level)});
+      cx.emit(ir::Barrier{barrier_participants(cx, sync.level)});
       return;
     case ast::SyncKind::Local:
     case ast::SyncKind::Fence:
@@ -168,7 +168,7 @@ void set_registers(Context& cx, int64_t count, bool increase) {
             fmt::format("a thread cannot have {} registers", count),
             "the count is a multiple of 8 from 24 to 256");
   }
-  if (cx.team(Scope::Warpgroup).mask) {
+  if (cx.participants(Scope::Warpgroup).mask) {
     cx.report(codes::kPartialUnit, cx.place.location,
               fmt::format("only {} threads make this request for registers, not whole warpgroups",
                           cx.place.threads.count()),

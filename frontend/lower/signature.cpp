@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "frontend/lower/expressions.h"
-#include "frontend/lower/scalars.h"
+#include "frontend/lower/memory/tiles.h"
+#include "frontend/lower/scalar/expressions.h"
+#include "frontend/lower/scalar/scalars.h"
 #include "frontend/lower/statements.h"
-#include "frontend/lower/tiles.h"
 #include "ir/print.h"
 
 namespace croq::frontend {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "frontend/lower/expressions.h"
-#include "frontend/lower/fragments.h"
+#include "frontend/lower/mma/fragments.h"
+#include "frontend/lower/scalar/expressions.h"
 
 namespace croq::frontend {
 namespace {

@@ -18,17 +18,18 @@ const ir::Barrier* unwritten_barrier(const Context& cx, ir::StmtId id) {
 bool confine(Context& cx, const FinishedLaunch& finished, ir::StmtId id) {
   auto& barrier = std::get<ir::Barrier>(cx.kernel.stmts[id].op);
   const Dependences& dependences = finished.dependences;
-  ir::Team& team = barrier.team;
+  ir::Participants& participants = barrier.participants;
   // Threads that have left the launch count as arrived at a barrier of the whole block or cluster.
-  if (team.scope == Scope::Cluster) {
-    if (dependences.reach(id, !team.mask) == Scope::Cluster) return true;
-    team.scope = Scope::Block;
+  if (participants.scope == Scope::Cluster) {
+    if (dependences.reach(id, !participants.mask) == Scope::Cluster) return true;
+    participants.scope = Scope::Block;
   }
-  if (team.scope == Scope::Block && !team.mask && dependences.reach(id, true) >= Scope::Block) {
+  if (participants.scope == Scope::Block && !participants.mask &&
+      dependences.reach(id, true) >= Scope::Block) {
     return finished.threads.count() > 1;
   }
-  team.scope = std::min(team.scope, dependences.reach(id));
-  return split_by_unit(dependences.threads_at(id), team.scope).size() <
+  participants.scope = std::min(participants.scope, dependences.reach(id));
+  return split_by_unit(dependences.threads_at(id), participants.scope).size() <
          dependences.threads_at(id).count();
 }
 
@@ -56,7 +57,7 @@ class Tidier {
     merge_neighbours(region);
     const auto is_idle = [&](ir::StmtId id) {
       const ir::Barrier* barrier = unwritten_barrier(cx_, id);
-      return barrier != nullptr && barrier->team.scope <= Scope::Block;
+      return barrier != nullptr && barrier->participants.scope <= Scope::Block;
     };
     while (last && !region.empty() && is_idle(region.back())) region.pop_back();
     for (size_t nth = 0; nth < region.size(); ++nth) {
@@ -76,7 +77,7 @@ class Tidier {
   bool only_other_roles_follow(const ir::Region& region, size_t nth) {
     const auto threads = [&](ir::StmtId id) {
       const auto* role = std::get_if<ir::Role>(&cx_.kernel[id].op);
-      return role != nullptr ? cx_.know.threads_where(role->team.mask) : ThreadSet().set();
+      return role != nullptr ? cx_.know.threads_where(role->participants.mask) : ThreadSet().set();
     };
     const ThreadSet own = threads(region[nth]);
     return std::all_of(region.begin() + nth + 1, region.end(),
@@ -88,11 +89,13 @@ class Tidier {
     const auto* wide = std::get_if<ir::Barrier>(&cx_.kernel[outer].op);
     const ir::Barrier* narrow = unwritten_barrier(cx_, inner);
     if (wide == nullptr || narrow == nullptr) return false;
-    if (wide->team.scope >= narrow->team.scope)
-      return wide->origin <= narrow->origin || wide->team.scope > narrow->team.scope;
-    return narrow->team.scope <= Scope::Block && finished_.dependences.knows(inner) &&
+    if (wide->participants.scope >= narrow->participants.scope)
+      return wide->origin <= narrow->origin ||
+             wide->participants.scope > narrow->participants.scope;
+    return narrow->participants.scope <= Scope::Block && finished_.dependences.knows(inner) &&
            wide->origin <= narrow->origin &&
-           split_by_unit(finished_.dependences.threads_at(inner), wide->team.scope).size() == 1;
+           split_by_unit(finished_.dependences.threads_at(inner), wide->participants.scope)
+                   .size() == 1;
   }
 
   void merge_neighbours(ir::Region& region) const {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "frontend/lower/scalars.h"
+#include "frontend/lower/scalar/scalars.h"
 #include "frontend/passes/passes.h"
 #include "ir/walk.h"
 
@@ -82,7 +82,7 @@ bool touch_memory_elsewhere(const Context& cx, const FinishedLaunch& finished, i
 void narrow(Context& cx, FinishedLaunch& finished, ir::StmtId id) {
   ir::Role role = std::get<ir::Role>(cx.kernel[id].op);
   const Location location = cx.kernel[id].location;
-  const ThreadSet threads = finished.threads & cx.know.threads_where(role.team.mask);
+  const ThreadSet threads = finished.threads & cx.know.threads_where(role.participants.mask);
   // A request for registers is made by the whole warpgroup, ahead of the rest.
   const auto last_request =
       std::find_if(role.body.rbegin(), role.body.rend(),
@@ -107,7 +107,8 @@ void narrow(Context& cx, FinishedLaunch& finished, ir::StmtId id) {
   role.body.resize(role.body.size() - rest.size());
   role.body.push_back(cx.kernel.stmts.add({ir::If{issuer, rest}, location}));
   if (rejoins)
-    role.body.push_back(cx.kernel.stmts.add({ir::Barrier{role.team, ir::Origin::Added}, location}));
+    role.body.push_back(
+        cx.kernel.stmts.add({ir::Barrier{role.participants, ir::Origin::Added}, location}));
   cx.kernel.stmts[id].op = std::move(role);
 }
 

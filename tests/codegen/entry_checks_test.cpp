@@ -122,7 +122,7 @@ TEST_F(OneRoute, GivesEveryCommandTheInferredChecks) {
 
 TEST_F(OneRoute, WritesNothingWhenTimeRunsOutBeforeTheChecksAreKnown) {
   const Loaded loaded(read_file(path_, driver::kMaxSourceBytes));
-  const driver::Options options{.deadline = std::chrono::steady_clock::now()};
+  const driver::Options options{.cancellation = {.deadline = std::chrono::steady_clock::now()}};
   EXPECT_THROW(
       driver::CodeGenerator(loaded.file, options).optimised(*loaded.program.entries.front().kernel),
       driver::ChecksUnfinished);

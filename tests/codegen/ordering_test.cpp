@@ -131,7 +131,7 @@ int barriers_after_wait_on(const std::string& slot) {
   return occurrences(source, "cq::sync_warps");
 }
 
-TEST(Ordering, AWaitStandsInForABarrierOnlyIfTheWholeTeamMakesItAlike) {
+TEST(Ordering, AWaitStandsInForABarrierOnlyIfAllParticipantsMakeItAlike) {
   EXPECT_EQ(barriers_after_wait_on("0"), 0);
   EXPECT_EQ(barriers_after_wait_on("w"), 1);
 }

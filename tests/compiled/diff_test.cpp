@@ -17,14 +17,15 @@ TEST_F(Diff, PacksSeveralShapesWithoutAToolkit) {
   const Outcome packed = invoke({"diff", source_path("corpus/kernels/transpose.co"), "--pack",
                                  folder / "pack", "--compile-later"});
   EXPECT_EQ(packed.status, 0) << packed.err;
-  const difftest::Subject subject = difftest::read_pack(folder / "pack").at(0).subjects.at(0);
-  EXPECT_TRUE(subject.rule.exact());
+  const difftest::CompiledKernel compiled =
+      difftest::read_pack(folder / "pack").at(0).compiled_kernels.at(0);
+  EXPECT_TRUE(compiled.rule.exact());
   const auto is_ragged = [](const difftest::Case& work) {
     return work.scenario.shape.at("N") % 32 != 0;
   };
-  EXPECT_TRUE(std::ranges::any_of(subject.cases, is_ragged));
-  EXPECT_FALSE(std::ranges::all_of(subject.cases, is_ragged));
-  for (const difftest::Case& work : subject.cases) EXPECT_EQ(work.outputs.at(0).values, "");
+  EXPECT_TRUE(std::ranges::any_of(compiled.cases, is_ragged));
+  EXPECT_FALSE(std::ranges::all_of(compiled.cases, is_ragged));
+  for (const difftest::Case& work : compiled.cases) EXPECT_EQ(work.outputs.at(0).values, "");
 }
 
 TEST_F(Diff, LeavesOutAKernelThatTheInterpreterFaults) {
@@ -37,7 +38,7 @@ TEST_F(Diff, LeavesOutAKernelThatTheInterpreterFaults) {
 TEST_F(Diff, SamplesALargeShape) {
   invoke({"diff", kernel, "--shape", "N=1048576", "--sample", "--pack", folder / "pack",
           "--compile-later"});
-  const auto cases = difftest::read_pack(folder / "pack").at(0).subjects.at(0).cases;
+  const auto cases = difftest::read_pack(folder / "pack").at(0).compiled_kernels.at(0).cases;
   EXPECT_FALSE(cases.front().outputs.at(0).sampled);
   EXPECT_EQ(cases.back().outputs.at(0).sample.size(), 64);
   EXPECT_EQ(cases.back().outputs.at(0).sample.back(), 1048575);
@@ -46,7 +47,8 @@ TEST_F(Diff, SamplesALargeShape) {
 TEST_F(Diff, DrawsValidSparseMetadata) {
   invoke({"diff", source_path("corpus/legacy/sparse.co"), "--shape", "M=64,N=64,K=64", "--pack",
           folder / "pack", "--compile-later"});
-  const auto inputs = difftest::read_pack(folder / "pack").at(0).subjects.at(0).cases.at(0).inputs;
+  const auto inputs =
+      difftest::read_pack(folder / "pack").at(0).compiled_kernels.at(0).cases.at(0).inputs;
   const auto metadata =
       std::ranges::find(inputs, difftest::Input::Kind::Stored, &difftest::Input::kind);
   ASSERT_NE(metadata, inputs.end());

@@ -70,7 +70,7 @@ TEST_F(Tune, PacksOnlyWhatVerifiesAndReadsResultsBack) {
   EXPECT_THAT(invoke(search + Words{"--pack", pack}).out, HasSubstr("Packed 3 candidates"));
   const std::vector<difftest::Unit> units = difftest::read_pack(pack);
   ASSERT_EQ(units.size(), 3);
-  EXPECT_TRUE(units[0].subjects.at(0).cases.back().timed);
+  EXPECT_TRUE(units[0].compiled_kernels.at(0).cases.back().timed);
   using enum difftest::Ending;
   const std::vector<difftest::Measurement> results = {{units[0].tag, Agrees, "", 2, "a card"},
                                                       {units[1].tag, Hung, "it hung", 0, "a card"},

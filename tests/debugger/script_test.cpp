@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "debugger/core/checkpoints.h"
+#include "debugger/execution/checkpoints.h"
 #include "driver/run/npy.h"
 #include "tests/debugger/kernels.h"
 

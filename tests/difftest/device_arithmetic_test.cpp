@@ -27,7 +27,7 @@ __co__ void mm(global f16 [16, 16] a, global f16 [8, 16] b, global f32 [16, 8] c
       frontend::compile(sources, sources.add(unit.path, unit.text), unit.language).module;
   const ir::Kernel& kernel = module.kernels.at(0);
   const Stimulus stimulus = make_stimulus(kernel, {}, interp::make_arguments(kernel, {}, {}));
-  unit.subjects.push_back(
+  unit.compiled_kernels.push_back(
       {.kernel = "mm",
        .cases = {
            interpret(kernel, stimulus, {.target = unit.language.target}, false).work.value()}});
@@ -35,7 +35,7 @@ __co__ void mm(global f16 [16, 16] a, global f16 [8, 16] b, global f32 [16, 8] c
 }
 
 std::vector<uint64_t> expected_of(const Unit& unit) {
-  return unit.subjects.at(0).cases.at(0).outputs.at(0).hashes;
+  return unit.compiled_kernels.at(0).cases.at(0).outputs.at(0).hashes;
 }
 
 TEST(DeviceArithmetic, ReplacesThatOfTheTarget) {
@@ -46,7 +46,7 @@ TEST(DeviceArithmetic, ReplacesThatOfTheTarget) {
   expect_arithmetic_of("NVIDIA H200 (sm_90)", unit);
   EXPECT_NE(expected_of(unit), ampere);
   EXPECT_EQ(expected_of(unit), expected_of(unit_for("sm_90")));
-  EXPECT_EQ(unit.subjects[0].unknown_arithmetic, "");
+  EXPECT_EQ(unit.compiled_kernels[0].unknown_arithmetic, "");
 }
 
 TEST(DeviceArithmetic, ThatIsUnknownMakesAMismatchIncomplete) {

@@ -26,13 +26,13 @@ inline Unit fixture_unit(const std::string& name, Rule rule = {}) {
   const ir::Module module =
       frontend::compile(sources, sources.add(unit.path, unit.text), {}).module;
   const ir::Kernel& kernel = module.kernels.at(0);
-  Subject& subject =
-      unit.subjects.emplace_back(Subject{.kernel = name, .line = 1, .rule = std::move(rule)});
+  CompiledKernel& compiled = unit.compiled_kernels.emplace_back(
+      CompiledKernel{.kernel = name, .line = 1, .rule = std::move(rule)});
   for (const int64_t columns : {9, 100}) {
     const Scenario scenario{.shape = {{"M", 4}, {"N", columns}}, .seed = 3};
     const Stimulus stimulus =
         make_stimulus(kernel, scenario, interp::make_arguments(kernel, scenario, {}));
-    subject.cases.push_back(interpret(kernel, stimulus, {}, !subject.rule.exact()).work.value());
+    compiled.cases.push_back(interpret(kernel, stimulus, {}, !compiled.rule.exact()).work.value());
   }
   return unit;
 }

@@ -36,7 +36,7 @@ TEST(Pack, KeepsEveryFieldAndAnyBytes) {
 }
 
 TEST(Pack, HoldsSeedsAndHashesInPlaceOfTensors) {
-  const Case work = fixture_unit("right").subjects[0].cases[1];
+  const Case work = fixture_unit("right").compiled_kernels[0].cases[1];
   EXPECT_EQ(work.inputs[0].kind, Input::Kind::Seeded);
   EXPECT_EQ(work.inputs[0].bytes, "");
   EXPECT_EQ(work.outputs[0].values, "");
@@ -65,18 +65,18 @@ TEST(Pack, IsRefusedWhenAnyFileIsChangedCutOrMissing) {
 
 TEST(Pack, IsRefusedWhenItsSizesOrIndicesDoNotFit) {
   const Unit intact = fixture_unit("right");
-  const std::vector<void (*)(Subject&)> faults = {
-      [](Subject& subject) { subject.library = 1; },
-      [](Subject& subject) { subject.cases[0].inputs[0].shape[0] = -1; },
-      [](Subject& subject) { subject.cases[0].inputs[0].shape = {INT64_MAX, 4}; },
-      [](Subject& subject) { subject.cases[0].inputs[0].shape.resize(9, 1); },
-      [](Subject& subject) { subject.cases[0].outputs[0].parameter = 1; },
-      [](Subject& subject) { subject.cases[1].outputs[0].hashes.pop_back(); },
-      [](Subject& subject) { subject.cases[1].outputs[0].hashes.clear(); },
-      [](Subject& subject) { subject.cases[1].outputs[0].sampled = true; }};
+  const std::vector<void (*)(CompiledKernel&)> faults = {
+      [](CompiledKernel& compiled) { compiled.library = 1; },
+      [](CompiledKernel& compiled) { compiled.cases[0].inputs[0].shape[0] = -1; },
+      [](CompiledKernel& compiled) { compiled.cases[0].inputs[0].shape = {INT64_MAX, 4}; },
+      [](CompiledKernel& compiled) { compiled.cases[0].inputs[0].shape.resize(9, 1); },
+      [](CompiledKernel& compiled) { compiled.cases[0].outputs[0].parameter = 1; },
+      [](CompiledKernel& compiled) { compiled.cases[1].outputs[0].hashes.pop_back(); },
+      [](CompiledKernel& compiled) { compiled.cases[1].outputs[0].hashes.clear(); },
+      [](CompiledKernel& compiled) { compiled.cases[1].outputs[0].sampled = true; }};
   for (const auto fault : faults) {
     Unit unit = intact;
-    fault(unit.subjects[0]);
+    fault(unit.compiled_kernels[0]);
     EXPECT_THAT([&] { decode_unit(encode(unit)); },
                 ThrowsMessage<UsageError>(HasSubstr("not valid")));
   }

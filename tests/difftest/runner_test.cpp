@@ -78,7 +78,7 @@ TEST(Runner, GoesOnAfterAHangOrACrash) {
   for (const char* name : {"hangs", "right", "crashes", "right", "exits", "refuses", "right"}) {
     units.push_back(fixture_unit(name));
   }
-  units[0].subjects[0].cases[0].timed = true;
+  units[0].compiled_kernels[0].cases[0].timed = true;
   std::vector<Ending> endings;
   for (const UnitResults& results : run_units(units, {.launch_seconds = 2})) {
     endings.push_back(results[0][0].ending);
@@ -91,14 +91,15 @@ TEST(Runner, GoesOnAfterAHangOrACrash) {
 
 TEST(Runner, RefusesAnotherSignatureOrAnUnloadableLibrary) {
   Unit unit = fixture_unit("right");
-  unit.subjects[0].signature = "void (s32 n)";
+  unit.compiled_kernels[0].signature = "void (s32 n)";
   EXPECT_THAT(report_of(unit), HasSubstr("but the kernel is `void (s32 n)`"));
   unit.libraries[0].bytes = "not a library";
   EXPECT_THAT(report_of(unit), AllOf(HasSubstr("cannot be loaded"), HasSubstr("[unsupported]")));
 }
 
 TEST(Runner, NeverPassesWhatItHadNoTimeFor) {
-  EXPECT_THAT(report_of(fixture_unit("right"), {.deadline = std::chrono::steady_clock::now()}),
+  EXPECT_THAT(report_of(fixture_unit("right"),
+                        {.cancellation = {.deadline = std::chrono::steady_clock::now()}}),
               AllOf(HasSubstr("[limit-reached]"), Not(HasSubstr("agrees"))));
 }
 
@@ -122,7 +123,7 @@ TEST(CroqGpu, WritesTheTimesOfTaggedUnits) {
   for (const char* name : {"right", "slow", "wrong"}) {
     units.push_back(fixture_unit(name));
     units.back().tag = name;
-    units.back().subjects[0].cases.back().timed = true;
+    units.back().compiled_kernels[0].cases.back().timed = true;
   }
   const TemporaryDirectory pack;
   write_pack(pack.path(), units);

@@ -9,7 +9,7 @@
 #include "debugger/terminal/terminal.h"
 #include "difftest/encoding.h"
 #include "difftest/explain.h"
-#include "driver/debug/subject.h"
+#include "driver/debug/debuggee.h"
 #include "driver/run/npy.h"
 #include "driver/verify/verify.h"
 #include "ir/print.h"
@@ -53,9 +53,10 @@ void render_all(const FileReport& report) {
 void run_briefly(const ir::Kernel& kernel, FileReport& report) {
   Scenario scenario;
   for (const ir::VariableId id : kernel.dimensions) scenario.shape[kernel[id].name] = kDimension;
-  const interp::RunOptions options{.step_limit = kSteps,
-                                   .memory_limit = kMemoryBytes,
-                                   .deadline = std::chrono::steady_clock::now() + kTimeToRun};
+  const interp::RunOptions options{
+      .step_limit = kSteps,
+      .memory_limit = kMemoryBytes,
+      .cancellation = {.deadline = std::chrono::steady_clock::now() + kTimeToRun}};
   for (Finding& finding : interp::run(kernel, scenario, options).findings)
     report.findings.push_back(std::move(finding));
 }
@@ -77,7 +78,8 @@ bool read_source(std::string_view text) {
     }
     driver::verify_kernel(
         file, *kernel,
-        {.deadline = std::chrono::steady_clock::now() + kTimeToRun, .step_limit = kSteps});
+        {.cancellation = {.deadline = std::chrono::steady_clock::now() + kTimeToRun},
+         .step_limit = kSteps});
   }
   render_all(file.report);
   return !file.valid_kernels().empty();
@@ -106,8 +108,8 @@ bool read_pack(std::string_view bytes) {
   }
   const difftest::Unit unit = difftest::decode_unit(bytes);
   difftest::UnitResults results;
-  for (const difftest::Subject& subject : unit.subjects)
-    results.emplace_back(subject.cases.size(),
+  for (const difftest::CompiledKernel& compiled : unit.compiled_kernels)
+    results.emplace_back(compiled.cases.size(),
                          difftest::CaseResult{.ending = difftest::Ending::Agrees});
   render_all(difftest::report_on(unit, results));
   difftest::summarise(unit, results);
@@ -115,25 +117,25 @@ bool read_pack(std::string_view bytes) {
 }
 
 /// One of the debugger's test kernels. It writes no files.
-std::shared_ptr<const debugger::Subject> subject_for(std::string_view input) {
+std::shared_ptr<const debugger::Debuggee> debuggee_for(std::string_view input) {
   const auto load = [](const std::string& name) {
     const auto file = std::make_shared<driver::LoadedFile>(
         driver::load_file(CROQ_SOURCE_DIR "/tests/debugger/kernels/" + name, {}));
-    auto owner = driver::make_subject(file, *file->valid_kernels().at(0), {.step_limit = kSteps},
-                                      interp::Arithmetic::Fast);
-    auto subject = std::make_shared<debugger::Subject>(*owner);
-    subject->save = [owner](const std::string&, const interp::Tensor& tensor) {
+    auto owner = driver::make_debuggee(file, *file->valid_kernels().at(0), {.step_limit = kSteps},
+                                       interp::Arithmetic::Fast);
+    auto debuggee = std::make_shared<debugger::Debuggee>(*owner);
+    debuggee->save = [owner](const std::string&, const interp::Tensor& tensor) {
       driver::to_npy(tensor);
       throw UsageError("not saved");
     };
-    return subject;
+    return debuggee;
   };
-  static const std::array subjects = {load("scalar.co"), load("ring.co")};
-  return subjects[input.find("ring") == std::string_view::npos ? 0 : 1];
+  static const std::array debuggees = {load("scalar.co"), load("ring.co")};
+  return debuggees[input.find("ring") == std::string_view::npos ? 0 : 1];
 }
 
 bool read_commands(std::string_view script) {
-  debugger::Session session(*subject_for(script));
+  debugger::Session session(*debuggee_for(script));
   std::istringstream in{std::string(script)};
   std::ostringstream out;
   debugger::run_terminal(session, {}, in, out);
@@ -148,8 +150,8 @@ bool read_dap(std::string_view input) {
   std::istringstream in(input.starts_with("Content") ? std::string(input) : wire);
   std::ostringstream out;
   const std::filesystem::path folder = std::filesystem::current_path();
-  debugger::dap::serve([&](const auto&) { return debugger::dap::Debuggee{subject_for(input)}; }, in,
-                       out);
+  debugger::dap::serve(
+      [&](const auto&) { return debugger::dap::LaunchTarget{debuggee_for(input)}; }, in, out);
   std::filesystem::current_path(folder);
   return out.str().find(R"("success":false)") == std::string::npos;
 }

@@ -99,7 +99,7 @@ class Oracle {
     for (int thread = operation.first; thread < operation.end; ++thread)
       clocks_[thread][thread] = time_;
     const Kind kind = operation.kind;
-    if (kind == Kind::BlockBarrier || kind == Kind::TeamBarrier)
+    if (kind == Kind::BlockBarrier || kind == Kind::ParticipantBarrier)
       meet(operation.first, operation.end);
     for (int first = operation.first; kind == Kind::WarpBarrier && first < operation.end;
          first += 32) {

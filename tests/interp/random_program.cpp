@@ -30,7 +30,7 @@ class KernelMaker {
     for (const Operation& operation : program.operations) {
       ++line_;
       launch_.body.push_back(
-          add(ir::Role{mask(operation), team(operation), true, lower(operation)}));
+          add(ir::Role{mask(operation), participants(operation), true, lower(operation)}));
     }
     for (const auto& [position, future] : futures_) {
       launch_.body.push_back(add(ir::WaitFuture{{future, number(0)}}));
@@ -52,7 +52,9 @@ class KernelMaker {
         Op::And, build_.binary(Op::GreaterEqual, build_.thread_id(), number(operation.first)),
         build_.binary(Op::Less, build_.thread_id(), number(operation.end)));
   }
-  ir::Team team(const Operation& operation) { return {ir::Scope::Block, mask(operation)}; }
+  ir::Participants participants(const Operation& operation) {
+    return {ir::Scope::Block, mask(operation)};
+  }
 
   ir::ViewId whole(ir::BufferId buffer) { return kernel_.views.add(build_.whole(buffer)); }
   ir::ViewId tile(ir::BufferId buffer, const Operation& operation) {
@@ -80,7 +82,7 @@ class KernelMaker {
     const ir::ExprId one = build_.real(1, ir::Type::F32);
     ir::Copy copy{.source = tile(global_, operation),
                   .destination = tile(shared_, operation),
-                  .team = team(operation)};
+                  .participants = participants(operation)};
     switch (operation.kind) {
       case Kind::Load:
         return {add(ir::Assign{loaded_, build_.load(memory, indices(operation), {})})};
@@ -89,7 +91,7 @@ class KernelMaker {
         return {add(ir::Atomic{ir::AtomicOp::Add, memory, indices(operation), one})};
       case Kind::BlockBarrier: return {add(ir::Barrier{})};
       case Kind::WarpBarrier: return {add(ir::Barrier{{ir::Scope::Warp}})};
-      case Kind::TeamBarrier: return {add(ir::Barrier{team(operation)})};
+      case Kind::ParticipantBarrier: return {add(ir::Barrier{participants(operation)})};
       case Kind::Copy: return {add(copy)};
       case Kind::AsyncCopy:
         copy.future = {futures_[line_ - 1] = kernel_.futures.add({.name = "f"}), number(0)};
@@ -97,7 +99,7 @@ class KernelMaker {
       case Kind::WaitCopy: return {add(ir::WaitFuture{{futures_[operation.awaited], number(0)}})};
       case Kind::TmaLoad:
         copy.engine = ir::Engine::Tma;
-        copy.team = {ir::Scope::Thread};
+        copy.participants = {ir::Scope::Thread};
         copy.event = new_event(1);
         return {add(copy), add(ir::Arrive{*copy.event})};
       case Kind::Arrive: return {add(ir::Arrive{new_event(operation.end - operation.first)})};
@@ -107,7 +109,7 @@ class KernelMaker {
         return {add(ir::Mma{.accumulator = whole(sums_),
                             .a = copy.destination,
                             .b = copy.destination,
-                            .team = {ir::Scope::Warpgroup}})};
+                            .participants = {ir::Scope::Warpgroup}})};
       case Kind::WaitMma: return {add(ir::WaitMma{})};
     }
     return {};

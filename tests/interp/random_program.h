@@ -21,8 +21,8 @@ enum class Kind {
   BlockBarrier,
   WarpBarrier,
   /// Of the threads from `first` to `end - 1`.
-  TeamBarrier,
-  /// From the global buffer to the shared one, by the team.
+  ParticipantBarrier,
+  /// From the global buffer to the shared one, by the participant set.
   Copy,
   AsyncCopy,
   WaitCopy,

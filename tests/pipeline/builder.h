@@ -23,7 +23,7 @@ struct Layout {
 
 /// What holds where the next statement goes.
 struct Place {
-  enum class Team {
+  enum class Participants {
     /// Threads may have taken different branches.
     None,
     /// All threads of the block are here, but only their data says so.
@@ -32,8 +32,9 @@ struct Place {
     Block,
   };
 
-  Team team = Team::Block;
-  /// `$SIZE`: the team's threads. `$T` numbers them from 0, and `$MEET` is their barrier.
+  Participants participants = Participants::Block;
+  /// `$SIZE`: the participant set's threads. `$T` numbers them from 0, and `$MEET` is their
+  /// barrier.
   int size = 0;
   /// The threads of the largest unit that the launch names: 1, 32 or 128.
   int unit = 1;

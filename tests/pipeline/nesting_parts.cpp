@@ -31,14 +31,14 @@ void data_branch(Builder& k) {
   k.base = k.base + with_all(k.named("gate"), 1);
   k.write(k.pick({"if (gate$ID.at(b) != 0) {", "if (gate$ID.at(b) > 0) {"}));
   Place inner = k.place;
-  inner.team = std::min(inner.team, Place::Team::ByData);
+  inner.participants = std::min(inner.participants, Place::Participants::ByData);
   write_inside(k, inner);
 }
 
 void divergent_branch(Builder& k) {
   k.write(k.pick({"if ($T % 4 != 1) {", "if ($T % 4 == 0 || $T > 20) {"}));
   Place inner = k.place;
-  inner.team = Place::Team::None;
+  inner.participants = Place::Participants::None;
   write_inside(k, inner);
 }
 
@@ -49,7 +49,7 @@ void repetition(Builder& k) {
   write_inside(k, inner);
 }
 
-/// Two teams of whole warps work side by side, each with a named barrier of its own.
+/// Two participant sets of whole warps work side by side, each with a named barrier of its own.
 void roles(Builder& k) {
   const int width = k.layout.width;
   const int cut = 32 * k.between(1, width / 32 - 1);
@@ -57,7 +57,7 @@ void roles(Builder& k) {
   const int first_barrier = k.between(1, 3) * 2;
   for (int side = 0, sides = k.between(1, 2); side < sides; ++side) {
     Place inner = k.place;
-    inner.team = Place::Team::Role;
+    inner.participants = Place::Participants::Role;
     inner.size = k.set("SIZE", side == 0 ? cut : width - cut);
     k.set("T", side == 0 ? "t" : fmt::format("(t - {})", cut));
     k.set("MEET", fmt::format("__bar_sync({}, $SIZE);", first_barrier + side));

@@ -10,7 +10,8 @@ namespace croq::pipeline {
 /// A piece of a thread's work. It may read `b`, its row, and `t`, its thread in the block, and it
 /// folds whatever it computes into `v`, which reaches the caller. Every name that it declares ends
 /// in `$ID`. It is right in any place that `fits`, and gives the same values under every schedule.
-/// Under `Team::None` the team's first and last threads are present, and every fourth.
+/// Under `Participants::None` the participant set's first and last threads are present, and every
+/// fourth.
 struct Part {
   std::string name;
   bool (*fits)(const Builder&);
@@ -34,10 +35,12 @@ Parts nesting_parts();
 void write_parts(Builder& k, int count);
 
 inline bool anywhere(const Builder&) { return true; }
-inline bool can_meet(const Builder& k) { return k.place.team != Place::Team::None; }
+inline bool can_meet(const Builder& k) { return k.place.participants != Place::Participants::None; }
 /// Tile operations order themselves only where the frontend can see who takes part.
-inline bool can_copy(const Builder& k) { return k.place.team >= Place::Team::Role; }
-inline bool whole_block(const Builder& k) { return k.place.team == Place::Team::Block; }
+inline bool can_copy(const Builder& k) { return k.place.participants >= Place::Participants::Role; }
+inline bool whole_block(const Builder& k) {
+  return k.place.participants == Place::Participants::Block;
+}
 inline bool has_two_roles(const Builder& k) { return whole_block(k) && k.layout.width > 32; }
 
 /// Keeps the next pass from writing the part's shared buffers while this one reads them.

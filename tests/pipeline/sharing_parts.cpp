@@ -26,7 +26,8 @@ void exchange(Builder& k) {
   k.set("PEER", in_warp ? k.pick({"($T ^ 1)", "$T / 32 * 32 + 31 - $T % 32"})
                         : k.pick({"$SIZE - 1 - $T", "($T + 1) % $SIZE", "($T + 37) % $SIZE"}));
   k.set("SYNC", in_warp ? k.pick({"sync.barrier : group;", "$MEET"}) : "$MEET");
-  if (in_warp && k.place.team != Place::Team::Role && k.layout.width % 128 == 0 && k.one_in(2))
+  if (in_warp && k.place.participants != Place::Participants::Role && k.layout.width % 128 == 0 &&
+      k.one_in(2))
     k.set("SYNC", "sync.barrier : group-4;");
   const bool loops = k.one_in(3);
   if (loops) k.write("foreach swap$ID in [2] {");
@@ -113,7 +114,7 @@ void roles_in_turn(Builder& k) {
   }
 }
 
-/// Every thread of the team makes as many trips as the others.
+/// Every thread of the participant set makes as many trips as the others.
 void barriers_in_a_loop(Builder& k) {
   k.set("TRIPS", k.pick({"$STEPS % 3 + 1", "b % 3 + 1"}));
   if (k.plants({"trip counts differ", {Barrier, Deadlock}}))

@@ -56,13 +56,13 @@ std::vector<Scenario> shapes_for(const Analysis& analysis, uint64_t seed) {
   std::mt19937_64 random(seed);
   for (int nth = 0; nth < kRandomShapes; ++nth) {
     Scenario scenario = *typical;
-    for (const Input& input : analysis.subject().inputs) {
+    for (const Input& input : analysis.symbolic().inputs) {
       if (!input.is_dimension) continue;
       const auto tile = static_cast<int64_t>(input.tile);
       const auto ragged = static_cast<int64_t>(nth % 2 == 0 ? 0 : random() % tile);
       scenario.shape[input.symbol->name] = tile * static_cast<int64_t>(1 + random() % 7) - ragged;
     }
-    if (analysis.subject().allows(scenario)) shapes.push_back(scenario);
+    if (analysis.symbolic().allows(scenario)) shapes.push_back(scenario);
   }
   for (size_t nth = 0; nth < shapes.size(); ++nth) shapes[nth].seed = seed + nth;
   return shapes;
@@ -78,11 +78,11 @@ struct Tally {
 };
 
 void check(const ir::Kernel& kernel, uint64_t seed, const std::string& what, Tally& tally) {
-  Subject subject(kernel, {});
-  if (!subject.is_satisfiable()) return;
+  SymbolicKernel symbolic(kernel, {});
+  if (!symbolic.is_satisfiable()) return;
   ++tally.compiled;
-  Analysis analysis(subject, {});
-  if (!analysis.doubts_indices()) analysis.prove_concurrency();
+  Analysis analysis(symbolic, {});
+  if (!analysis.indices_are_unproved()) analysis.prove_concurrency();
   const auto proofs = std::ranges::count_if(
       kProperties, [&](Property property) { return !analysis.why_not_proved(property); });
   tally.proofs += proofs;

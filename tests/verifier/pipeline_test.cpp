@@ -82,8 +82,8 @@ TEST_F(PipelineTest, WritesEachQueryWithItsAnswer) {
 }
 
 TEST_F(PipelineTest, ASolverWithNoBudgetProvesNothingThatNeedsIt) {
-  verifier::Subject subject(kernel_, {.task_budget = 0});
-  verifier::Analysis analysis(subject, subject.regularity());
+  verifier::SymbolicKernel symbolic(kernel_, {.task_budget = 0});
+  verifier::Analysis analysis(symbolic, symbolic.regularity());
   analysis.prove_concurrency();
   EXPECT_THAT(analysis.why_not_proved(Property::Race).value_or(""), HasSubstr("ran out of budget"));
 }

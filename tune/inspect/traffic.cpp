@@ -4,7 +4,7 @@
 #include <array>
 #include <set>
 
-#include "interp/step.h"
+#include "interp/probe.h"
 #include "ir/fragment_layout.h"
 #include "ir/query.h"
 #include "ir/walk.h"
@@ -57,11 +57,11 @@ class Counter final : public interp::Observer {
   }
 
   void on_statement(const interp::Step& step) override {
-    if (step.gang.op == nullptr) return;
-    if (launches_.insert(step.gang.op).second) note_launch(step);
+    if (step.resident.op == nullptr) return;
+    if (launches_.insert(step.resident.op).second) note_launch(step);
     const auto* mma = std::get_if<ir::Mma>(&step.kernel()[step.stmt].op);
     const int64_t flops =
-        mma != nullptr ? mma_flops(step, *mma) : flops_[step.stmt.index()] * step.crew.size();
+        mma != nullptr ? mma_flops(step, *mma) : flops_[step.stmt.index()] * step.active.size();
     if (flops > 0) line_of(step.location()).flops += flops;
   }
 
@@ -71,18 +71,19 @@ class Counter final : public interp::Observer {
   }
 
   void on_elements(const interp::Access& access, const interp::Allocation& allocation,
-                   const interp::Crew& crew, const int64_t* elements) override {
+                   const interp::ActiveLanes& active, const int64_t* elements) override {
     const bool shared = allocation.storage == ir::Storage::Shared;
     if (access.launch == 0 || (!shared && allocation.storage != ir::Storage::Global)) return;
-    add_bytes(access, allocation, crew.size());
-    for (int lane = 0; lane < crew.size();) {
-      const int warp = crew[lane] / ir::kWarpSize;
+    add_bytes(access, allocation, active.size());
+    for (int lane = 0; lane < active.size();) {
+      const int warp = active[lane] / ir::kWarpSize;
       WarpOffsets offsets;
       offsets.fill(-1);
-      for (; lane < crew.size() && crew[lane] / ir::kWarpSize == warp; ++lane) {
+      for (; lane < active.size() && active[lane] / ir::kWarpSize == warp; ++lane) {
         if (elements[lane] < 0) continue;
-        offsets[crew[lane] % ir::kWarpSize] = shared ? placement_(allocation.buffer, elements[lane])
-                                                     : elements[lane] * allocation.element_bytes();
+        offsets[active[lane] % ir::kWarpSize] = shared
+                                                    ? placement_(allocation.buffer, elements[lane])
+                                                    : elements[lane] * allocation.element_bytes();
       }
       add_request(line_of(access.location), shared, offsets, allocation.element_bytes());
     }
@@ -96,11 +97,11 @@ class Counter final : public interp::Observer {
 
   void note_launch(const interp::Step& step) {
     const interp::LaunchRecord& record = step.context.launches[step.context.running];
-    LaunchShape shape{step.gang.op, record.grid, record.threads};
-    for (const ir::BufferId id : step.gang.op->buffers) {
+    LaunchShape shape{step.resident.op, record.grid, record.threads};
+    for (const ir::BufferId id : step.resident.op->buffers) {
       if (step.kernel()[id].storage != ir::Storage::Shared) continue;
       shape.shared_bytes +=
-          static_cast<int64_t>(step.gang.allocation(step.block, id).tensor.bytes());
+          static_cast<int64_t>(step.resident.allocation(step.block, id).tensor.bytes());
     }
     profile_.launches.push_back(std::move(shape));
   }

@@ -24,7 +24,7 @@ constexpr int kRoundsBeforeSearch = 3;
 constexpr int kMaxUndecidedSteps = 3;
 
 /// These queries make a case smaller or a condition looser, and no verdict rests on them.
-bool only_refines(std::string_view topic) { return topic == "smallest" || topic == "remedy"; }
+bool only_refines(std::string_view topic) { return topic == "smallest" || topic == "precondition"; }
 
 bool is_product(Term term) { return term.is(Kind::Product); }
 
@@ -163,7 +163,7 @@ void Solver::begin_task() { state_->spent_before_task = state_->spent; }
 bool Solver::exhausted() const {
   const SolverOptions& options = state_->options;
   return state_->spent - state_->spent_before_task >= options.task_budget ||
-         (options.deadline && std::chrono::steady_clock::now() >= *options.deadline);
+         options.cancellation.is_due();
 }
 
 const Solution& Solver::solve(Term facts, Term formula, std::string_view topic) {

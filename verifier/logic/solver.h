@@ -1,11 +1,11 @@
 #pragma once
 
-#include <chrono>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "support/cancellation.h"
 #include "verifier/logic/rewrite.h"
 
 namespace croq::verifier {
@@ -18,7 +18,7 @@ constexpr int64_t kDefaultTaskBudget = 10'000'000;
 struct SolverOptions {
   unsigned check_budget = kDefaultCheckBudget;
   int64_t task_budget = kDefaultTaskBudget;
-  std::optional<std::chrono::steady_clock::time_point> deadline;
+  Cancellation cancellation;
   /// When not empty, each query is written to a file whose path starts with this.
   std::string dump_prefix;
 };

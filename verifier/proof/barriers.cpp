@@ -1,7 +1,7 @@
-// If every thread of a team executes a barrier statement in the same iterations, their n-th
-// barriers are one and the same, so counting them orders accesses. The block's own barrier pairs by
-// count whatever the statement. It needs only the threads of the role around it, but those must
-// then have passed equally many.
+// If every thread of a participant set executes a barrier statement in the same iterations, their
+// n-th barriers are one and the same, so counting them orders accesses. The block's own barrier
+// pairs by count whatever the statement. It needs only the threads of the role around it, but those
+// must then have passed equally many.
 
 #include <algorithm>
 
@@ -11,7 +11,7 @@
 namespace croq::verifier {
 namespace {
 
-/// Meetings times strands. Beyond this the proof would take minutes.
+/// Meetings times thread classes. Beyond this the proof would take minutes.
 constexpr size_t kMaxComparisons = 6000;
 
 /// Whether two points of one statement are in different iterations of an unrolled loop.
@@ -21,15 +21,15 @@ bool are_apart(const Point& a, const Point& b) {
   });
 }
 
-/// Which threads of a team a barrier can do without.
+/// Which threads of a participant set a barrier can do without.
 enum class Excused : uint8_t { Nobody, Leavers, LeaversAndOtherRoles };
 
 class BarrierProof {
  public:
   BarrierProof(const Trace& trace, const LaunchTrace& launch, Ledger& ledger, Channels& channels)
       : trace_(trace), launch_(launch), ledger_(ledger), channels_(channels) {
-    for (const auto& strand : launch.strands) {
-      for (const Meeting& meeting : strand->meetings) {
+    for (const auto& thread_class : launch.thread_classes) {
+      for (const Meeting& meeting : thread_class->meetings) {
         by_statement_[meeting.point->stmt].push_back(&meeting);
       }
     }
@@ -37,10 +37,11 @@ class BarrierProof {
 
   void run() {
     size_t meetings = 0;
-    for (const auto& strand : launch_.strands) meetings += strand->meetings.size();
-    if (meetings * launch_.strands.size() > kMaxComparisons) throw TooComplex();
-    for (const auto& strand : launch_.strands) {
-      for (const Meeting& meeting : strand->meetings) {
+    for (const auto& thread_class : launch_.thread_classes)
+      meetings += thread_class->meetings.size();
+    if (meetings * launch_.thread_classes.size() > kMaxComparisons) throw TooComplex();
+    for (const auto& thread_class : launch_.thread_classes) {
+      for (const Meeting& meeting : thread_class->meetings) {
         Channel* channel = meeting.is_barrier ? enter(meeting) : nullptr;
         if (!ledger_.has_enough(Claim::Pairing)) check(meeting, channel);
       }
@@ -51,14 +52,16 @@ class BarrierProof {
   }
 
  private:
-  bool covers_block(const Team& team) const {
+  bool covers_block(const Participants& participants) const {
     const Wide threads = launch_.threads->range.high;
-    if (team.scope > ir::Scope::Block) return false;
-    if (team.scope < ir::Scope::Block && ir::unit_size(team.scope, 0) < threads) return false;
-    if (team.mask.is_true()) return true;
+    if (participants.scope > ir::Scope::Block) return false;
+    if (participants.scope < ir::Scope::Block && ir::unit_size(participants.scope, 0) < threads)
+      return false;
+    if (participants.mask.is_true()) return true;
     const Term member = trace_.member;
-    return ledger_.oracle().refutes(member < launch_.threads && !team.mask, "team") &&
-           is_fixed(team.mask);
+    return ledger_.oracle().refutes(member < launch_.threads && !participants.mask,
+                                    "participants") &&
+           is_fixed(participants.mask);
   }
 
   /// Whether it is one set of threads for the whole life of a block.
@@ -73,54 +76,59 @@ class BarrierProof {
   Channel* enter(const Meeting& meeting) {
     const std::vector<const Meeting*>& all = by_statement_[meeting.point->stmt];
     const auto same_mask = [&](const Meeting* other) {
-      return other->team.mask == meeting.team.mask;
+      return other->participants.mask == meeting.participants.mask;
     };
-    if (!is_fixed(meeting.team.mask) || !std::all_of(all.begin(), all.end(), same_mask)) {
+    if (!is_fixed(meeting.participants.mask) || !std::all_of(all.begin(), all.end(), same_mask)) {
       channels_.unnumbered = meeting.point;
       return nullptr;
     }
-    const bool whole_block = covers_block(meeting.team);
-    const Team team =
-        whole_block ? Team{ir::Scope::Block, meeting.team.mask.terms().truth(true)} : meeting.team;
+    const bool whole_block = covers_block(meeting.participants);
+    const Participants participants =
+        whole_block ? Participants{ir::Scope::Block, meeting.participants.mask.terms().truth(true)}
+                    : meeting.participants;
     auto found = std::find_if(channels_.all.begin(), channels_.all.end(), [&](const Channel& one) {
-      return one.team.scope == team.scope && one.team.mask == team.mask;
+      return one.participants.scope == participants.scope &&
+             one.participants.mask == participants.mask;
     });
     Channel& channel =
         found != channels_.all.end()
             ? *found
-            : channels_.all.emplace_back(Channel::Kind::Barrier, launch_.strands.size());
-    channel.team = team;
+            : channels_.all.emplace_back(Channel::Kind::Barrier, launch_.thread_classes.size());
+    channel.participants = participants;
     channel.whole_block = whole_block;
-    channel.spans_cluster = team.scope == ir::Scope::Cluster;
-    Party& party = channel.parties[meeting.point->strand->index];
-    party.releases.push_back({meeting.point, meeting.point->when});
-    party.acquires.push_back(party.releases.back());
+    channel.spans_cluster = participants.scope == ir::Scope::Cluster;
+    ChannelCounts& counts_of = channel.class_counts[meeting.point->thread_class->index];
+    counts_of.releases.push_back({meeting.point, meeting.point->when});
+    counts_of.acquires.push_back(counts_of.releases.back());
     return &channel;
   }
 
-  /// That a thread of the team in `strand` misses this execution, and is not excused.
-  Term absence(const Meeting& meeting, const Strand& strand, Excused excused) {
+  /// That a thread of the participant set in `thread_class` misses this execution, and is not
+  /// excused.
+  Term absence(const Meeting& meeting, const ThreadClass& thread_class, Excused excused) {
     Terms& terms = meeting.point->guard.terms();
     const Instance own{meeting.point};
-    const Term twin = terms.twin(strand.thread, 1);
-    const Term thread = strand.threads.size() == 1 ? terms.literal(strand.threads[0]) : twin;
-    Term expected = Substitution(strand.thread, thread)(strand.domain) &&
-                    in_team(trace_, meeting.team, own, thread);
+    const Term twin = terms.twin(thread_class.thread, 1);
+    const Term thread =
+        thread_class.threads.size() == 1 ? terms.literal(thread_class.threads[0]) : twin;
+    Term expected = Substitution(thread_class.thread, thread)(thread_class.domain) &&
+                    participates(trace_, meeting.participants, own, thread);
     if (excused == Excused::LeaversAndOtherRoles)
       expected = expected && Substitution(trace_.member, thread)(meeting.role);
     if (expected.is_false()) return expected;
 
     Instance seen = own;
-    if (meeting.team.scope > ir::Scope::Block) {
+    if (meeting.participants.scope > ir::Scope::Block) {
       for (const Term block : launch_.blocks) {
-        if (meeting.team.scope == ir::Scope::Cluster && block != launch_.rank) continue;
+        if (meeting.participants.scope == ir::Scope::Cluster && block != launch_.rank) continue;
         seen.names.bind(block, terms.twin(block, 1));
       }
       expected = expected && seen(launch_.domain);
     }
     std::vector<Term> conditions{meeting.point->guard, expected};
     for (const Meeting* other : by_statement_[meeting.point->stmt]) {
-      if (other->point->strand != &strand || are_apart(*meeting.point, *other->point)) continue;
+      if (other->point->thread_class != &thread_class || are_apart(*meeting.point, *other->point))
+        continue;
       Term aligned;
       const Instance match = counterpart(seen, *other->point, thread, aligned);
       if (aligned.is_false()) continue;
@@ -128,7 +136,7 @@ class BarrierProof {
           excused != Excused::Nobody ? other->point->guard_if_alive : other->point->guard;
       conditions.push_back(
           !(aligned && match.names.in_range(terms) && match(reached) &&
-            equal(match(other->team.mask), meeting.team.mask) &&
+            equal(match(other->participants.mask), meeting.participants.mask) &&
             pairwise_equal(terms, meeting.operands, match.names(other->operands))));
     }
     return all_of(terms, conditions);
@@ -136,50 +144,54 @@ class BarrierProof {
 
   void check(const Meeting& meeting, Channel* channel) {
     const Instance own{meeting.point};
-    const std::string what = meeting.is_barrier ? "every thread of its team reaches this barrier"
-                                                : "the whole team runs this operation together";
+    const std::string what = meeting.is_barrier ? "every participant reaches this barrier"
+                                                : "all participants run this operation together";
     const auto require = [&](Term violation) {
       return ledger_.discharge(about(Claim::Pairing, own, what, violation));
     };
-    if (!require(own.happens() && !in_team(trace_, meeting.team, own, own.thread()))) return;
+    if (!require(own.happens() && !participates(trace_, meeting.participants, own, own.thread())))
+      return;
     const Excused excused =
         channel != nullptr ? who_is_excused(meeting, *channel) : Excused::Nobody;
-    for (const auto& strand : launch_.strands) {
+    for (const auto& thread_class : launch_.thread_classes) {
       const auto all_come = [&](Excused but_for) {
-        return ledger_.oracle().refutes(absence(meeting, *strand, but_for),
+        return ledger_.oracle().refutes(absence(meeting, *thread_class, but_for),
                                         name_of(Claim::Pairing));
       };
       if (all_come(Excused::Nobody)) continue;
       if (channel != nullptr) channel->attended = false;
       if (excused != Excused::Nobody && all_come(Excused::Leavers)) continue;
       if (channel != nullptr) channel->attended_by_living = false;
-      if (!require(absence(meeting, *strand, excused))) return;
+      if (!require(absence(meeting, *thread_class, excused))) return;
     }
   }
 
   Excused who_is_excused(const Meeting& barrier, const Channel& channel) const {
     if (channel.whole_block && launch_.threads.is_literal()) return Excused::LeaversAndOtherRoles;
-    const ir::Scope scope = barrier.team.scope;
+    const ir::Scope scope = barrier.participants.scope;
     const bool is_hardware_unit =
         scope == ir::Scope::Warp || scope == ir::Scope::Block || scope == ir::Scope::Cluster;
     return is_hardware_unit && !barrier.is_masked ? Excused::Leavers : Excused::Nobody;
   }
 
-  /// That a thread of the role in `strand` has passed more barriers than this one when it gets
-  /// here, or would have but for `yield`. It would then have met this one at another statement.
-  Term is_ahead(const Channel& channel, const Meeting& meeting, const Strand& strand) const {
+  /// That a thread of the role in `thread_class` has passed more barriers than this one when it
+  /// gets here, or would have but for `yield`. It would then have met this one at another
+  /// statement.
+  Term is_ahead(const Channel& channel, const Meeting& meeting,
+                const ThreadClass& thread_class) const {
     Terms& terms = meeting.point->guard.terms();
     const Instance own{meeting.point};
-    const Term thread = strand.threads.size() == 1 ? terms.literal(strand.threads[0])
-                                                   : terms.twin(strand.thread, 1);
+    const Term thread = thread_class.threads.size() == 1 ? terms.literal(thread_class.threads[0])
+                                                         : terms.twin(thread_class.thread, 1);
     std::vector<Term> ways;
     for (const Meeting* other : by_statement_.at(meeting.point->stmt)) {
-      if (other->point->strand != &strand || are_apart(*meeting.point, *other->point)) continue;
+      if (other->point->thread_class != &thread_class || are_apart(*meeting.point, *other->point))
+        continue;
       Term aligned;
       const Instance match = counterpart(own, *other->point, thread, aligned);
       Point had_it_stayed = *other->point;
       had_it_stayed.when = had_it_stayed.guard_if_alive;
-      const Term passed = count_before(channel.party(strand).releases, had_it_stayed);
+      const Term passed = count_before(channel.counts_of(thread_class).releases, had_it_stayed);
       ways.push_back(aligned && match.names.in_range(terms) &&
                      match(had_it_stayed.guard_if_alive) && match(passed) > channel.released(own));
     }
@@ -187,12 +199,12 @@ class BarrierProof {
   }
 
   void check_counts(const Channel& channel) {
-    for (const auto& strand : launch_.strands) {
-      for (const Meeting& meeting : strand->meetings) {
-        const std::vector<Tally>& own = channel.party(*strand).releases;
+    for (const auto& thread_class : launch_.thread_classes) {
+      for (const Meeting& meeting : thread_class->meetings) {
+        const std::vector<Tally>& own = channel.counts_of(*thread_class).releases;
         if (!meeting.is_written || std::ranges::count(own, meeting.point, &Tally::point) == 0)
           continue;
-        for (const auto& other : launch_.strands) {
+        for (const auto& other : launch_.thread_classes) {
           if (ledger_.has_enough(Claim::Pairing)) return;
           ledger_.discharge(about(Claim::Pairing, {meeting.point},
                                   "its threads have passed equally many barriers before this one",

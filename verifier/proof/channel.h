@@ -14,8 +14,8 @@
 /// make that true; `order.h` and `deadlock.cpp` then need nothing but these numbers.
 namespace croq::verifier {
 
-/// What the threads of one strand do on a channel.
-struct Party {
+/// What the threads of one thread class do on a channel.
+struct ChannelCounts {
   std::vector<Tally> releases;
   std::vector<Tally> acquires;
   /// A whole round for a wait that starts out satisfied, otherwise 0.
@@ -32,9 +32,11 @@ class Channel {
  public:
   enum class Kind : uint8_t { Barrier, Event, Future };
 
-  Channel(Kind its_kind, size_t strands) : kind(its_kind), parties(strands) {}
+  Channel(Kind its_kind, size_t thread_classes) : kind(its_kind), class_counts(thread_classes) {}
 
-  const Party& party(const Strand& strand) const { return parties[strand.index]; }
+  const ChannelCounts& counts_of(const ThreadClass& thread_class) const {
+    return class_counts[thread_class.index];
+  }
   /// How many releases the thread has made before this execution.
   Term released(const Instance& at) const;
   /// How many releases of every other thread it has seen. It may be negative.
@@ -42,8 +44,8 @@ class Channel {
 
   Kind kind;
   std::string name;
-  /// By strand.
-  std::vector<Party> parties;
+  /// By thread class.
+  std::vector<ChannelCounts> class_counts;
   /// A ring's slots are used in turn, so releases this far apart fall on one slot.
   int period = 1;
   std::vector<Use> uses;
@@ -51,9 +53,9 @@ class Channel {
   bool spans_cluster = false;
 
   // For a barrier.
-  Team team;
+  Participants participants;
   bool whole_block = false;
-  /// Every thread of the team executes each of its statements.
+  /// Every thread of the participant set executes each of its statements.
   bool attended = true;
   /// The same, but for threads that have left the launch, where the hardware lets them.
   bool attended_by_living = true;
@@ -65,11 +67,12 @@ class Channel {
 
 struct Channels {
   std::deque<Channel> all;
-  /// A barrier whose team varies. It is checked, but nothing is derived from it.
+  /// A barrier whose participant set varies. It is checked, but nothing is derived from it.
   const Point* unnumbered = nullptr;
 };
 
-/// Shows that whole teams reach each barrier and collective statement, and adds the barriers.
+/// Shows that whole participant sets reach each barrier and collective statement, and adds the
+/// barriers.
 void add_barriers(const Trace& trace, const LaunchTrace& launch, Ledger& ledger,
                   Channels& channels);
 

@@ -1,7 +1,7 @@
-// In a deadlock every thread has ended or stands at an acquire. All the threads of a strand run the
-// same sequence of operations, so take the one that is furthest behind in each: if it is blocked,
-// some strand's hindmost thread has yet to make the release that it needs. One query asks for such
-// a position in every strand at once, with at least one of them blocked.
+// In a deadlock every thread has ended or stands at an acquire. All the threads of a thread class
+// run the same sequence of operations, so take the one that is furthest behind in each: if it is
+// blocked, some thread class's hindmost thread has yet to make the release that it needs. One query
+// asks for such a position in every thread class at once, with at least one of them blocked.
 
 #include <algorithm>
 
@@ -15,11 +15,11 @@ class DeadlockQuery {
  public:
   DeadlockQuery(const LaunchTrace& launch, const std::deque<Channel>& channels)
       : launch_(launch), channels_(channels), terms_(launch.domain.terms()) {
-    for (size_t strand = 0; strand < launch.strands.size(); ++strand) {
+    for (size_t thread_class = 0; thread_class < launch.thread_classes.size(); ++thread_class) {
       ended_.push_back(terms_.symbol("ended", Sort::Other, {0, 1}) > 0);
       released_.emplace_back();
       for (const Channel& channel : channels) {
-        const bool releases = !channel.parties[strand].releases.empty();
+        const bool releases = !channel.class_counts[thread_class].releases.empty();
         released_.back().push_back(
             releases ? terms_.symbol("released", Sort::Other, {0, kUnbounded}) : terms_.literal(0));
       }
@@ -28,10 +28,10 @@ class DeadlockQuery {
 
   Term formula() const {
     std::vector<Term> parts{launch_.domain, !all_of(terms_, ended_)};
-    for (const auto& strand : launch_.strands) {
-      std::vector<Term> positions{at_end(*strand)};
+    for (const auto& thread_class : launch_.thread_classes) {
+      std::vector<Term> positions{at_end(*thread_class)};
       for (size_t nth = 0; nth < channels_.size(); ++nth) {
-        for (const Tally& wait : channels_[nth].party(*strand).acquires) {
+        for (const Tally& wait : channels_[nth].counts_of(*thread_class).acquires) {
           positions.push_back(blocked_at(nth, wait));
         }
       }
@@ -44,35 +44,36 @@ class DeadlockQuery {
   /// What it has acquired on an event was released by everyone who releases it.
   Term has_seen(size_t nth, Term acquired) const {
     std::vector<Term> parts;
-    for (const auto& other : launch_.strands) {
-      // The hindmost threads of two strands may be in different blocks of a cluster.
+    for (const auto& other : launch_.thread_classes) {
+      // The hindmost threads of two thread classes may be in different blocks of a cluster.
       if (channels_[nth].kind == Channel::Kind::Barrier ||
           (!launch_.rank.empty() && !channels_[nth].spans_cluster)) {
         break;
       }
-      if (channels_[nth].party(*other).releases.empty()) continue;
+      if (channels_[nth].counts_of(*other).releases.empty()) continue;
       parts.push_back(acquired <= released_[other->index][nth]);
     }
     return all_of(terms_, parts);
   }
 
-  Term at_end(const Strand& strand) const {
+  Term at_end(const ThreadClass& thread_class) const {
     std::vector<Term> parts;
     for (size_t nth = 0; nth < channels_.size(); ++nth) {
-      const Party& party = channels_[nth].party(strand);
-      parts.push_back(equal(released_[strand.index][nth], count_all(terms_, party.releases)));
-      parts.push_back(has_seen(nth, count_all(terms_, party.acquires) - party.lag));
+      const ChannelCounts& counts_of = channels_[nth].counts_of(thread_class);
+      parts.push_back(
+          equal(released_[thread_class.index][nth], count_all(terms_, counts_of.releases)));
+      parts.push_back(has_seen(nth, count_all(terms_, counts_of.acquires) - counts_of.lag));
     }
-    const Term absent = launch_.threads <= strand.threads.front();
-    return ended_[strand.index] && (absent || all_of(terms_, parts));
+    const Term absent = launch_.threads <= thread_class.threads.front();
+    return ended_[thread_class.index] && (absent || all_of(terms_, parts));
   }
 
   Term blocked_at(size_t blocking, const Tally& wait) const {
     const Instance at{wait.point};
-    const size_t own = at.strand().index;
+    const size_t own = at.thread_class().index;
     std::vector<Term> parts{!ended_[own], at.happens(), wait.when};
     for (size_t nth = 0; nth < channels_.size(); ++nth) {
-      const std::vector<Tally>& releases = channels_[nth].parties[own].releases;
+      const std::vector<Tally>& releases = channels_[nth].class_counts[own].releases;
       const bool has_arrived =
           nth == blocking && std::any_of(releases.begin(), releases.end(),
                                          [&](const Tally& one) { return one.point == wait.point; });
@@ -88,22 +89,22 @@ class DeadlockQuery {
     const Channel& channel = channels_[nth];
     const Term needed = channel.acquired(at);
     std::vector<Term> debtors;
-    for (const auto& other : launch_.strands) {
-      if (!channel.whole_block && channel.party(*other).releases.empty()) continue;
+    for (const auto& other : launch_.thread_classes) {
+      if (!channel.whole_block && channel.counts_of(*other).releases.empty()) continue;
       Term owes = released_[other->index][nth] <= needed;
-      // The team of any other barrier is known to come, unless it is held up.
+      // The participant set of any other barrier is known to come, unless it is held up.
       if (channel.kind == Channel::Kind::Barrier) {
-        owes =
-            owes && !ended_[other->index] && terms_.truth(share_unit(channel, at.strand(), *other));
+        owes = owes && !ended_[other->index] &&
+               terms_.truth(share_unit(channel, at.thread_class(), *other));
       }
       debtors.push_back(owes);
     }
     return debtors.empty() ? needed >= 0 : any_of(terms_, debtors);
   }
 
-  static bool share_unit(const Channel& barrier, const Strand& a, const Strand& b) {
-    if (barrier.team.scope >= ir::Scope::Block) return true;
-    const int size = ir::unit_size(barrier.team.scope, 0);
+  static bool share_unit(const Channel& barrier, const ThreadClass& a, const ThreadClass& b) {
+    if (barrier.participants.scope >= ir::Scope::Block) return true;
+    const int size = ir::unit_size(barrier.participants.scope, 0);
     return a.threads.front() / size <= b.threads.back() / size &&
            b.threads.front() / size <= a.threads.back() / size;
   }
@@ -111,7 +112,7 @@ class DeadlockQuery {
   const LaunchTrace& launch_;
   const std::deque<Channel>& channels_;
   Terms& terms_;
-  /// By strand, and then by channel.
+  /// By thread class, and then by channel.
   std::vector<Term> ended_;
   std::vector<std::vector<Term>> released_;
 };
@@ -120,9 +121,10 @@ class DeadlockQuery {
 const Point* irregular_barrier(const Channels& channels) {
   for (const Channel& channel : channels.all) {
     if (channel.kind != Channel::Kind::Barrier) continue;
-    for (const Party& party : channel.parties) {
-      for (const Tally& barrier : party.acquires) {
-        if (channel.team.scope == ir::Scope::Grid || !is_uniform(barrier)) return barrier.point;
+    for (const ChannelCounts& counts_of : channel.class_counts) {
+      for (const Tally& barrier : counts_of.acquires) {
+        if (channel.participants.scope == ir::Scope::Grid || !is_uniform(barrier))
+          return barrier.point;
       }
     }
   }
@@ -135,8 +137,8 @@ void prove_progress(const Order& order, const Channels& channels, Ledger& ledger
   const auto is_barrier = [](const Channel& channel) {
     return channel.kind == Channel::Kind::Barrier;
   };
-  // Barriers that whole teams attend open in the order of the text, and the block's own barrier
-  // opens once every thread stands at one or has ended.
+  // Barriers that whole participant sets attend open in the order of the text, and the block's own
+  // barrier opens once every thread stands at one or has ended.
   const auto& all = channels.all;
   const bool attended = std::all_of(all.begin(), all.end(),
                                     [](const Channel& one) { return one.attended_by_living; });

@@ -28,7 +28,7 @@ Term iteration_of(const Instance& at, ir::StmtId loop, size_t nth) {
   return {};
 }
 
-/// Whether a team must agree on a value to fill with, or on an amount of padding.
+/// Whether a participant set must agree on a value to fill with, or on an amount of padding.
 bool has_scalar_operand(const ir::Kernel& kernel, ir::StmtId id) {
   std::vector<ir::ExprId> operands;
   if (const auto* fill = std::get_if<ir::Fill>(&kernel[id].op)) operands = {fill->value};
@@ -41,8 +41,8 @@ bool has_scalar_operand(const ir::Kernel& kernel, ir::StmtId id) {
 }
 
 Term index_of(const Instance& at, ir::VariableId variable) {
-  const auto found = at.strand().indices.find(variable);
-  return found != at.strand().indices.end() ? at(found->second) : Term();
+  const auto found = at.thread_class().indices.find(variable);
+  return found != at.thread_class().indices.end() ? at(found->second) : Term();
 }
 
 }  // namespace
@@ -116,10 +116,11 @@ Term EqualStores::are_one_write(const Access& first, const Instance& a, const Ac
     return terms.truth(false);
   }
   Term one_execution =
-      same_iteration(a, b) && same_block(a, b) && in_team(trace_, first.team, a, b.thread()) &&
+      same_iteration(a, b) && same_block(a, b) &&
+      participates(trace_, first.participants, a, b.thread()) &&
       pairwise_equal(terms, a.names(first.place.coordinates), b.names(second.place.coordinates));
   if (is_private(kernel_[first.buffer])) return one_execution;
-  if (first.team.scope != ir::Scope::Thread && has_scalar_operand(kernel_, a.point->stmt))
+  if (first.participants.scope != ir::Scope::Thread && has_scalar_operand(kernel_, a.point->stmt))
     one_execution = one_execution && agree(&Variation::filled, a, b);
   return one_execution || one_value(first, a, second, b);
 }
@@ -128,8 +129,9 @@ Term EqualStores::has_written_it(const Access& write, const Instance& w, const A
                                  const Instance& r, const Past& before_read) {
   std::vector<Term> ways;
   const bool applies = write.mode == Mode::Write && read.mode == Mode::Read && write.inputs &&
-                       write.team.scope == ir::Scope::Thread && !is_private(kernel_[write.buffer]);
-  for (const Access& own : r.strand().accesses) {
+                       write.participants.scope == ir::Scope::Thread &&
+                       !is_private(kernel_[write.buffer]);
+  for (const Access& own : r.thread_class().accesses) {
     if (!applies) break;
     if (own.point->stmt != write.point->stmt || own.mode != Mode::Write) continue;
     Term aligned;
@@ -217,8 +219,8 @@ bool EqualStores::grant_wants() {
 
 std::vector<const Access*> EqualStores::accesses_to(ir::BufferId buffer) const {
   std::vector<const Access*> found;
-  for (const auto& strand : order_.launch().strands) {
-    for (const Access& access : strand->accesses) {
+  for (const auto& thread_class : order_.launch().thread_classes) {
+    for (const Access& access : thread_class->accesses) {
       if (access.buffer == buffer) found.push_back(&access);
     }
   }

@@ -17,8 +17,8 @@ using Op = Sync::Op;
 
 constexpr int kMaxSeparateSlots = 32;
 
-/// An event, a future or a named barrier, with its operations in the order of strands and then of
-/// the text.
+/// An event, a future or a named barrier, with its operations in the order of thread classes and
+/// then of the text.
 struct Object {
   Channel::Kind kind;
   std::string name;
@@ -42,7 +42,7 @@ class EventProof {
   void add_to(Channels& channels) {
     for (const Sync* sync : object_.syncs) {
       if (!is_uniform({sync->point, sync->point->when}) ||
-          !is_uniform(*sync->point->strand, sync->slot)) {
+          !is_uniform(*sync->point->thread_class, sync->slot)) {
         return suspect(*sync, "an event that the threads of one role use differently");
       }
     }
@@ -69,7 +69,7 @@ class EventProof {
 
   /// The whole object as a ring, or one of its slots.
   Channel make(std::optional<int> slot) const {
-    Channel channel(object_.kind, launch_.strands.size());
+    Channel channel(object_.kind, launch_.thread_classes.size());
     channel.name = object_.name;
     channel.period = slot ? 1 : object_.slots;
     for (const Sync* sync : object_.syncs) {
@@ -77,16 +77,16 @@ class EventProof {
       if (slot) when = when && equal(sync->slot, *slot);
       if (when.is_false()) continue;
       channel.uses.push_back({sync, when});
-      Party& party = channel.parties[sync->point->strand->index];
-      if (releases(object_, sync->op)) party.releases.push_back({sync->point, when});
-      if (acquires(sync->op)) party.acquires.push_back({sync->point, when});
+      ChannelCounts& counts_of = channel.class_counts[sync->point->thread_class->index];
+      if (releases(object_, sync->op)) counts_of.releases.push_back({sync->point, when});
+      if (acquires(sync->op)) counts_of.acquires.push_back({sync->point, when});
     }
     return channel;
   }
 
   static Term turn_of(const Channel& channel, const Sync& sync) {
-    const Party& party = channel.party(*sync.point->strand);
-    return count_before(sync.op == Op::Wait ? party.acquires : party.releases, *sync.point);
+    const ChannelCounts& counts_of = channel.counts_of(*sync.point->thread_class);
+    return count_before(sync.op == Op::Wait ? counts_of.acquires : counts_of.releases, *sync.point);
   }
 
   bool takes_turns(const Channel& ring) const {
@@ -99,8 +99,9 @@ class EventProof {
 
   void check(Channel& channel) {
     Wide arrivals = 0;
-    for (const auto& strand : launch_.strands) {
-      if (!channel.party(*strand).releases.empty()) arrivals += strand->threads.size();
+    for (const auto& thread_class : launch_.thread_classes) {
+      if (!channel.counts_of(*thread_class).releases.empty())
+        arrivals += thread_class->threads.size();
     }
     channel.spans_cluster = std::ranges::any_of(channel.uses, [](const Use& use) {
       return use.sync->op == Op::Arrive && use.sync->cluster;
@@ -108,17 +109,17 @@ class EventProof {
     if (channel.spans_cluster) arrivals *= launch_.op->cluster_size;
     for (const Use& use : channel.uses) {
       const Sync& sync = *use.sync;
-      const Party& party = channel.party(*sync.point->strand);
+      const ChannelCounts& counts_of = channel.counts_of(*sync.point->thread_class);
       if (channel.spans_cluster && sync.op != Op::Wait &&
           !(sync.op == Op::Arrive && sync.cluster)) {
         return suspect(sync, "an event that both a cluster and one of its blocks trigger");
       }
-      if (sync.op == Op::Load && party.releases.empty()) {
+      if (sync.op == Op::Load && counts_of.releases.empty()) {
         return suspect(sync, "a load that another thread's arrival completes");
       }
       const auto alike = [&](const Use& other) {
-        return other.sync->point->strand != sync.point->strand || other.sync->op == Op::Meet ||
-               other.sync->op == Op::Load;
+        return other.sync->point->thread_class != sync.point->thread_class ||
+               other.sync->op == Op::Meet || other.sync->op == Op::Load;
       };
       if (sync.op == Op::Meet && !std::all_of(channel.uses.begin(), channel.uses.end(), alike)) {
         return suspect(sync, "a role that both triggers an event and arrives on it by waiting");
@@ -126,19 +127,19 @@ class EventProof {
       if (releases(object_, sync.op)) check_count(use, arrivals);
     }
     if (object_.kind == Channel::Kind::Future) return;
-    for (const auto& strand : launch_.strands) check_parities(channel, *strand);
+    for (const auto& thread_class : launch_.thread_classes) check_parities(channel, *thread_class);
   }
 
   void check_count(const Use& use, Wide arrivals) {
     const Instance at{use.sync->point};
-    Term all_exist = launch_.threads > at.strand().threads.back();
+    Term all_exist = launch_.threads > at.thread_class().threads.back();
     if (!use.sync->count.empty()) all_exist = all_exist && equal(use.sync->count, arrivals);
     ledger_.discharge(about(Claim::Pairing, at,
                             fmt::format("the arrivals on `{}` add up to its count", object_.name),
                             launch_.domain && !(equal(object_.count, arrivals) && all_exist)));
   }
 
-  void check_parities(Channel& channel, const Strand& strand) {
+  void check_parities(Channel& channel, const ThreadClass& thread_class) {
     // With a head start of 1, a thread's first wait on each slot passes at once.
     const auto mismatch = [&](const Use& use, int head_start) {
       const Term round = turn_of(channel, *use.sync) / channel.period;
@@ -147,13 +148,14 @@ class EventProof {
     };
     std::vector<const Use*> waits;
     for (const Use& use : channel.uses) {
-      if (use.sync->op == Op::Wait && use.sync->point->strand == &strand) waits.push_back(&use);
+      if (use.sync->op == Op::Wait && use.sync->point->thread_class == &thread_class)
+        waits.push_back(&use);
     }
     const bool ready = std::any_of(waits.begin(), waits.end(), [&](const Use* use) {
       const Term first = equal(turn_of(channel, *use->sync), 0);
       return ledger_.oracle().finds(first && mismatch(*use, 0), "phase");
     });
-    channel.parties[strand.index].lag = ready ? channel.period : 0;
+    channel.class_counts[thread_class.index].lag = ready ? channel.period : 0;
     for (const Use* use : waits) {
       ledger_.discharge(about(Claim::Pairing, {use->sync->point},
                               fmt::format("this wait expects the next phase of `{}`", object_.name),
@@ -171,8 +173,8 @@ class EventProof {
 void add_events(const ir::Kernel& kernel, const LaunchTrace& launch, Ledger& ledger,
                 Channels& channels) {
   std::map<std::tuple<ir::EventId, ir::FutureId, int>, Object> objects;
-  for (const auto& strand : launch.strands) {
-    for (const Sync& sync : strand->syncs) {
+  for (const auto& thread_class : launch.thread_classes) {
+    for (const Sync& sync : thread_class->syncs) {
       if (sync.op != Op::Load && sync.op != Op::Arrive && !acquires(sync.op)) continue;
       Object& object = objects[{sync.event, sync.future, sync.named_barrier}];
       if (object.syncs.empty() && sync.event) {

@@ -74,11 +74,11 @@ class ReadProof {
 
  private:
   bool in_one_launch(const Access& write) const {
-    return write.point->strand->launch == r_.strand().launch;
+    return write.point->thread_class->launch == r_.thread_class().launch;
   }
 
   bool can_supply(const Access& write) const {
-    if (is_private(buffer_)) return write.point->strand == &r_.strand();
+    if (is_private(buffer_)) return write.point->thread_class == &r_.thread_class();
     return buffer_.storage == ir::Storage::Global || in_one_launch(write);
   }
 
@@ -87,7 +87,7 @@ class ReadProof {
     if (shared_depth(*write.point, *read_.point) > 0) anchors.push_back({&r_, true});
     for (size_t nth = 1; nth < past.points.size(); ++nth) {
       const Instance& point = past.points[nth].instance;
-      if (&point.strand() == write.point->strand) anchors.push_back({&point});
+      if (&point.thread_class() == write.point->thread_class) anchors.push_back({&point});
     }
     std::vector<Term> ways;
     std::vector<TermMap<Term>> tried;
@@ -104,7 +104,7 @@ class ReadProof {
 
   Instance guess(const Access& write, const Anchor& anchor) const {
     Terms& terms = r_.terms();
-    const Strand& strand = *write.point->strand;
+    const ThreadClass& thread_class = *write.point->thread_class;
     const Term zero = terms.literal(0);
     Substitution names;
     TermMap<Term> defaults;
@@ -126,13 +126,13 @@ class ReadProof {
       if (anchor.previous && nth + 1 == shared) value = value - 1;
       set(loops[nth].iteration, nth < shared ? value : zero, nth < shared);
     }
-    if (strand.launch != nullptr) {
-      for (const Term block : strand.launch->blocks) {
+    if (thread_class.launch != nullptr) {
+      for (const Term block : thread_class.launch->blocks) {
         set(block, nearby ? block : zero, nearby && (!is_global || anchor.instance != nullptr));
       }
     }
-    const bool own = &strand == &r_.strand();
-    set(strand.thread, own ? r_.thread() : terms.literal(strand.threads.front()),
+    const bool own = &thread_class == &r_.thread_class();
+    set(thread_class.thread, own ? r_.thread() : terms.literal(thread_class.threads.front()),
         is_private(buffer_));
     for (const Term element : write.elements) set(element, zero, false);
 
@@ -157,20 +157,21 @@ class ReadProof {
       this_launch = this_launch && equal(w(iteration), iteration);
     }
     if (buffer_.storage != ir::Storage::Global) earlier_launch = r_.terms().truth(false);
-    const bool by_one_thread = write.team.scope == ir::Scope::Thread || is_private(buffer_);
-    return earlier_launch || (this_launch && (by_one_thread ? order_->precedes(write, w, past)
-                                                            : team_is_done(write, w, past)));
+    const bool by_one_thread = write.participants.scope == ir::Scope::Thread || is_private(buffer_);
+    return earlier_launch ||
+           (this_launch && (by_one_thread ? order_->precedes(write, w, past)
+                                          : participants_are_done(write, w, past)));
   }
 
-  /// Any thread of the team may have had this element as its share.
-  Term team_is_done(const Access& write, const Instance& w, const Past& past) {
+  /// Any thread of the participant set may have had this element as its share.
+  Term participants_are_done(const Access& write, const Instance& w, const Past& past) {
     Terms& terms = r_.terms();
     std::vector<Term> parts;
-    for (const auto& strand : order_->launch().strands) {
-      const Term thread = terms.symbol("teammate", Sort::Thread, strand->thread->range);
-      std::vector<Term> ways{!Substitution(strand->thread, thread)(strand->domain),
-                             !in_team(trace_, write.team, w, thread)};
-      for (const Access& peer : strand->accesses) {
+    for (const auto& thread_class : order_->launch().thread_classes) {
+      const Term thread = terms.symbol("participant", Sort::Thread, thread_class->thread->range);
+      std::vector<Term> ways{!Substitution(thread_class->thread, thread)(thread_class->domain),
+                             !participates(trace_, write.participants, w, thread)};
+      for (const Access& peer : thread_class->accesses) {
         if (peer.point->stmt != write.point->stmt || peer.mode != write.mode) continue;
         Term aligned;
         const Instance same = counterpart(w, *peer.point, thread, aligned);
@@ -191,8 +192,8 @@ class ReadProof {
 std::vector<std::vector<const Access*>> writes_by_buffer(const ir::Kernel& kernel,
                                                          const Trace& trace) {
   std::vector<std::vector<const Access*>> writes(kernel.buffers.size());
-  for (const Strand* strand : trace.strands()) {
-    for (const Access& access : strand->accesses) {
+  for (const ThreadClass* thread_class : trace.thread_classes()) {
+    for (const Access& access : thread_class->accesses) {
       if (access.mode == Access::Mode::Write) writes[access.buffer.index()].push_back(&access);
     }
   }
@@ -219,11 +220,11 @@ void prove_initialisation(const ir::Kernel& kernel, const Trace& trace,
     if (parameter.kind == ir::ParameterKind::Tensor) is_input[parameter.buffer.index()] = true;
   }
   const auto writes = writes_by_buffer(kernel, trace);
-  for (const Strand* strand : trace.strands()) {
+  for (const ThreadClass* thread_class : trace.thread_classes()) {
     const auto found = std::find_if(orders.begin(), orders.end(), [&](const Order* order) {
-      return &order->launch() == strand->launch;
+      return &order->launch() == thread_class->launch;
     });
-    for (const Access& read : strand->accesses) {
+    for (const Access& read : thread_class->accesses) {
       if (read.mode == Access::Mode::Write || is_input[read.buffer.index()]) continue;
       if (ledger.has_enough(Claim::Initialised)) return;
       const ir::Buffer& buffer = kernel[read.buffer];

@@ -48,22 +48,23 @@ Term count(Terms& terms, Tallies tallies, size_t depth, const Point* stop) {
 }  // namespace
 
 Term Instance::thread() const {
-  const Strand& own = strand();
+  const ThreadClass& own = thread_class();
   return own.threads.size() == 1 ? terms().literal(own.threads[0]) : names(own.thread);
 }
 
 std::vector<Term> Instance::blocks() const {
-  return strand().launch != nullptr ? names(strand().launch->blocks) : std::vector<Term>();
+  return thread_class().launch != nullptr ? names(thread_class().launch->blocks)
+                                          : std::vector<Term>();
 }
 
 Instance Instance::in_first_block() const {
   Instance first = *this;
-  first.names.bind(strand().launch->rank, terms().literal(0));
+  first.names.bind(thread_class().launch->rank, terms().literal(0));
   return first;
 }
 
 size_t host_depth(const Point& point) {
-  const LaunchTrace* launch = point.strand->launch;
+  const LaunchTrace* launch = point.thread_class->launch;
   return (launch != nullptr ? *launch->point : point).loops.size();
 }
 
@@ -80,11 +81,11 @@ Instance another(const Point& point, ir::Scope within, int generation) {
   const auto rename = [&](Term symbol) {
     second.names.bind(symbol, symbol.terms().twin(symbol, generation));
   };
-  rename(point.strand->thread);
+  rename(point.thread_class->thread);
   for (size_t nth = host_depth(point); nth < point.loops.size(); ++nth) {
     if (!point.loops[nth].trips.empty()) rename(point.loops[nth].iteration);
   }
-  const LaunchTrace& launch = *point.strand->launch;
+  const LaunchTrace& launch = *point.thread_class->launch;
   for (const Term block : launch.blocks) {
     if (within == ir::Scope::Grid || (within == ir::Scope::Cluster && block == launch.rank))
       rename(block);
@@ -100,8 +101,8 @@ Instance another(const Access& access, ir::Scope within, int generation) {
 }
 
 Instance counterpart(const Instance& of, const Point& other, Term thread, Term& aligned) {
-  Instance match{&other, Substitution(other.strand->launch->blocks, of.blocks())};
-  match.names.bind(other.strand->thread, thread);
+  Instance match{&other, Substitution(other.thread_class->launch->blocks, of.blocks())};
+  match.names.bind(other.thread_class->thread, thread);
   aligned = of.terms().truth(true);
   for (size_t nth = 0; nth < other.loops.size(); ++nth) {
     const Level& level = other.loops[nth];
@@ -129,12 +130,12 @@ Term same_block(const Instance& a, const Instance& b) {
 }
 
 Term same_cluster(const Instance& a, const Instance& b) {
-  if (a.strand().launch->rank.empty()) return same_block(a, b);
+  if (a.thread_class().launch->rank.empty()) return same_block(a, b);
   return same_block(a.in_first_block(), b.in_first_block());
 }
 
 Term same_thread(const Instance& a, const Instance& b) {
-  if (&a.strand() != &b.strand()) return a.terms().truth(false);
+  if (&a.thread_class() != &b.thread_class()) return a.terms().truth(false);
   return equal(a.thread(), b.thread()) && same_block(a, b);
 }
 
@@ -146,12 +147,13 @@ Term same_iteration(const Instance& a, const Instance& b) {
   return same;
 }
 
-Term in_team(const Trace& trace, const Team& team, const Instance& at, Term thread) {
+Term participates(const Trace& trace, const Participants& participants, const Instance& at,
+                  Term thread) {
   Substitution names = at.names;
   names.bind(trace.member, thread);
-  const Term masked = names(team.mask);
-  if (team.scope >= ir::Scope::Block) return masked;
-  const int size = ir::unit_size(team.scope, 0);
+  const Term masked = names(participants.mask);
+  if (participants.scope >= ir::Scope::Block) return masked;
+  const int size = ir::unit_size(participants.scope, 0);
   return masked && equal(at.thread() / size, thread / size);
 }
 
@@ -163,16 +165,16 @@ Term count_all(Terms& terms, const std::vector<Tally>& tallies) {
   return count(terms, tallies, 0, nullptr);
 }
 
-bool is_uniform(const Strand& strand, Term term) {
-  return !term.mentions(strand.thread) && !term.mentions(strand.launch->rank);
+bool is_uniform(const ThreadClass& thread_class, Term term) {
+  return !term.mentions(thread_class.thread) && !term.mentions(thread_class.launch->rank);
 }
 
 bool is_uniform(const Tally& tally) {
-  const Strand& strand = *tally.point->strand;
+  const ThreadClass& thread_class = *tally.point->thread_class;
   const auto is_alike = [&](const Level& loop) {
-    return loop.trips.empty() || is_uniform(strand, loop.trips);
+    return loop.trips.empty() || is_uniform(thread_class, loop.trips);
   };
-  return is_uniform(strand, tally.when) && std::ranges::all_of(tally.point->loops, is_alike);
+  return is_uniform(thread_class, tally.when) && std::ranges::all_of(tally.point->loops, is_alike);
 }
 
 }  // namespace croq::verifier

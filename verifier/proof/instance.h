@@ -13,7 +13,7 @@ struct Instance {
   Substitution names;
 
   Term operator()(Term term) const { return names(term); }
-  const Strand& strand() const { return *point->strand; }
+  const ThreadClass& thread_class() const { return *point->thread_class; }
   Terms& terms() const { return point->guard.terms(); }
   Term thread() const;
   std::vector<Term> blocks() const;
@@ -45,8 +45,10 @@ Term same_cluster(const Instance& a, const Instance& b);
 Term same_thread(const Instance& a, const Instance& b);
 /// That both are in one iteration of every loop. They are points of one statement.
 Term same_iteration(const Instance& a, const Instance& b);
-/// That `thread` is in the team that the thread of `at` sees, given that their block is one.
-Term in_team(const Trace& trace, const Team& team, const Instance& at, Term thread);
+/// That `thread` is in the participant set that the thread of `at` sees, given that their block is
+/// one.
+Term participates(const Trace& trace, const Participants& participants, const Instance& at,
+                  Term thread);
 
 /// Some executions of a point.
 struct Tally {
@@ -56,12 +58,12 @@ struct Tally {
 };
 
 /// How many of the tallied executions a thread has behind it when it reaches `at`, or when it ends.
-/// The tallies are of one strand, in order.
+/// The tallies are of one thread class, in order.
 Term count_before(const std::vector<Tally>& tallies, const Point& at);
 Term count_all(Terms& terms, const std::vector<Tally>& tallies);
 
-/// Whether all the strand's threads, in every block of a cluster, execute it alike.
+/// Whether all the thread class's threads, in every block of a cluster, execute it alike.
 bool is_uniform(const Tally& tally);
-bool is_uniform(const Strand& strand, Term term);
+bool is_uniform(const ThreadClass& thread_class, Term term);
 
 }  // namespace croq::verifier

@@ -9,7 +9,7 @@
 namespace croq::verifier {
 
 /// An obligation that was not discharged.
-struct Doubt {
+struct UnprovedObligation {
   /// Whether it is about a rule whose breach is no fault.
   bool is_note() const {
     return obligation.code != nullptr && obligation.code->severity == Severity::Note;
@@ -25,21 +25,25 @@ class Ledger {
   explicit Ledger(Oracle oracle) : oracle_(oracle) {}
 
   const Oracle& oracle() const { return oracle_; }
-  const std::vector<Doubt>& doubts() const { return doubts_; }
+  const std::vector<UnprovedObligation>& unproved_obligations() const {
+    return unproved_obligations_;
+  }
   const std::vector<Gap>& gaps() const { return gaps_; }
 
-  /// Returns whether it holds. One that repeats a doubt of its place is not asked again.
+  /// Returns whether it holds. One that repeats an unproved obligation of its place is not asked
+  /// again.
   bool discharge(Obligation obligation);
   void add_gap(Gap gap) { gaps_.push_back(std::move(gap)); }
 
   bool is_clear(Property property) const;
-  /// Whether to stop looking for doubts of this kind: there are many, or one was costly.
+  /// Whether to stop looking for unproved obligations of this kind: there are many, or one was
+  /// costly.
   bool has_enough(Claim claim) const;
 
  private:
   Oracle oracle_;
-  std::vector<Doubt> doubts_;
-  /// How many doubts each claim has, where a costly one counts for several.
+  std::vector<UnprovedObligation> unproved_obligations_;
+  /// How many unproved obligations each claim has, where a costly one counts for several.
   std::map<Claim, int> weights_;
   std::vector<Gap> gaps_;
 };

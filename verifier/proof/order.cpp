@@ -6,7 +6,7 @@
 namespace croq::verifier {
 namespace {
 
-/// A strand this small is followed thread by thread; of a larger one, only the first thread.
+/// A thread class this small is followed thread by thread; of a larger one, only the first thread.
 constexpr size_t kMaxRelayThreads = 8;
 constexpr size_t kMaxPastPoints = 96;
 constexpr size_t kMaxCompletions = 16;
@@ -64,10 +64,11 @@ Instance start_of(const Sync* issue, const Instance& at) {
 Term Order::connects(const Channel& channel, const Instance& a, const Instance& b) const {
   const Term near = channel.spans_cluster ? same_cluster(a, b) : same_block(a, b);
   if (channel.kind != Channel::Kind::Barrier) return near;
-  const Term teammates =
-      in_team(trace_, channel.team, b, a.thread()) && in_team(trace_, channel.team, b, b.thread());
-  return channel.team.scope == ir::Scope::Grid && channel.team.mask.is_true() ? teammates
-                                                                              : teammates && near;
+  const Term fellows = participates(trace_, channel.participants, b, a.thread()) &&
+                       participates(trace_, channel.participants, b, b.thread());
+  return channel.participants.scope == ir::Scope::Grid && channel.participants.mask.is_true()
+             ? fellows
+             : fellows && near;
 }
 
 Term Order::directly(const Instance& a, const Instance& b) const {
@@ -75,9 +76,10 @@ Term Order::directly(const Instance& a, const Instance& b) const {
   if (!ordered.is_false()) ordered = ordered && before(a, b);
   for (const Channel& channel : channels()) {
     if (ordered.is_true()) break;
-    const bool a_releases = channel.whole_block || !channel.party(a.strand()).releases.empty();
+    const bool a_releases =
+        channel.whole_block || !channel.counts_of(a.thread_class()).releases.empty();
     if (channel.kind == Channel::Kind::Future || !a_releases ||
-        channel.party(b.strand()).acquires.empty()) {
+        channel.counts_of(b.thread_class()).acquires.empty()) {
       continue;
     }
     ordered = ordered || (channel.released(a) < channel.acquired(b) && connects(channel, a, b));
@@ -105,7 +107,7 @@ Term Order::precedes(const Access& access, const Instance& a, const Past& b) {
     for (const Use& use : channel.uses) {
       if (use.sync != access.issue) continue;
       for (const auto& [condition, point] : b.points) {
-        if (channel.party(point.strand()).acquires.empty()) continue;
+        if (channel.counts_of(point.thread_class()).acquires.empty()) continue;
         ways.push_back(a(use.when) && condition && same_block(a, point) &&
                        channel.released(a) < channel.acquired(point));
       }
@@ -117,7 +119,7 @@ Term Order::precedes(const Access& access, const Instance& a, const Past& b) {
 Term Order::covers(const Sync& issue, const Sync& wait, const Instance& at) const {
   if (issue.op == Sync::Op::Dma) return equal(at(wait.slot), issue.slot);
   std::vector<Tally> mmas;
-  for (const Sync& sync : issue.point->strand->syncs) {
+  for (const Sync& sync : issue.point->thread_class->syncs) {
     if (sync.op == Sync::Op::Mma) mmas.push_back({sync.point, sync.point->when});
   }
   if (wait.pending == 0) return at.terms().truth(true);
@@ -130,7 +132,7 @@ const std::vector<Candidate>& Order::completions(const Sync& issue) {
   if (!is_new) return found;
   const Point& start = *issue.point;
   std::vector<const Sync*> waits;
-  for (const Sync& sync : start.strand->syncs) {
+  for (const Sync& sync : start.thread_class->syncs) {
     const bool for_dma = sync.op == Sync::Op::WaitDma && sync.future == issue.future;
     if (issue.op == Sync::Op::Dma ? for_dma : sync.op == Sync::Op::WaitMma) waits.push_back(&sync);
   }
@@ -154,28 +156,28 @@ const std::vector<Candidate>& Order::completions(const Sync& issue) {
   return found;
 }
 
-bool Order::relays(const Channel& channel, const Strand& from, const Strand& to) const {
-  if (channel.kind == Channel::Kind::Future || channel.party(to).acquires.empty() ||
-      channel.party(from).releases.empty()) {
+bool Order::relays(const Channel& channel, const ThreadClass& from, const ThreadClass& to) const {
+  if (channel.kind == Channel::Kind::Future || channel.counts_of(to).acquires.empty() ||
+      channel.counts_of(from).releases.empty()) {
     return false;
   }
   if (channel.kind == Channel::Kind::Event) return &from != &to || channel.spans_cluster;
-  // Through a barrier, only what the other strand waited for elsewhere is news.
+  // Through a barrier, only what the other thread class waited for elsewhere is news.
   const auto waits_elsewhere = [&](const Channel& other) {
-    return other.kind != Channel::Kind::Barrier && !other.party(from).acquires.empty();
+    return other.kind != Channel::Kind::Barrier && !other.counts_of(from).acquires.empty();
   };
-  return channel.attended && channel.team.scope <= ir::Scope::Block && &from != &to &&
+  return channel.attended && channel.participants.scope <= ir::Scope::Block && &from != &to &&
          std::any_of(channels().begin(), channels().end(), waits_elsewhere);
 }
 
-void Order::add_last_release(Past& past, const Channel& channel, const Strand& strand,
+void Order::add_last_release(Past& past, const Channel& channel, const ThreadClass& thread_class,
                              Substitution names, int hops) {
   const Instance self = past.points.front().instance;
   Terms& terms = self.terms();
-  const std::vector<Tally>& releases = channel.party(strand).releases;
+  const std::vector<Tally>& releases = channel.counts_of(thread_class).releases;
   const Term seen = channel.acquired(self);
-  const Term applies =
-      seen > 0 && names(strand.domain) && connects(channel, {releases.front().point, names}, self);
+  const Term applies = seen > 0 && names(thread_class.domain) &&
+                       connects(channel, {releases.front().point, names}, self);
   if (applies.is_false()) return;
   for (const Tally& release : releases) {
     const std::vector<Level>& loops = release.point->loops;
@@ -210,14 +212,15 @@ const Past& Order::general_past(const Point& point, int hops) {
   const Term always = terms.truth(true);
   Past past{.points = {{always, {&point}}}, .given = always};
   for (const Channel& channel : channels()) {
-    for (const auto& strand : launch_.strands) {
-      if (hops <= 1 || !relays(channel, *strand, *point.strand)) continue;
-      const size_t count = strand->threads.size() <= kMaxRelayThreads ? strand->threads.size() : 1;
+    for (const auto& thread_class : launch_.thread_classes) {
+      if (hops <= 1 || !relays(channel, *thread_class, *point.thread_class)) continue;
+      const size_t count =
+          thread_class->threads.size() <= kMaxRelayThreads ? thread_class->threads.size() : 1;
       const size_t ranks = channel.spans_cluster ? launch_.op->cluster_size : 1;
       for (size_t nth = 0; nth < count * ranks; ++nth) {
-        Substitution names(strand->thread, terms.literal(strand->threads[nth % count]));
+        Substitution names(thread_class->thread, terms.literal(thread_class->threads[nth % count]));
         if (ranks > 1) names.bind(launch_.rank, terms.literal(nth / count));
-        add_last_release(past, channel, *strand, std::move(names), hops);
+        add_last_release(past, channel, *thread_class, std::move(names), hops);
       }
     }
   }

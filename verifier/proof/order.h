@@ -58,10 +58,10 @@ class Order {
   Term directly(const Instance& a, const Instance& b) const;
   Term connects(const Channel& channel, const Instance& a, const Instance& b) const;
   const Past& general_past(const Point& point, int hops);
-  /// `names` picks one thread of `strand`.
-  void add_last_release(Past& past, const Channel& channel, const Strand& strand,
+  /// `names` picks one thread of `thread_class`.
+  void add_last_release(Past& past, const Channel& channel, const ThreadClass& thread_class,
                         Substitution names, int hops);
-  bool relays(const Channel& channel, const Strand& from, const Strand& to) const;
+  bool relays(const Channel& channel, const ThreadClass& from, const ThreadClass& to) const;
   Term covers(const Sync& issue, const Sync& wait, const Instance& at) const;
 
   const Trace& trace_;

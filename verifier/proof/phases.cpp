@@ -29,8 +29,8 @@ class PhaseProof {
         if (op == Op::Arrive && use.sync->cluster) check_peers_stay(use);
       }
     }
-    for (const auto& strand : launch_.strands) {
-      for (const Sync& sync : strand->syncs) {
+    for (const auto& thread_class : launch_.thread_classes) {
+      for (const Sync& sync : thread_class->syncs) {
         if (sync.op == Op::Dma) check_dma(sync);
       }
     }
@@ -48,9 +48,9 @@ class PhaseProof {
   /// The event is initialised once, by the whole block, before this use.
   void check_initialised(const Sync& sync) {
     const Instance use{sync.point};
-    for (const auto& strand : launch_.strands) {
+    for (const auto& thread_class : launch_.thread_classes) {
       std::vector<const Point*> found;
-      for (const Sync& other : strand->syncs) {
+      for (const Sync& other : thread_class->syncs) {
         if (other.op == Op::Init && other.event == sync.event) found.push_back(other.point);
       }
       if (found.size() != 1 || found[0]->loops.size() != host_depth(*found[0])) {
@@ -61,7 +61,7 @@ class PhaseProof {
       const Instance init =
           another(*found[0], sync.cluster ? ir::Scope::Cluster : ir::Scope::Block);
       const Term ordered = init.happens() && order_.precedes(init, order_.past_of(use, 1));
-      report(use, use.happens() && init(strand->domain) && !ordered,
+      report(use, use.happens() && init(thread_class->domain) && !ordered,
              fmt::format("`{}` is initialised before this use", kernel_[sync.event].name));
     }
   }
@@ -91,16 +91,16 @@ class PhaseProof {
     const Instance wait{use.sync->point};
     const Term next = channel.acquired(wait) + channel.period;
     Term open;
-    for (const auto& strand : launch_.strands) {
-      const std::vector<Tally>& releases = channel.party(*strand).releases;
+    for (const auto& thread_class : launch_.thread_classes) {
+      const std::vector<Tally>& releases = channel.counts_of(*thread_class).releases;
       if (releases.empty()) continue;
       const Term overtakes = attempt([&](int hops) {
         std::vector<Term> ways;
         for (const Tally& release : releases) {
           Instance at = another(*release.point);
-          const bool own = strand.get() == &wait.strand();
-          at.names.bind(strand->thread,
-                        own ? wait.thread() : wait.terms().literal(strand->threads.front()));
+          const bool own = thread_class.get() == &wait.thread_class();
+          at.names.bind(thread_class->thread,
+                        own ? wait.thread() : wait.terms().literal(thread_class->threads.front()));
           const Past past = order_.past_of(at, hops);
           ways.push_back(at.happens() && at(release.when) && equal(channel.released(at), next) &&
                          past.given && !order_.precedes(wait, past));
@@ -116,11 +116,11 @@ class PhaseProof {
   void check_awaited(const Channel& channel, const Use& use) {
     const Instance load{use.sync->point};
     std::vector<Term> parts{load.happens(), use.when};
-    for (const auto& strand : launch_.strands) {
-      const Party& party = channel.party(*strand);
-      const Term seen = count_all(load.terms(), party.acquires) - party.lag;
+    for (const auto& thread_class : launch_.thread_classes) {
+      const ChannelCounts& counts_of = channel.counts_of(*thread_class);
+      const Term seen = count_all(load.terms(), counts_of.acquires) - counts_of.lag;
       parts.push_back(
-          !(launch_.threads > strand->threads.front() && seen > channel.released(load)));
+          !(launch_.threads > thread_class->threads.front() && seen > channel.released(load)));
     }
     report(load, all_of(load.terms(), parts), "this load is waited for");
   }
@@ -131,11 +131,12 @@ class PhaseProof {
     const Instance at{use.sync->point};
     Term open = at.happens() && use.when;
     for (const Channel& channel : order_.channels()) {
-      if (channel.kind != Channel::Kind::Barrier || channel.team.scope < ir::Scope::Cluster ||
-          !channel.team.mask.is_true() || !channel.attended)
+      if (channel.kind != Channel::Kind::Barrier ||
+          channel.participants.scope < ir::Scope::Cluster || !channel.participants.mask.is_true() ||
+          !channel.attended)
         continue;
-      open = open &&
-             count_all(at.terms(), channel.party(at.strand()).releases) <= channel.released(at);
+      open = open && count_all(at.terms(), channel.counts_of(at.thread_class()).releases) <=
+                         channel.released(at);
     }
     report(at, open, "no block of the cluster ends before this trigger has reached it");
   }
@@ -147,10 +148,10 @@ class PhaseProof {
     std::vector<Term> pending{at.happens()};
     for (const Candidate& wait : waits) pending.push_back(!wait.condition);
     report(at, all_of(at.terms(), pending), "this copy is waited for");
-    for (const Sync& other : at.strand().syncs) {
+    for (const Sync& other : at.thread_class().syncs) {
       if (other.op != Op::Dma || other.future != copy.future) continue;
       Instance again = another(*other.point);
-      again.names.bind(at.strand().thread, at.strand().thread);
+      again.names.bind(at.thread_class().thread, at.thread_class().thread);
       std::vector<Term> parts{at.happens(), again.happens(), before(at, again),
                               equal(again(other.slot), copy.slot)};
       for (const auto& [condition, wait] : waits)

@@ -27,8 +27,9 @@ class RaceProof {
 
   void run() {
     std::map<ir::BufferId, std::vector<const Access*>> by_buffer;
-    for (const auto& strand : order_.launch().strands) {
-      for (const Access& access : strand->accesses) by_buffer[access.buffer].push_back(&access);
+    for (const auto& thread_class : order_.launch().thread_classes) {
+      for (const Access& access : thread_class->accesses)
+        by_buffer[access.buffer].push_back(&access);
     }
     for (const auto& [buffer, accesses] : by_buffer) {
       for (size_t second = 0; second < accesses.size(); ++second) {
@@ -45,22 +46,23 @@ class RaceProof {
     if (!may_conflict(first, second)) return;
     if (!is_private(buffer) && ++pairs_ > kMaxPairs) throw TooComplex();
     const bool one_thread = is_private(buffer);
-    if (one_thread && (first.point->strand != second.point->strand ||
+    if (one_thread && (first.point->thread_class != second.point->thread_class ||
                        (first.issue == nullptr && second.issue == nullptr))) {
       return;
     }
     const std::string what =
         fmt::format("this access to `{}` does not race with the one on line {}", buffer.name,
                     first.point->location.line);
-    const auto is_this_pair = [&](const Doubt& doubt) {
-      return doubt.obligation.location == second.point->location && doubt.obligation.what == what;
+    const auto is_this_pair = [&](const UnprovedObligation& unproved) {
+      return unproved.obligation.location == second.point->location &&
+             unproved.obligation.what == what;
     };
-    if (std::ranges::any_of(ledger_.doubts(), is_this_pair)) return;
+    if (std::ranges::any_of(ledger_.unproved_obligations(), is_this_pair)) return;
     const Instance a{first.point};
     for (const bool across_blocks : {false, true}) {
       if (across_blocks && buffer.storage != ir::Storage::Global) break;
       Instance b = another(second, across_blocks ? ir::Scope::Grid : ir::Scope::Block);
-      if (one_thread) b.names.bind(a.strand().thread, a.strand().thread);
+      if (one_thread) b.names.bind(a.thread_class().thread, a.thread_class().thread);
       Term collide = same_element(first, a, second, b);
       if (across_blocks) collide = collide && !same_block(a, b);
       if (collide.is_false()) continue;
@@ -78,11 +80,11 @@ class RaceProof {
     }
   }
 
-  /// Within a strand the order can only be that of the text. Asking for each direction apart halves
-  /// the query, which matters for a ring in nested loops.
+  /// Within a thread class the order can only be that of the text. Asking for each direction apart
+  /// halves the query, which matters for a ring in nested loops.
   bool are_in_turn(const Access& first, const Instance& a, const Access& second, const Instance& b,
                    Term collide, int hops) {
-    if (&a.strand() != &b.strand()) return false;
+    if (&a.thread_class() != &b.thread_class()) return false;
     const Term both =
         collide && first.guard && b(second.guard) && !equal_.are_one_write(first, a, second, b);
     const auto holds = [&](const Access& earlier, const Instance& from, const Access& later,

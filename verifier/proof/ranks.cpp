@@ -18,8 +18,8 @@ class RankProof {
 
   void run(const Trace& trace) {
     std::map<std::pair<ir::StmtId, ir::BufferId>, std::vector<const Access*>> by_level;
-    for (const Strand* strand : trace.strands()) {
-      for (const Access& access : strand->accesses) {
+    for (const ThreadClass* thread_class : trace.thread_classes()) {
+      for (const Access& access : thread_class->accesses) {
         const size_t depth = level_depth(*access.point);
         if (depth < access.point->loops.size())
           by_level[{access.point->loops[depth].stmt, access.buffer}].push_back(&access);
@@ -56,9 +56,9 @@ class RankProof {
       if (!point.loops[nth].trips.empty()) rename(point.loops[nth].iteration);
     }
     for (const Term element : access.elements) rename(element);
-    if (point.strand->launch == nullptr) return instance;
-    rename(point.strand->thread);
-    for (const Term block : point.strand->launch->blocks) rename(block);
+    if (point.thread_class->launch == nullptr) return instance;
+    rename(point.thread_class->thread);
+    for (const Term block : point.thread_class->launch->blocks) rename(block);
     return instance;
   }
 

@@ -204,17 +204,17 @@ class Analyser {
     const bool is_store = to != ir::Storage::Fragment;
     write_tile(op.destination, stays_in_thread || is_store
                                    ? tile(op.source)
-                                   : pooled(tile(op.source), op.team.scope));
+                                   : pooled(tile(op.source), op.participants.scope));
   }
 
   void step(const ir::Mma& op) {
     Causes operands = tile(op.a) | tile(op.b);
     if (op.metadata) operands.merge(tile(op.metadata));
-    write_tile(op.accumulator, tile(op.accumulator) | pooled(operands, op.team.scope));
+    write_tile(op.accumulator, tile(op.accumulator) | pooled(operands, op.participants.scope));
   }
 
   void step(const ir::CombineRows& op) {
-    write_tile(op.fragment, pooled(tile(op.fragment), op.team.scope));
+    write_tile(op.fragment, pooled(tile(op.fragment), op.participants.scope));
   }
 
   void branch(ir::ExprId test, const ir::Region& then_body, const ir::Region& else_body) {

@@ -108,8 +108,8 @@ Place Tracer::touch_element(const Tile& tile, const std::vector<Term>& at, Acces
   access.place = place;
   access.guard = access.point->guard;
   access.used = terms_.truth(true);
-  access.team.mask = terms_.truth(true);
-  at_.strand->accesses.push_back(std::move(access));
+  access.participants.mask = terms_.truth(true);
+  at_.thread_class->accesses.push_back(std::move(access));
   return place;
 }
 
@@ -136,7 +136,7 @@ Access& Tracer::touch_tile(const Point& point, const Tile& tile, ir::Edge edge, 
   }
   under(in_tile && inside, [&] { check_in_buffer(tile, access.place, here()); });
   access.guard = point.guard && in_tile && inside;
-  return at_.strand->accesses.emplace_back(std::move(access));
+  return at_.thread_class->accesses.emplace_back(std::move(access));
 }
 
 /// The race proof would miss these where one thread, or the host, makes the whole copy.
@@ -172,9 +172,10 @@ void Tracer::check_metadata(const ir::Mma& op) {
   trace_.metadata.insert(input);
 }
 
-void Tracer::meet(const Point& point, const Team& team, const std::vector<const Tile*>& tiles) {
-  if (team.scope == ir::Scope::Thread || at_.strand->launch == nullptr) return;
-  Meeting meeting{.point = &point, .team = team, .role = at_.role};
+void Tracer::meet(const Point& point, const Participants& participants,
+                  const std::vector<const Tile*>& tiles) {
+  if (participants.scope == ir::Scope::Thread || at_.thread_class->launch == nullptr) return;
+  Meeting meeting{.point = &point, .participants = participants, .role = at_.role};
   for (const Tile* tile : tiles) {
     meeting.operands.push_back(tile->offset);
     for (const Tile::Axis& axis : tile->axes) {
@@ -182,7 +183,7 @@ void Tracer::meet(const Point& point, const Team& team, const std::vector<const 
                               {axis.origin, axis.extent, axis.low, axis.high, axis.stride});
     }
   }
-  at_.strand->meetings.push_back(std::move(meeting));
+  at_.thread_class->meetings.push_back(std::move(meeting));
 }
 
 std::optional<std::vector<Term>> Tracer::inputs_of(const ir::ValueInputs& inputs) {
@@ -227,11 +228,11 @@ void Tracer::trace(const ir::Fill& op) {
   if (at_.probing) return;
   const Tile tile = tile_of(op.destination);
   store_value(tile.view->buffer, op.value);
-  const Team team = team_of(op.team);
+  const Participants participants = participants_of(op.participants);
   const Point& point = add_point(here());
-  meet(point, team, {&tile});
+  meet(point, participants, {&tile});
   touch_tile(point, tile, ir::Edge::Fault,
-             {.mode = Mode::Write, .team = team, .inputs = inputs_of(op.inputs)});
+             {.mode = Mode::Write, .participants = participants, .inputs = inputs_of(op.inputs)});
 }
 
 void Tracer::trace(const ir::Copy& op) {
@@ -240,7 +241,7 @@ void Tracer::trace(const ir::Copy& op) {
   const Tile destination = tile_of(op.destination);
   const std::vector<Term> padding = indices(op.padding);
   store_value(destination.view->buffer, op.fill);
-  const Team team = team_of(op.team);
+  const Participants participants = participants_of(op.participants);
   const bool is_tma = op.engine == ir::Engine::Tma;
   const bool is_tma_store =
       is_tma && kernel_.buffer_of(op.destination).storage == ir::Storage::Global;
@@ -251,7 +252,7 @@ void Tracer::trace(const ir::Copy& op) {
     add_gap(Property::Barrier, "this kind of asynchronous copy");
   }
   if (op.multicast && is_clustered()) {
-    const Term rank = at_.strand->launch->rank;
+    const Term rank = at_.thread_class->launch->rank;
     const auto varies = [&](const Tile::Axis& axis) {
       return axis.origin.mentions(rank) || axis.extent.mentions(rank);
     };
@@ -270,15 +271,15 @@ void Tracer::trace(const ir::Copy& op) {
 
   const Point& point = add_point(here());
   const Sync* issue = sync ? add_sync(*sync, &point) : nullptr;
-  meet(point, team, {&source, &destination});
-  Access& read =
-      touch_tile(point, source, op.source_edge, {.mode = Mode::Read, .team = team, .issue = issue});
+  meet(point, participants, {&source, &destination});
+  Access& read = touch_tile(point, source, op.source_edge,
+                            {.mode = Mode::Read, .participants = participants, .issue = issue});
   const std::vector<Term> lands = landing(op, read.elements, padding);
   read.used =
       all_below(terms_, lands, destination.shape()) && destination.inside(destination.place(lands));
   const Access& write = touch_tile(point, destination, op.destination_edge,
                                    {.mode = Mode::Write,
-                                    .team = team,
+                                    .participants = participants,
                                     .issue = issue,
                                     .outlives_block = is_tma_store,
                                     .inputs = inputs_of(op.inputs)});
@@ -289,14 +290,16 @@ void Tracer::trace(const ir::MoveFragment& op) {
   if (at_.probing) return;
   const Tile source = tile_of(op.source);
   const Tile destination = tile_of(op.destination);
-  const Team team = team_of(op.team);
+  const Participants participants = participants_of(op.participants);
   const Point& point = add_point(here());
-  meet(point, team, {&source, &destination});
-  touch_tile(point, source, ir::Edge::Fault, {.mode = Mode::Read, .team = team});
-  check_overlap(nullptr,
-                touch_tile(point, destination, op.destination_edge,
-                           {.mode = Mode::Write, .team = team, .inputs = inputs_of(op.inputs)}),
-                {});
+  meet(point, participants, {&source, &destination});
+  touch_tile(point, source, ir::Edge::Fault, {.mode = Mode::Read, .participants = participants});
+  check_overlap(
+      nullptr,
+      touch_tile(
+          point, destination, op.destination_edge,
+          {.mode = Mode::Write, .participants = participants, .inputs = inputs_of(op.inputs)}),
+      {});
 }
 
 void Tracer::trace(const ir::Mma& op) {
@@ -304,30 +307,32 @@ void Tracer::trace(const ir::Mma& op) {
   const Tile accumulator = tile_of(op.accumulator);
   const Tile a = tile_of(op.a);
   const Tile b = tile_of(op.b);
-  const Team team = team_of(op.team);
+  const Participants participants = participants_of(op.participants);
   const Point& point = add_point(here());
-  meet(point, team, {&accumulator, &a, &b});
+  meet(point, participants, {&accumulator, &a, &b});
   const bool async = kernel_.buffer_of(op.accumulator).owner == ir::Scope::Warpgroup;
   const Sync* issue = async ? add_sync({.op = Sync::Op::Mma}, &point) : nullptr;
-  const Access read{.mode = Mode::Read, .team = team, .issue = issue};
+  const Access read{.mode = Mode::Read, .participants = participants, .issue = issue};
   touch_tile(point, a, ir::Edge::Fault, read);
   touch_tile(point, b, ir::Edge::Fault, read);
   if (op.metadata) {
-    touch_tile(point, tile_of(op.metadata), ir::Edge::Fault, {.mode = Mode::Read, .team = team});
+    touch_tile(point, tile_of(op.metadata), ir::Edge::Fault,
+               {.mode = Mode::Read, .participants = participants});
     check_metadata(op);
   }
   touch_tile(point, accumulator, ir::Edge::Fault,
-             {.mode = Mode::Accumulate, .team = team, .issue = issue});
+             {.mode = Mode::Accumulate, .participants = participants, .issue = issue});
 }
 
 void Tracer::trace(const ir::CombineRows& op) {
   if (at_.probing) return;
   const Tile tile = tile_of(op.fragment);
-  const Team team = team_of(op.team);
+  const Participants participants = participants_of(op.participants);
   const Point& point = add_point(here());
-  meet(point, team, {&tile});
-  touch_tile(point, tile, ir::Edge::Fault, {.mode = Mode::Read, .team = team});
-  touch_tile(add_point(here()), tile, ir::Edge::Fault, {.mode = Mode::Write, .team = team});
+  meet(point, participants, {&tile});
+  touch_tile(point, tile, ir::Edge::Fault, {.mode = Mode::Read, .participants = participants});
+  touch_tile(add_point(here()), tile, ir::Edge::Fault,
+             {.mode = Mode::Write, .participants = participants});
 }
 
 void Tracer::trace(const ir::Allocate& op) {
@@ -344,7 +349,8 @@ void Tracer::trace(const ir::Allocate& op) {
 
 void Tracer::trace(const ir::Return& op) {
   discard(op.value);
-  if (op.buffer && !at_.probing) at_.strand->accesses.push_back(read_by_caller(op.buffer, here()));
+  if (op.buffer && !at_.probing)
+    at_.thread_class->accesses.push_back(read_by_caller(op.buffer, here()));
   state_.alive = terms_.truth(false);
 }
 
@@ -355,7 +361,7 @@ Access Tracer::read_by_caller(ir::BufferId buffer, Location location) {
               .buffer = buffer,
               .place = {.offset = zero, .sizes = shape_of(buffer), .flat = zero},
               .used = always,
-              .team = {.mask = always}};
+              .participants = {.mask = always}};
   for (const Term extent : read.place.sizes) {
     read.elements.push_back(element_below(extent));
     read.place.flat = read.place.flat * extent + read.elements.back();
@@ -367,8 +373,8 @@ Access Tracer::read_by_caller(ir::BufferId buffer, Location location) {
 
 void Tracer::list_outputs() {
   std::vector<bool> only_written(kernel_.buffers.size(), true);
-  for (const Strand* strand : trace_.strands()) {
-    for (const Access& access : strand->accesses) {
+  for (const ThreadClass* thread_class : trace_.thread_classes()) {
+    for (const Access& access : thread_class->accesses) {
       if (access.mode != Mode::Write) only_written[access.buffer.index()] = false;
     }
   }

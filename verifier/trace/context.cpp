@@ -5,7 +5,7 @@
 namespace croq::verifier {
 namespace {
 
-/// A strand is split by a value only if that has this few cases, as a warpgroup's number has.
+/// A thread class is split by a value only if that has this few cases, as a warpgroup's number has.
 constexpr size_t kMaxSplitValues = 8;
 
 }  // namespace
@@ -15,10 +15,10 @@ Range range_of(ir::Type type) {
   return {ir::lowest(type), ir::highest(type)};
 }
 
-std::vector<const Strand*> Trace::strands() const {
-  std::vector<const Strand*> all{&host};
+std::vector<const ThreadClass*> Trace::thread_classes() const {
+  std::vector<const ThreadClass*> all{&host};
   for (const LaunchTrace& launch : launches) {
-    for (const auto& strand : launch.strands) all.push_back(strand.get());
+    for (const auto& thread_class : launch.thread_classes) all.push_back(thread_class.get());
   }
   return all;
 }
@@ -45,7 +45,7 @@ void Tracer::run() {
   trace_.host.threads = {0};
   trace_.host.thread = terms_.symbol("host", Sort::Thread, {0, 0});
   trace_.host.domain = always;
-  at_ = {.strand = &trace_.host,
+  at_ = {.thread_class = &trace_.host,
          .thread = terms_.literal(0),
          .domain = always,
          .path = always,
@@ -73,15 +73,15 @@ Term Tracer::guard_if_alive() const {
 }
 
 const Point& Tracer::add_point(Location location) {
-  if (at_.strand->points.size() >= kMaxPoints) throw TooComplex();
-  return at_.strand->points.emplace_back(Point{.strand = at_.strand,
-                                               .stmt = stmt_,
-                                               .location = location,
-                                               .order = ++order_,
-                                               .loops = at_.loops,
-                                               .when = when(),
-                                               .guard = guard(),
-                                               .guard_if_alive = guard_if_alive()});
+  if (at_.thread_class->points.size() >= kMaxPoints) throw TooComplex();
+  return at_.thread_class->points.emplace_back(Point{.thread_class = at_.thread_class,
+                                                     .stmt = stmt_,
+                                                     .location = location,
+                                                     .order = ++order_,
+                                                     .loops = at_.loops,
+                                                     .when = when(),
+                                                     .guard = guard(),
+                                                     .guard_if_alive = guard_if_alive()});
 }
 
 void Tracer::require(Claim claim, Location location, Term goal, std::string what,
@@ -93,8 +93,8 @@ void Tracer::require(Claim claim, Location location, Term goal, std::string what
                         .violation = guard() && !goal,
                         .goal = goal,
                         .code = code};
-  if (at_.strand->launch != nullptr) obligation.blocks = {at_.strand->launch->indices};
-  at_.strand->obligations.push_back(std::move(obligation));
+  if (at_.thread_class->launch != nullptr) obligation.blocks = {at_.thread_class->launch->indices};
+  at_.thread_class->obligations.push_back(std::move(obligation));
 }
 
 void Tracer::note_branches(Term condition) {
@@ -103,26 +103,27 @@ void Tracer::note_branches(Term condition) {
         return symbol->sort == Sort::Thread;
       });
   if (at_.probing || is_fixed) return;
-  at_.strand->branches.insert(at_.strand->branches.end(),
-                              {guard() && condition, guard() && !condition});
+  at_.thread_class->branches.insert(at_.thread_class->branches.end(),
+                                    {guard() && condition, guard() && !condition});
 }
 
 void Tracer::add_gap(Property property, std::string what) {
-  if (!at_.probing) at_.strand->gaps.push_back({property, here(), std::move(what)});
+  if (!at_.probing) at_.thread_class->gaps.push_back({property, here(), std::move(what)});
 }
 
 std::vector<Term> Tracer::context() const {
   std::vector<Term> arguments;
-  if (at_.strand->launch != nullptr) {
-    arguments = at_.strand->launch->blocks;
-    arguments.push_back(at_.strand->threads.size() == 1 ? at_.thread : at_.strand->thread);
+  if (at_.thread_class->launch != nullptr) {
+    arguments = at_.thread_class->launch->blocks;
+    arguments.push_back(at_.thread_class->threads.size() == 1 ? at_.thread
+                                                              : at_.thread_class->thread);
   }
   for (const Level& level : at_.loops) arguments.push_back(level.iteration);
   return arguments;
 }
 
-Term Tracer::unknown(Range range, Unknown kind, uint32_t subject) {
-  const Function*& function = unknowns_[{stmt_.index(), subject, kind}];
+Term Tracer::unknown(Range range, Unknown kind, uint32_t symbolic) {
+  const Function*& function = unknowns_[{stmt_.index(), symbolic, kind}];
   std::vector<Term> arguments = context();
   if (function == nullptr || function->range != range ||
       function->parameters.size() != arguments.size()) {
@@ -138,22 +139,22 @@ bool Tracer::possible(Term formula) const {
 }
 
 Term Tracer::settle(Term term, bool may_split) {
-  const Strand& strand = *at_.strand;
+  const ThreadClass& thread_class = *at_.thread_class;
   size_t most_cases = has_signals_ ? kMaxSplitValues : 2;
   if (!may_split) most_cases = 1;
   return rewrite(term, [&](Term part) {
-    if (!part.mentions(strand.thread)) return part;
+    if (!part.mentions(thread_class.thread)) return part;
     if (part->symbols.size() > 1 || part->has_calls) return Term();
     std::map<Wide, std::vector<int>> cases;
-    for (const int thread : strand.threads) {
-      const auto value = verifier::evaluate(part, {{strand.thread, thread}});
+    for (const int thread : thread_class.threads) {
+      const auto value = verifier::evaluate(part, {{thread_class.thread, thread}});
       if (!value) return part;
       cases[*value].push_back(thread);
       if (cases.size() > most_cases) return part;
     }
     if (cases.size() > 1) {
-      if (strands_left_ == 0) return part;
-      throw StrandSplit{cases.begin()->second};
+      if (classes_left_ == 0) return part;
+      throw ClassSplit{cases.begin()->second};
     }
     const Wide only = cases.begin()->first;
     return part.is_formula() ? terms_.truth(only != 0) : terms_.literal(only);

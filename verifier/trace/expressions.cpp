@@ -224,14 +224,15 @@ Value Tracer::fit(Value exact_value, ir::Type type, bool wraps_silently) {
   return {(exact_value.term - range.low) % span + range.low, exact_value.overflowed};
 }
 
-Team Tracer::team_of(const ir::Team& team) {
-  if (!team.mask || team.scope == ir::Scope::Thread) return {team.scope, terms_.truth(true)};
+Participants Tracer::participants_of(const ir::Participants& participants) {
+  if (!participants.mask || participants.scope == ir::Scope::Thread)
+    return {participants.scope, terms_.truth(true)};
   const Term own = std::exchange(at_.thread, trace_.member);
   auto own_values = std::exchange(values_, {});
-  const Term mask = condition(team.mask);
+  const Term mask = condition(participants.mask);
   values_ = std::move(own_values);
   at_.thread = own;
-  return {team.scope, mask};
+  return {participants.scope, mask};
 }
 
 }  // namespace croq::verifier

@@ -14,7 +14,7 @@
 namespace croq::verifier {
 namespace {
 
-constexpr size_t kMaxStrands = 20;
+constexpr size_t kMaxThreadClasses = 20;
 
 bool has_signals(const ir::Kernel& kernel, const ir::Launch& launch) {
   bool found = !launch.events.empty() || !launch.futures.empty();
@@ -78,9 +78,9 @@ void Tracer::trace(const ir::Launch& op) {
 
   std::vector<int> threads(std::clamp<Wide>(launch.threads->range.high, 1, kMaxThreads));
   std::iota(threads.begin(), threads.end(), 0);
-  strands_left_ = kMaxStrands - 1;
+  classes_left_ = kMaxThreadClasses - 1;
   has_signals_ = has_signals(kernel_, op);
-  trace_strand(launch, std::move(threads));
+  trace_thread_class(launch, std::move(threads));
   state_ = host_state;
 }
 
@@ -107,30 +107,30 @@ void Tracer::make_grid(LaunchTrace& launch) {
           "the grid is made of whole clusters");
 }
 
-void Tracer::trace_strand(LaunchTrace& launch, std::vector<int> threads) {
-  auto strand = std::make_unique<Strand>();
-  strand->launch = &launch;
-  strand->index = launch.strands.size();
-  strand->thread = terms_.symbol("thread", Sort::Thread, {threads.front(), threads.back()});
-  const Term thread = threads.size() == 1 ? terms_.literal(threads.front()) : strand->thread;
-  strand->domain = membership(thread, threads) && thread < launch.threads;
-  strand->threads = std::move(threads);
+void Tracer::trace_thread_class(LaunchTrace& launch, std::vector<int> threads) {
+  auto thread_class = std::make_unique<ThreadClass>();
+  thread_class->launch = &launch;
+  thread_class->index = launch.thread_classes.size();
+  thread_class->thread = terms_.symbol("thread", Sort::Thread, {threads.front(), threads.back()});
+  const Term thread = threads.size() == 1 ? terms_.literal(threads.front()) : thread_class->thread;
+  thread_class->domain = membership(thread, threads) && thread < launch.threads;
+  thread_class->threads = std::move(threads);
   for (size_t axis = 0; axis < launch.indices.size(); ++axis)
-    strand->indices[launch.op->grid[axis].index] = launch.indices[axis];
+    thread_class->indices[launch.op->grid[axis].index] = launch.indices[axis];
 
   const Position host = at_;
   const ThreadState host_state = state_;
   const ir::StmtId stmt = stmt_;
   auto host_breaks = std::exchange(breaks_, {});
   auto host_continues = std::exchange(continues_, {});
-  at_.strand = strand.get();
+  at_.thread_class = thread_class.get();
   at_.thread = thread;
-  at_.domain = launch.domain && strand->domain;
+  at_.domain = launch.domain && thread_class->domain;
   at_.path = state_.running = state_.alive = terms_.truth(true);
   std::vector<int> part;
   try {
     trace(launch.op->body);
-  } catch (StrandSplit& split) {
+  } catch (ClassSplit& split) {
     part = std::move(split.part);
   }
   at_ = host;
@@ -140,15 +140,15 @@ void Tracer::trace_strand(LaunchTrace& launch, std::vector<int> threads) {
   continues_ = std::move(host_continues);
 
   if (part.empty()) {
-    launch.strands.push_back(std::move(strand));
+    launch.thread_classes.push_back(std::move(thread_class));
     return;
   }
-  --strands_left_;
+  --classes_left_;
   std::vector<int> rest;
-  std::set_difference(strand->threads.begin(), strand->threads.end(), part.begin(), part.end(),
-                      std::back_inserter(rest));
-  trace_strand(launch, std::move(part));
-  trace_strand(launch, std::move(rest));
+  std::set_difference(thread_class->threads.begin(), thread_class->threads.end(), part.begin(),
+                      part.end(), std::back_inserter(rest));
+  trace_thread_class(launch, std::move(part));
+  trace_thread_class(launch, std::move(rest));
 }
 
 void Tracer::trace(const ir::DeviceSync&) {
@@ -156,11 +156,11 @@ void Tracer::trace(const ir::DeviceSync&) {
 }
 
 bool Tracer::is_clustered() const {
-  return at_.strand->launch != nullptr && !at_.strand->launch->rank.empty();
+  return at_.thread_class->launch != nullptr && !at_.thread_class->launch->rank.empty();
 }
 
 void Tracer::check_host_access() {
-  if (at_.strand->launch == nullptr && !running_launches_.empty()) {
+  if (at_.thread_class->launch == nullptr && !running_launches_.empty()) {
     add_gap(Property::Race, "host accesses while a launch runs");
   }
 }
@@ -185,27 +185,30 @@ Sync Tracer::sync_on(Sync::Op op, const ir::FutureSlot& target) {
 
 const Sync* Tracer::add_sync(Sync sync, const Point* point) {
   if (at_.probing) return nullptr;
-  if (at_.strand->launch == nullptr) add_gap(Property::Barrier, "asynchronous work on the host");
+  if (at_.thread_class->launch == nullptr)
+    add_gap(Property::Barrier, "asynchronous work on the host");
   sync.point = point != nullptr ? point : &add_point(here());
-  return &at_.strand->syncs.emplace_back(sync);
+  return &at_.thread_class->syncs.emplace_back(sync);
 }
 
 void Tracer::trace(const ir::Barrier& op) {
-  if (at_.probing || op.team.scope == ir::Scope::Thread || at_.strand->launch == nullptr) return;
-  const Team team = team_of(op.team);
-  at_.strand->meetings.push_back({.point = &add_point(here()),
-                                  .team = team,
-                                  .is_barrier = true,
-                                  .is_written = op.origin == ir::Origin::Written,
-                                  .is_masked = static_cast<bool>(op.team.mask),
-                                  .role = at_.role});
+  if (at_.probing || op.participants.scope == ir::Scope::Thread ||
+      at_.thread_class->launch == nullptr)
+    return;
+  const Participants participants = participants_of(op.participants);
+  at_.thread_class->meetings.push_back({.point = &add_point(here()),
+                                        .participants = participants,
+                                        .is_barrier = true,
+                                        .is_written = op.origin == ir::Origin::Written,
+                                        .is_masked = static_cast<bool>(op.participants.mask),
+                                        .role = at_.role});
 }
 
 void Tracer::trace(const ir::NamedBarrier& op) {
   const Term id = settle(index(op.id), true);
   const Term count = index(op.count);
   if (at_.probing) return;
-  const Term threads = at_.strand->launch->threads;
+  const Term threads = at_.thread_class->launch->threads;
   require(Claim::Pairing, here(),
           !equal(id, 0) || (terms_.truth(op.blocking) && equal(count, threads)),
           "barrier 0 is left to the whole block");
@@ -213,7 +216,7 @@ void Tracer::trace(const ir::NamedBarrier& op) {
           at_.thread / ir::kWarpSize * ir::kWarpSize + ir::kWarpSize <= threads,
           "only whole warps arrive on this barrier");
   meet(add_point(here()), {ir::Scope::Warp, terms_.truth(true)}, {});
-  at_.strand->meetings.back().operands = {id, count};
+  at_.thread_class->meetings.back().operands = {id, count};
   if (!id.is_literal() || !id->range.within({1, ir::kNamedBarriers - 1}) || !count.is_literal() ||
       count->constant % ir::kWarpSize != 0) {
     return add_gap(Property::Barrier, "this named barrier's number or count");

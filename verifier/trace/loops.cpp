@@ -111,7 +111,8 @@ class LoopTracer {
   }
 
   Term new_iteration() const {
-    const Sort sort = outer_.strand->launch == nullptr ? Sort::HostIteration : Sort::Iteration;
+    const Sort sort =
+        outer_.thread_class->launch == nullptr ? Sort::HostIteration : Sort::Iteration;
     return terms_.symbol("iteration", sort, {0, trips_->range.high - 1}, trips_);
   }
 

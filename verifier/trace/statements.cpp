@@ -55,12 +55,12 @@ void Tracer::trace(const ir::Assign& op) {
     assign(op.variable, evaluate(op.value));
   }
   if (variable.kind == ir::VariableKind::ThreadIndex && !at_.probing)
-    at_.strand->indices[op.variable] = binding(op.variable).value.term;
+    at_.thread_class->indices[op.variable] = binding(op.variable).value.term;
 }
 
 void Tracer::branch(ir::ExprId test, const ir::Region& then_body, const ir::Region& else_body) {
   Term taken = condition(test);
-  if (taken.mentions(at_.strand->thread)) {
+  if (taken.mentions(at_.thread_class->thread)) {
     taken = settle(taken, synchronises(kernel_, then_body) || synchronises(kernel_, else_body));
   }
   if (taken.is_true() || taken.is_false()) {
@@ -92,7 +92,7 @@ void Tracer::trace(const ir::If& op) { branch(op.condition, op.then_body, op.els
 
 void Tracer::trace(const ir::Role& op) {
   const Term outer = at_.role;
-  at_.role = team_of(op.team).mask;
+  at_.role = participants_of(op.participants).mask;
   branch(op.condition, op.body, {});
   at_.role = outer;
 }
@@ -101,7 +101,7 @@ void Tracer::trace(const ir::For& op) {
   const Term begin = index(op.begin);
   const Term end = index(op.end);
   Term trips = max((end - begin + (op.step - 1)) / op.step, 0);
-  if (trips.mentions(at_.strand->thread)) trips = settle(trips, false);
+  if (trips.mentions(at_.thread_class->thread)) trips = settle(trips, false);
   const auto body = [&](Term iteration) {
     assign(op.index, exact(begin + iteration * op.step));
     trace(op.body);

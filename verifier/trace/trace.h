@@ -19,7 +19,7 @@
 /// and the iterations. Renaming those symbols therefore gives an independent second execution.
 namespace croq::verifier {
 
-struct Strand;
+struct ThreadClass;
 struct LaunchTrace;
 
 /// One loop around a point.
@@ -31,9 +31,9 @@ struct Level {
   Term trips;
 };
 
-/// A place in the text, as one strand runs it.
+/// A place in the text, as one thread class runs it.
 struct Point {
-  const Strand* strand = nullptr;
+  const ThreadClass* thread_class = nullptr;
   ir::StmtId stmt;
   Location location;
   /// Ascends through the text.
@@ -48,7 +48,7 @@ struct Point {
   Term guard_if_alive;
 };
 
-struct Team {
+struct Participants {
   ir::Scope scope = ir::Scope::Thread;
   /// A formula over `Trace::member`.
   Term mask;
@@ -87,18 +87,18 @@ struct Sync {
   int pending = 0;
 };
 
-/// A statement that a whole team must reach together.
+/// A statement that a whole participant set must reach together.
 struct Meeting {
   const Point* point = nullptr;
-  Team team;
+  Participants participants;
   bool is_barrier = false;
   /// A barrier that the author wrote, at which the threads of a role must meet one another.
   bool is_written = false;
-  /// A barrier whose team has a mask, even one that holds throughout.
+  /// A barrier whose participant set has a mask, even one that holds throughout.
   bool is_masked = false;
   /// The mask of the innermost role around it.
   Term role;
-  /// What must be equal throughout the team.
+  /// What must be equal throughout the participant set.
   std::vector<Term> operands;
 };
 
@@ -112,8 +112,8 @@ struct Place {
   Term flat;
 };
 
-/// A thread's access to one element, or to each element of a tile. Every thread of a team is taken
-/// to touch the whole tile.
+/// A thread's access to one element, or to each element of a tile. Every thread of a participant
+/// set is taken to touch the whole tile.
 struct Access {
   enum class Mode : uint8_t { Read, Write, Atomic, Accumulate };
 
@@ -127,7 +127,7 @@ struct Access {
   Term guard;
   /// For a read: which of those elements go anywhere.
   Term used;
-  Team team;
+  Participants participants;
   /// The asynchronous operation that it belongs to, if any.
   const Sync* issue = nullptr;
   /// A TMA store's write, which lasts until the launch ends.
@@ -138,10 +138,10 @@ struct Access {
 
 /// Threads of a block that take the same side of every condition on the thread id around a
 /// synchronising statement; or the host's one thread.
-struct Strand {
+struct ThreadClass {
   /// Null for the host.
   const LaunchTrace* launch = nullptr;
-  /// Its place among the strands of its launch.
+  /// Its place among the thread classes of its launch.
   size_t index = 0;
   /// Ascending. With a block size that is not a literal, some may not exist.
   std::vector<int> threads;
@@ -176,7 +176,7 @@ struct LaunchTrace {
   /// That the launch happens and has this block.
   Term domain;
   std::map<ir::EventId, Term> counts;
-  std::vector<std::unique_ptr<Strand>> strands;
+  std::vector<std::unique_ptr<ThreadClass>> thread_classes;
 };
 
 /// What a function stands for, if its values come from an input tensor.
@@ -187,7 +187,7 @@ struct InputSource {
 };
 
 struct Trace {
-  Strand host;
+  ThreadClass host;
   std::deque<LaunchTrace> launches;
   /// A read, at the end, of each parameter that is written for the caller and never read. The
   /// kernel need not write all of one, so no property rests on these.
@@ -205,8 +205,8 @@ struct Trace {
   std::vector<std::pair<Term, Location>> preconditions;
   std::vector<Term> tensor_sizes;
 
-  /// The host, and then every strand of every launch.
-  std::vector<const Strand*> strands() const;
+  /// The host, and then every thread class of every launch.
+  std::vector<const ThreadClass*> thread_classes() const;
 };
 
 /// What a trace is made for.

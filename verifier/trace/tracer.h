@@ -82,8 +82,8 @@ struct LoopForm {
   Term end;
 };
 
-/// Thrown to start a strand again as two.
-struct StrandSplit {
+/// Thrown to start a thread class again as two.
+struct ClassSplit {
   std::vector<int> part;
 };
 
@@ -109,12 +109,12 @@ class Tracer {
   void add_gap(Property property, std::string what);
   /// The block, the thread and the iterations, as the arguments of a function.
   std::vector<Term> context() const;
-  /// A value of which only the range is known. It is the same for the same `kind` and `subject`
+  /// A value of which only the range is known. It is the same for the same `kind` and `symbolic`
   /// in this execution of the statement.
-  Term unknown(Range range, Unknown kind, uint32_t subject = 0);
+  Term unknown(Range range, Unknown kind, uint32_t symbolic = 0);
   /// Whether the formula can hold here.
   bool possible(Term formula) const;
-  /// Folds what depends only on the thread and is the same throughout the strand.
+  /// Folds what depends only on the thread and is the same throughout the thread class.
   Term settle(Term term, bool may_split);
   void merge(Term condition, const Bindings& if_true, Bindings& if_false) const;
   void under(Term condition, const std::function<void()>& action);
@@ -134,7 +134,7 @@ class Tracer {
   Value binary(ir::ExprId id);
   void check_divisor(const ir::Expr& expr, const Value& divisor);
   Value fit(Value exact, ir::Type type, bool wraps_silently);
-  Team team_of(const ir::Team& team);
+  Participants participants_of(const ir::Participants& participants);
 
   // views.cpp
   Tile tile_of(ir::ViewId id);
@@ -151,7 +151,8 @@ class Tracer {
   Access& touch_tile(const Point& point, const Tile& tile, ir::Edge edge, Access access);
   void check_overlap(const Access* read, const Access& write, const std::vector<Term>& lands);
   void check_metadata(const ir::Mma& op);
-  void meet(const Point& point, const Team& team, const std::vector<const Tile*>& tiles);
+  void meet(const Point& point, const Participants& participants,
+            const std::vector<const Tile*>& tiles);
   std::optional<std::vector<Term>> inputs_of(const ir::ValueInputs& inputs);
   void store_value(ir::BufferId buffer, ir::ExprId value);
   void trace(const ir::Store& op);
@@ -188,7 +189,7 @@ class Tracer {
   void trace(const ir::Launch& op);
   void make_grid(LaunchTrace& launch);
   bool is_clustered() const;
-  void trace_strand(LaunchTrace& launch, std::vector<int> threads);
+  void trace_thread_class(LaunchTrace& launch, std::vector<int> threads);
   void check_host_access();
   Sync sync_on(Sync::Op op, const ir::EventSlot& target);
   Sync sync_on(Sync::Op op, const ir::FutureSlot& target);
@@ -223,7 +224,7 @@ class Tracer {
 
   /// Everything that a launch changes and its end restores.
   struct Position {
-    Strand* strand = nullptr;
+    ThreadClass* thread_class = nullptr;
     /// The value of `ThreadId`.
     Term thread;
     /// That the launch, the block, the thread and the iterations exist.
@@ -248,8 +249,8 @@ class Tracer {
   std::vector<Jump> breaks_;
   std::vector<Jump> continues_;
   int order_ = 0;
-  size_t strands_left_ = 0;
-  /// The launch has events, futures or named barriers, whose proofs need uniform strands.
+  size_t classes_left_ = 0;
+  /// The launch has events, futures or named barriers, whose proofs need uniform thread classes.
   bool has_signals_ = false;
   std::vector<const ir::Launch*> running_launches_;
 

@@ -1,7 +1,8 @@
 #pragma once
 
 // The host side of code that was generated for the CPU. Blocks that must be resident together form
-// a gang: one block, a cluster, or a whole cooperative grid. Each core takes one gang at a time.
+// a resident set: one block, a cluster, or a whole cooperative grid. Each core takes one resident
+// set at a time.
 
 #include <stdlib.h>
 #include <string.h>
@@ -48,13 +49,13 @@ class Launch {
         arguments_(arguments),
         shape_(shape),
         blocks_(shape.grid[0] * shape.grid[1] * shape.grid[2]),
-        gang_size_(shape.cooperative ? blocks_ : shape.cluster_size),
-        cores_(Crew::kSharesOneCore ? kernel::min(usable_cores(), blocks_ / gang_size_)
-                                    : kernel::min<s64>(2, blocks_ / gang_size_)) {}
+        blocks_per_set_(shape.cooperative ? blocks_ : shape.cluster_size),
+        cores_(Crew::kSharesOneCore ? kernel::min(usable_cores(), blocks_ / blocks_per_set_)
+                                    : kernel::min<s64>(2, blocks_ / blocks_per_set_)) {}
 
   /// Gives null, or why it failed.
   const char* run() {
-    if (gang_size_ > kMaxGangThreads / shape_.threads)
+    if (blocks_per_set_ > kMaxGangThreads / shape_.threads)
       return "a cooperative launch has too many threads to be resident together";
     std::vector<pthread_t> helpers;
     const auto help = [](void* launch) -> void* {
@@ -71,7 +72,7 @@ class Launch {
   }
 
  private:
-  struct Gang {
+  struct ResidentBlocks {
     Launch* launch;
     Crew* crew;
     Block* blocks;
@@ -79,25 +80,27 @@ class Launch {
 
   void work() {
     const s64 shared_bytes = aligned_size(shape_.shared_bytes);
-    const s64 threads = gang_size_ * shape_.threads;
-    auto* shared = static_cast<char*>(aligned_alloc(kAlignment, gang_size_ * shared_bytes));
+    const s64 threads = blocks_per_set_ * shape_.threads;
+    auto* shared = static_cast<char*>(aligned_alloc(kAlignment, blocks_per_set_ * shared_bytes));
     Crew crew(static_cast<int>(threads), threads * cores_ <= kMaxGuardedStacks);
-    Gang gang{this, &crew, static_cast<Block*>(malloc(gang_size_ * sizeof(Block)))};
-    if (shared == nullptr || gang.blocks == nullptr) verdict_.fail("there is too little memory");
+    ResidentBlocks resident{this, &crew,
+                            static_cast<Block*>(malloc(blocks_per_set_ * sizeof(Block)))};
+    if (shared == nullptr || resident.blocks == nullptr)
+      verdict_.fail("there is too little memory");
     while (!verdict_.has_failed()) {
-      const s64 first = __atomic_fetch_add(&next_block_, gang_size_, __ATOMIC_RELAXED);
+      const s64 first = __atomic_fetch_add(&next_block_, blocks_per_set_, __ATOMIC_RELAXED);
       if (first >= blocks_) break;
-      for (s64 nth = 0; nth < gang_size_; ++nth)
-        place(gang.blocks, nth, first + nth, shared + nth * shared_bytes);
-      if (!crew.run(run_thread, &gang)) verdict_.fail("the system has no room for its threads");
+      for (s64 nth = 0; nth < blocks_per_set_; ++nth)
+        place(resident.blocks, nth, first + nth, shared + nth * shared_bytes);
+      if (!crew.run(run_thread, &resident)) verdict_.fail("the system has no room for its threads");
     }
-    free(gang.blocks);
+    free(resident.blocks);
     free(shared);
   }
 
-  void place(Block* gang, s64 nth, s64 number, char* shared) const {
+  void place(Block* resident, s64 nth, s64 number, char* shared) const {
     const long long* grid = shape_.grid;
-    Block& block = gang[nth];
+    Block& block = resident[nth];
     const s64 warps = kernel::cdiv<s64>(shape_.threads, kWarpSize);
     memset(&block, 0, offsetof(Block, warps) + warps * sizeof(Warp));
     block.shared = shared;
@@ -108,13 +111,13 @@ class Launch {
   }
 
   static void run_thread(void* context, int nth) {
-    const Gang& gang = *static_cast<const Gang*>(context);
-    Launch& launch = *gang.launch;
+    const ResidentBlocks& resident = *static_cast<const ResidentBlocks*>(context);
+    Launch& launch = *resident.launch;
     const auto threads = static_cast<unsigned>(launch.shape_.threads);
     Thread thread;
-    thread.crew = gang.crew;
+    thread.crew = resident.crew;
     thread.verdict = &launch.verdict_;
-    thread.block = gang.blocks + nth / threads;
+    thread.block = resident.blocks + nth / threads;
     thread.block_index = thread.block->index;
     thread.id = nth % threads;
     blockDim = make_uint3(threads, 1, 1);
@@ -128,7 +131,7 @@ class Launch {
   void** arguments_;
   kernel::LaunchShape shape_;
   s64 blocks_;
-  s64 gang_size_;
+  s64 blocks_per_set_;
   s64 cores_;
   s64 next_block_ = 0;
   Verdict verdict_;

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "interp/run.h"
+#include "support/source.h"
+
+namespace croq::debugger {
+
+/// What is being debugged. The kernel, the sources and any device code must outlive its users.
+struct Debuggee {
+  const ir::Kernel& kernel;
+  const Sources& sources;
+  Scenario scenario;
+  interp::RunOptions options;
+  /// Makes the same arguments afresh at each call.
+  std::function<std::vector<interp::Argument>()> make_arguments;
+  /// An expression with the file's macros expanded.
+  std::function<std::string(const std::string&)> expand_macros;
+  /// Writes a `.npy` file. Throws `UsageError` rather than replace an input.
+  std::function<void(const std::string& path, const interp::Tensor&)> save;
+
+  /// Without its indentation, and safe for a terminal.
+  std::string line_text(Location location) const;
+};
+
+}  // namespace croq::debugger

@@ -1,0 +1,301 @@
+#include "debugger/execution/execution.h"
+
+#include <algorithm>
+
+#include "interp/probe.h"
+#include "support/overloaded.h"
+
+namespace croq::debugger {
+namespace {
+
+using interp::ConvergedThreads;
+using interp::ThreadSet;
+
+constexpr std::chrono::milliseconds kCheckpointInterval(15);
+/// Saving may take at most this share of the time.
+constexpr int kWorkPerSave = 4;
+
+bool can_run(const interp::ResidentBlocks& resident) {
+  return std::ranges::any_of(resident.blocks, [](const interp::Block& block) {
+    return std::ranges::any_of(block.converged_sets, [](const auto& converged) {
+      return converged->state == ConvergedThreads::State::Ready;
+    });
+  });
+}
+
+/// The participant set that executes the statement as one, if it is collective.
+std::optional<ir::Participants> participants_of(const ir::Stmt& stmt) {
+  return std::visit(
+      []<typename Op>(const Op& op) -> std::optional<ir::Participants> {
+        if constexpr (std::is_same_v<Op, ir::InitEvent>) {
+          return ir::Participants{};
+        } else if constexpr (std::is_same_v<Op, ir::Role> || std::is_same_v<Op, ir::Barrier>) {
+          return std::nullopt;
+        } else if constexpr (requires { op.participants; }) {
+          return op.participants;
+        } else {
+          return std::nullopt;
+        }
+      },
+      stmt.op);
+}
+
+}  // namespace
+
+Execution::Execution(const Debuggee& debuggee)
+    : debuggee_(debuggee), lines_(debuggee.kernel), options_(debuggee.options) {
+  options_.observer = this;
+  options_.print = [this](std::string_view text) { printed_ += text; };
+  options_.progress = nullptr;
+  // A finding that depends on the clock would not come again.
+  options_.cancellation = {};
+  build();
+}
+
+void Execution::build() {
+  checkpoints_.clear();
+  machine_.reset();
+  machine_ =
+      std::make_unique<interp::Machine>(debuggee_.kernel, debuggee_.make_arguments(), options_);
+  state_ = {};
+  unsaved_ = interval_ = kCheckpointInterval;
+  settle();
+  save_if_due();
+}
+
+void Execution::step(Probe* probe) {
+  printed_.clear();
+  if (state_.ended) return;
+  const Clock::time_point start = Clock::now();
+  probe_ = probe;
+  const std::optional<uint32_t> pc =
+      due_.converged != nullptr ? std::optional(due_.converged->pc) : std::nullopt;
+  waited_ = pc && (lines_.executes<ir::WaitMma>(*pc) != nullptr ||
+                   lines_.executes<ir::WaitFuture>(*pc) != nullptr);
+  if (state_.resident.launch == 0) choose_blocks();
+  state_.ended = !run_due();
+
+  const ResidentId id{resident().launch, resident().blocks.front().number};
+  if (id != state_.resident) {
+    state_.resident = id;
+    state_.set_began = state_.now + 1;
+    state_.lingering.assign(resident().blocks.size(), {});
+    state_.flights.clear();
+    state_.steering.alone.reset();
+  } else if (pc) {
+    note_lingering(*pc);
+  }
+  settle();
+  probe_ = nullptr;
+  ++state_.now;
+  unsaved_ += Clock::now() - start;
+  save_if_due();
+  apply_recorded_choices();
+}
+
+bool Execution::run_due() {
+  if (!state_.steering.alone || stalled_) return machine_->step();
+  interp::Block& block = resident().blocks[due_.rank];
+  interp::diverge(block, *due_.converged, due_.threads, due_.converged->pc);
+  return machine_->step(block, *due_.converged);
+}
+
+void Execution::choose_blocks() {
+  options_.blocks = debuggee_.options.blocks;
+  if (due_.converged != nullptr && lines_.executes<ir::Launch>(due_.converged->pc) != nullptr) {
+    state_.launched_at = state_.now;
+    if (!state_.only_block) return;
+    options_.blocks = {std::exchange(state_.only_block, std::nullopt)->index};
+    state_.skipped_blocks = true;
+  } else if (state_.skipped_blocks) {
+    // Any choice of blocks tells the machine not to expect whole outputs.
+    options_.blocks.emplace_back();
+  }
+}
+
+void Execution::note_lingering(uint32_t pc) {
+  if (!lines_.is_stop_point(pc)) return;
+  const bool call = lines_.executes<ir::Call>(pc) != nullptr;
+  ThreadSet& lingering = state_.lingering[due_.rank];
+  lingering = lingering - due_.threads;
+  for (const auto& converged : resident().blocks[due_.rank].converged_sets) {
+    const bool tries_again = converged->state == ConvergedThreads::State::Ready ||
+                             converged->state == ConvergedThreads::State::Gathering || call;
+    if (converged->pc == pc && tries_again)
+      lingering = lingering | (converged->active.set() & due_.threads);
+  }
+}
+
+void Execution::settle() {
+  interp::ResidentBlocks& running = resident();
+  due_ = {{state_.resident}};
+  stalled_ = false;
+  if (state_.ended) return;
+  while (!can_run(running) && state_.flights.complete_oldest(running)) {
+  }
+  if (std::exchange(waited_, false)) state_.flights.retire(running);
+  if (state_.steering.alone) running.current = state_.steering.alone->rank;
+  due_.converged = running.next_converged();
+  due_.rank = static_cast<int>(running.current);
+  if (due_.converged != nullptr) due_.threads = due_.converged->active.set();
+  if (state_.steering.alone) prefer(*state_.steering.alone);
+  if (due_.converged != nullptr && lines_.is_stop_point(due_.converged->pc)) {
+    due_.entering = due_.threads - state_.lingering[due_.rank];
+  }
+}
+
+void Execution::prefer(const BlockThreads& who) {
+  interp::Block& block = resident().blocks[who.rank];
+  ConvergedThreads* chosen = nullptr;
+  for (const auto& converged : block.converged_sets) {
+    if (converged->state != ConvergedThreads::State::Ready ||
+        !converged->active.set().meets(who.threads))
+      continue;
+    if (chosen == nullptr || converged->pc < chosen->pc) chosen = converged.get();
+  }
+  stalled_ = chosen == nullptr;
+  if (stalled_) return;
+  due_.converged = chosen;
+  due_.rank = who.rank;
+  due_.threads = chosen->active.set() & who.threads;
+  const interp::Instruction& instruction = lines_.program().code[chosen->pc];
+  if (instruction.action != interp::Action::Execute) return;
+  // Participant set-mates that stand ready go along, since a collective statement cannot be done in
+  // parts.
+  if (const auto participants = participants_of(debuggee_.kernel[instruction.stmt])) {
+    due_.threads =
+        due_.threads | (chosen->active.set() &
+                        resident().participants_of(block, *participants, due_.threads.first()));
+  }
+}
+
+void Execution::save_if_due() {
+  if (checkpoints_.has(state_.now)) unsaved_ = {};
+  if (unsaved_ < interval_) return;
+  const Clock::time_point start = Clock::now();
+  const std::optional<int64_t> bytes = machine_->checkpoint_bytes();
+  if (!bytes) {
+    unsaved_ = interval_ * 9 / 10;
+    return;
+  }
+  unsaved_ = {};
+  if (*bytes > Checkpoints<Saved>::kMaxBytesEach) return;
+  checkpoints_.add(state_.now, {state_, machine_->save()}, *bytes);
+  interval_ = std::max<Clock::duration>(kCheckpointInterval, (Clock::now() - start) * kWorkPerSave);
+}
+
+void Execution::rewind(Tick tick) {
+  if (const Saved* saved = checkpoints_.latest(tick).second) {
+    machine_->restore(*saved->machine);
+    state_ = saved->state;
+    unsaved_ = {};
+    settle();
+  } else {
+    build();
+  }
+  apply_recorded_choices();
+}
+
+void Execution::seek(Tick tick) {
+  if (tick < state_.now || checkpoints_.latest(tick).first > state_.now) rewind(tick);
+  while (state_.now < tick && !state_.ended) step();
+}
+
+std::optional<Tick> Execution::find_last(Probe& probe, Tick floor,
+                                         const std::function<bool()>& go_on) {
+  std::optional<Tick> found;
+  for (Tick end = state_.now; end > floor && !found && go_on();) {
+    const Tick begin = std::max(checkpoints_.latest(end - 1).first, floor);
+    seek(begin);
+    while (state_.now < end) {
+      const Tick tick = state_.now;
+      if (probe.before(*this)) found = tick;
+      step(&probe);
+      if (probe.after(*this)) found = tick;
+    }
+    end = begin;
+  }
+  return found;
+}
+
+void Execution::choose(const Choice& choice) {
+  choices_.erase(choices_.upper_bound(state_.now), choices_.end());
+  checkpoints_.drop_after(state_.now);
+  std::erase_if(incidents_, [&](const Incident& incident) { return incident.tick >= state_.now; });
+  choices_.emplace(state_.now, choice);
+  apply(choice);
+}
+
+void Execution::restart() {
+  if (!choices_.empty()) {
+    choices_.clear();
+    checkpoints_.drop_after(0);
+    incidents_.clear();
+  }
+  rewind(0);
+}
+
+void Execution::apply(const Choice& choice) {
+  std::visit(Overloaded{[&](const Steering& steering) { state_.steering = steering; },
+                        [&](const CompleteFlight& flight) {
+                          state_.flights.complete(resident(), flight.number);
+                        },
+                        [&](const OnlyBlock& block) { state_.only_block = block; }},
+             choice);
+  settle();
+}
+
+void Execution::apply_recorded_choices() {
+  const auto [first, end] = choices_.equal_range(state_.now);
+  for (auto at = first; at != end; ++at) apply(at->second);
+}
+
+void Execution::on_elements(const interp::Access& access, const interp::Allocation& allocation,
+                            const interp::ActiveLanes& active, const int64_t* elements) {
+  if (probe_ != nullptr) probe_->on_elements(access, allocation, active, elements);
+}
+
+void Execution::on_run(const interp::Access& access, const interp::Allocation& allocation,
+                       int64_t first, int64_t count) {
+  if (probe_ != nullptr) probe_->on_run(access, allocation, first, count);
+}
+
+bool Execution::holds(const interp::Access& write, const interp::Completion& complete) {
+  if (probe_ != nullptr) probe_->on_issue(write);
+  const Steering& steering = state_.steering;
+  const bool held = write.launch != 0 &&
+                    (write.agent == interp::Agent::Mma ? steering.hold_mmas : steering.hold_copies);
+  state_.flights.issue(resident(), write, held ? &complete : nullptr);
+  return held;
+}
+
+void Execution::on_arrival(const interp::Moment& arrival, int rank, int signal) {
+  if (probe_ != nullptr) probe_->on_arrival(arrival, rank, signal);
+}
+
+void Execution::on_phase_finished(int rank, int signal) {
+  if (probe_ != nullptr) probe_->on_phase_finished(rank, signal);
+}
+
+void Execution::on_wait_passed(const interp::Moment& waiter, int signal) {
+  waited_ = true;
+  if (probe_ != nullptr) probe_->on_wait_passed(waiter, signal);
+}
+
+void Execution::on_barrier_opened(int rank, const ThreadSet& participants) {
+  if (probe_ != nullptr) probe_->on_barrier_opened(rank, participants);
+}
+
+void Execution::on_race(const interp::Race& race) { race_ = race; }
+
+void Execution::on_finding(const Finding& finding) {
+  Incident incident{state_.now, finding, std::exchange(race_, std::nullopt)};
+  if (finding.code->finding_class != FindingClass::Race) incident.race.reset();
+  if (incident.race) incident.buffer = std::exchange(incident.race->allocation, nullptr)->buffer;
+  const bool known = std::ranges::any_of(incidents_, [&](const Incident& other) {
+    return other.finding.code == finding.code && other.finding.location == finding.location;
+  });
+  if (!known) incidents_.push_back(std::move(incident));
+}
+
+}  // namespace croq::debugger

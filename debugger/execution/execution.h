@@ -1,0 +1,200 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "debugger/debuggee.h"
+#include "debugger/execution/checkpoints.h"
+#include "debugger/execution/flights.h"
+#include "debugger/execution/lines.h"
+#include "interp/machine.h"
+
+/// A run that can go to any of its moments.
+///
+/// The interpreter is deterministic, so the state at a time follows from the choices that the user
+/// made before it, and only those are recorded. Going back restores a checkpoint and runs forward
+/// from it; checkpoints are spaced by the work between them, which bounds the wait. A new choice
+/// made in the past discards the future that it replaces.
+namespace croq::debugger {
+
+/// Which of a run's resident sets: the host is launch 0.
+struct ResidentId {
+  uint32_t launch = 0;
+  int64_t first_block = 0;
+
+  bool operator==(const ResidentId&) const = default;
+};
+
+/// Some threads of one block of a resident set.
+struct BlockThreads {
+  ResidentId resident;
+  int rank = 0;
+  interp::ThreadSet threads;
+
+  bool has(const BlockThreads& other, int thread) const {
+    return resident == other.resident && rank == other.rank && threads.has(thread);
+  }
+};
+
+/// How the user bends the schedule.
+struct Steering {
+  bool hold_copies = false;
+  bool hold_mmas = false;
+  /// Only these run, for as long as they can.
+  std::optional<BlockThreads> alone;
+};
+
+struct CompleteFlight {
+  int number = 0;
+};
+
+/// The next launch runs only this block.
+struct OnlyBlock {
+  std::vector<int64_t> index;
+};
+
+using Choice = std::variant<Steering, CompleteFlight, OnlyBlock>;
+
+/// The threads that the next step moves.
+struct Due : BlockThreads {
+  /// Null when the step ends a resident set or finds it deadlocked.
+  interp::ConvergedThreads* converged = nullptr;
+  /// Those that stand at a stop point and have not tried it yet.
+  interp::ThreadSet entering;
+};
+
+/// A finding, and the step that raises it.
+struct Incident {
+  Tick tick = 0;
+  Finding finding;
+  std::optional<interp::Race> race;
+  /// Of the raced element; the race's own pointer does not outlive its resident set.
+  ir::BufferId buffer;
+};
+
+class Execution;
+
+/// Looks for moments of some kind. It hears of what each step does, between the two questions.
+class Probe : public interp::Observer {
+ public:
+  /// Whether the moment before a step is one.
+  virtual bool before(Execution& /*execution*/) { return false; }
+  /// Whether the step just taken makes it one.
+  virtual bool after(Execution& /*execution*/) { return false; }
+  virtual void on_issue(const interp::Access& /*write*/) {}
+};
+
+class Execution : private interp::Observer {
+ public:
+  explicit Execution(const Debuggee& debuggee);
+  Execution(const Execution&) = delete;
+  Execution& operator=(const Execution&) = delete;
+
+  const Debuggee& debuggee() const { return debuggee_; }
+  const Lines& lines() const { return lines_; }
+  interp::ResidentBlocks& resident() { return machine_->resident(); }
+  interp::Context& context() { return machine_->context(); }
+  interp::RunResult result() const { return machine_->result(); }
+
+  Tick now() const { return state_.now; }
+  bool ended() const { return state_.ended; }
+  ResidentId resident_id() const { return state_.resident; }
+  /// When the resident set last took control, and the step that made the latest launch.
+  Tick set_began() const { return state_.set_began; }
+  std::optional<Tick> launched_at() const { return state_.launched_at; }
+  const Due& due() const { return due_; }
+  const Steering& steering() const { return state_.steering; }
+  /// Whether the threads that run alone cannot go on.
+  bool stalled() const { return stalled_; }
+  const Flights& flights() const { return state_.flights; }
+  /// In order of time, as far as the run has been.
+  const std::vector<Incident>& incidents() const { return incidents_; }
+  /// What the kernel printed in the last step.
+  const std::string& printed() const { return printed_; }
+
+  void step(Probe* probe = nullptr);
+  /// Stops early if the run ends.
+  void seek(Tick tick);
+  /// The latest of the probe's moments from `floor` to before now, searched from now backwards for
+  /// as long as `go_on` allows. The execution is left at some earlier time.
+  std::optional<Tick> find_last(Probe& probe, Tick floor, const std::function<bool()>& go_on);
+
+  void choose(const Choice& choice);
+  /// Goes to time 0 and forgets all choices.
+  void restart();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  /// What a checkpoint needs besides the machine.
+  struct State {
+    Tick now = 0;
+    bool ended = false;
+    ResidentId resident;
+    Tick set_began = 0;
+    std::optional<Tick> launched_at;
+    Steering steering;
+    std::optional<OnlyBlock> only_block;
+    bool skipped_blocks = false;
+    Flights flights;
+    /// By rank: threads that have tried the instruction at which they still stand.
+    std::vector<interp::ThreadSet> lingering{1};
+  };
+
+  struct Saved {
+    State state;
+    std::shared_ptr<const interp::Checkpoint> machine;
+  };
+
+  void on_elements(const interp::Access& access, const interp::Allocation& allocation,
+                   const interp::ActiveLanes& active, const int64_t* elements) override;
+  void on_run(const interp::Access& access, const interp::Allocation& allocation, int64_t first,
+              int64_t count) override;
+  bool holds(const interp::Access& write, const interp::Completion& complete) override;
+  void on_arrival(const interp::Moment& arrival, int rank, int signal) override;
+  void on_phase_finished(int rank, int signal) override;
+  void on_wait_passed(const interp::Moment& waiter, int signal) override;
+  void on_barrier_opened(int rank, const interp::ThreadSet& participants) override;
+  void on_race(const interp::Race& race) override;
+  void on_finding(const Finding& finding) override;
+
+  void build();
+  void rewind(Tick tick);
+  bool run_due();
+  void choose_blocks();
+  void note_lingering(uint32_t pc);
+  /// Finds what is due.
+  void settle();
+  void prefer(const BlockThreads& who);
+  void save_if_due();
+  void apply(const Choice& choice);
+  void apply_recorded_choices();
+
+  const Debuggee& debuggee_;
+  Lines lines_;
+  interp::RunOptions options_;
+  std::unique_ptr<interp::Machine> machine_;
+  State state_;
+  Due due_;
+  bool stalled_ = false;
+
+  std::multimap<Tick, Choice> choices_;
+  std::vector<Incident> incidents_;
+  Checkpoints<Saved> checkpoints_;
+  /// The work since the last checkpoint, and how much earns another.
+  Clock::duration unsaved_{};
+  Clock::duration interval_{};
+
+  // Of the step under way.
+  Probe* probe_ = nullptr;
+  std::optional<interp::Race> race_;
+  bool waited_ = false;
+  std::string printed_;
+};
+
+}  // namespace croq::debugger

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "debugger/execution/lines.h"
+
+namespace croq::debugger {
+
+using Entity = std::variant<ir::VariableId, ir::BufferId, ir::ViewId, ir::EventId, ir::FutureId>;
+
+/// The author's names, and where each can be used. The IR keeps no scopes, so a name's is taken to
+/// be the innermost statement around all that mention it.
+class Names {
+ public:
+  struct Name {
+    std::string text;
+    Entity entity;
+    Location declared;
+    /// None is the whole kernel.
+    ir::StmtId home;
+    /// The instruction from which it has a meaning.
+    uint32_t from = 0;
+  };
+
+  Names(const ir::Kernel& kernel, const Lines& lines);
+
+  const std::vector<Name>& all() const { return names_; }
+  std::optional<Entity> find(std::string_view text, uint32_t pc) const;
+  /// Outermost first, without those that another hides.
+  std::vector<const Name*> visible(uint32_t pc) const;
+  /// The variables that get their values directly in this statement, as its indices.
+  std::vector<ir::VariableId> indices_of(ir::StmtId stmt) const;
+
+ private:
+  bool is_visible(const Name& name, uint32_t pc) const;
+  ir::StmtId launch_around(ir::StmtId stmt) const;
+
+  const ir::Kernel& kernel_;
+  const Lines& lines_;
+  /// In order of declaration.
+  std::vector<Name> names_;
+};
+
+}  // namespace croq::debugger

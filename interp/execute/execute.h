@@ -1,0 +1,150 @@
+#pragma once
+
+#include <functional>
+
+#include "interp/probe.h"
+
+/// What the files that execute statements share.
+namespace croq::interp {
+
+/// Calls `complete(step)` for an asynchronous operation: at once, unless the observer holds it.
+template <typename Complete>
+void complete_unless_held(const Step& step, const Access& write, const Complete& complete) {
+  if (Observer* observer = step.context.options.observer) {
+    const auto later = [complete, rank = step.block.rank, active = step.active,
+                        stmt = step.stmt](ResidentBlocks& resident) {
+      complete(Step{resident.context, resident, resident.blocks[rank], active, stmt});
+    };
+    if (observer->holds(write, later)) return;
+  }
+  complete(step);
+}
+
+// evaluate.cpp
+
+enum class Use : uint8_t { Index, Bound, Condition, Output };
+/// Evaluates something that must not be tainted, and reports it if it is.
+Lanes evaluate_for(const Step& step, ir::ExprId id, Use use);
+void check_use(const Step& step, Lanes lanes, Use use, Location location);
+
+// preconditions.cpp
+
+/// Evaluates as generated code does: `S32` arithmetic does not wrap.
+bool precondition_holds(const Step& step, ir::ExprId condition);
+
+// convergence.cpp
+
+/// The threads of the lanes for which `holds` is true.
+template <typename Test>
+ThreadSet threads_where(const ActiveLanes& active, Test holds) {
+  ThreadSet threads;
+  for (int lane = 0; lane < active.size(); ++lane) {
+    if (holds(lane)) threads.add(active[lane]);
+  }
+  return threads;
+}
+
+/// Leaves only the threads whose value is that of the first; the others stay where they are.
+int64_t narrow_to_first(Block& block, ConvergedThreads& converged, Lanes lanes);
+/// Narrows the converged set to one participant set, or to the part of one that came when the rest
+/// never will. If it holds none, it is left gathering and this is false.
+bool narrow_to_participants(ResidentBlocks& resident, Block& block, ConvergedThreads& converged,
+                            const ir::Participants& participants);
+void resume(ConvergedThreads& converged);
+
+// control.cpp
+
+void execute_instruction(ResidentBlocks& resident, Block& block, ConvergedThreads& converged);
+
+// accesses.cpp
+
+std::unique_ptr<Allocation> allocate(const Step& step, ir::BufferId id);
+/// In a launch, the answer for a fixed view is kept; otherwise it is `storage`.
+const ViewValues& evaluate_view(const Step& step, ir::ViewId id, ViewValues& storage);
+Access make_access(const Step& step, AccessKind kind, Agent agent);
+/// One hash a lane of the values of `inputs` and of the `bits` written, if those are known.
+const uint32_t* signatures(const Step& step, const ir::ValueInputs& inputs, const Lanes* bits);
+/// Whether the run has the true value of what a statement stores into the allocation.
+bool knows_value(const Step& step, ir::ExprId value, const Allocation& allocation);
+/// Reports an element that is in a view, but not in the view that it was made from.
+void report_outside_enclosure(const Step& step, const Allocation& allocation, int64_t element,
+                              const Code& code, Location location, int lane);
+/// The taint that an element gives to whatever reads it at `location`.
+Taint taint_of_read(const Step& step, const Allocation& allocation, int64_t element, int lane,
+                    Location location);
+/// Reports a use of fragment elements that an MMA in flight holds.
+void check_fragment_idle(const Step& step, const Access& access, const Allocation& allocation,
+                         int64_t first, int64_t end);
+
+// elements.cpp
+
+/// The element that each lane names, or -1 where that is a fault, which is then reported.
+const int64_t* locate(const Step& step, ir::ViewId id, const std::vector<ir::ExprId>& indices,
+                      Location location, AccessKind kind);
+Lanes load(const Step& step, const ir::Expr& expr);
+void execute(const Step& step, const ir::Store& op);
+void execute(const Step& step, const ir::Atomic& op);
+
+// copies.cpp and mma.cpp. The active threads is one participant set.
+
+void execute(const Step& step, const ir::Fill& op);
+void execute(const Step& step, const ir::Copy& op);
+void execute(const Step& step, const ir::MoveFragment& op);
+void execute(const Step& step, const ir::Mma& op);
+void execute(const Step& step, const ir::CombineRows& op);
+void execute(const Step& step, const ir::WaitMma& op);
+
+// barriers.cpp
+
+void wait_at_barrier(ResidentBlocks& resident, Block& block, ConvergedThreads& converged,
+                     const ir::Participants& participants);
+void leave_launch(ResidentBlocks& resident, Block& block, ConvergedThreads& converged, bool yields);
+/// The finding for a barrier that `absent` should have reached too.
+Finding divergent_barrier(ResidentBlocks& resident, const Block& block,
+                          const ConvergedThreads& converged, const ThreadSet& absent);
+
+/// Reports it if the active threads lacks some of the participant set that a collective statement
+/// needs.
+void check_all_participate(const Step& step, const ConvergedThreads& converged,
+                           const ir::Participants& participants);
+
+// peers.cpp
+
+/// Notes an arrival or a multicast that the active threads sends to a block of its cluster.
+void send_to_peer(const Step& step, Block& receiver, const Access& sent,
+                  std::optional<int> event_slot);
+/// For a block whose last thread has left.
+void check_nothing_incoming(ResidentBlocks& resident, const Block& block);
+
+// events.cpp
+
+/// The index of a slot among `slots`, or none if that is a fault, which is then reported.
+std::optional<int> checked_slot(const Step& step, const std::string& name, int64_t index,
+                                int slots);
+/// None for a named barrier.
+ir::EventId event_of(const Context& context, int slot);
+void reset_event(const Step& step, ir::EventId id);
+void execute(const Step& step, ConvergedThreads& converged, const ir::Arrive& op);
+void execute(const Step& step, ConvergedThreads& converged, const ir::WaitEvent& op);
+void execute(const Step& step, ConvergedThreads& converged, const ir::NamedBarrier& op);
+/// Changes the bytes that a slot's current phase lacks.
+void add_missing_bytes(ResidentBlocks& resident, Block& block, int slot, int64_t bytes);
+
+// futures.cpp
+
+/// Notes an asynchronous copy that the active threads issues; for a `dma`, `stamp` is its own.
+void issue_to_future(const Step& step, int slot, ir::Engine engine, Time stamp);
+void land_load(ResidentBlocks& resident, Block& block, int slot);
+void execute(const Step& step, ConvergedThreads& converged, const ir::WaitFuture& op);
+void check_nothing_pending(ResidentBlocks& resident, const Block& block);
+
+// calls.cpp
+
+void execute(const Step& step, ConvergedThreads& converged, const ir::Call& op);
+
+// race_report.cpp and deadlock.cpp
+
+void report_races(const Step& step);
+Finding explain_deadlock(ResidentBlocks& resident);
+
+}  // namespace croq::interp

@@ -1,0 +1,166 @@
+#include "interp/execute/side_by_side.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+
+#include "ir/walk.h"
+#include "support/parallel.h"
+
+namespace croq::interp {
+namespace {
+
+/// Comparing histories costs a pass over the outputs for each worker.
+constexpr int kMaxWorkers = 16;
+
+/// What a launch's statements say about running its blocks apart.
+struct Effects {
+  Effects(const ir::Kernel& kernel, const ir::Launch& launch) : read(kernel.buffers.size()) {
+    const auto note_read = [&](ir::ViewId view) { read[kernel[view].buffer.index()] = true; };
+    ir::walk(kernel, launch.body, [&](ir::StmtId, const ir::Stmt& stmt) {
+      const auto* atomic = std::get_if<ir::Atomic>(&stmt.op);
+      order_shows =
+          order_shows || std::holds_alternative<ir::Print>(stmt.op) ||
+          std::holds_alternative<ir::Call>(stmt.op) ||
+          (atomic != nullptr && kernel.buffer_of(atomic->view).storage == ir::Storage::Global);
+      for (const ir::ViewId view : ir::operands_of(stmt).read) note_read(view);
+      ir::walk_exprs(kernel, stmt, [&](ir::ExprId, const ir::Expr& expr) {
+        if (expr.op == ir::Op::Load) note_read(expr.view);
+      });
+    });
+  }
+
+  bool order_shows = false;
+  std::vector<bool> read;
+};
+
+struct Worker {
+  explicit Worker(const Context& main) : context(main.kernel, main.options, main.analysis) {
+    context.reporter = main.reporter;
+    context.launches = main.launches;
+    context.running = main.running;
+    context.memory_used = main.memory_used;
+    for (size_t nth = 0; nth < main.globals.size(); ++nth) {
+      const std::shared_ptr<Allocation>& global = main.globals[nth];
+      context.globals[nth] =
+          global && global->watched ? std::make_shared<Allocation>(global->alias()) : global;
+    }
+  }
+
+  /// False if anything was found.
+  bool run(const Block& host, const ResidentRange& range, int64_t number) {
+    const size_t findings = context.reporter.count();
+    const int64_t first = number * range.blocks_per_set;
+    try {
+      if (!resident) resident.emplace(context, context.running);
+      resident->start(first, static_cast<int>(std::min(range.blocks_per_set, range.blocks - first)),
+                      range.entry, &host);
+      while (resident->step()) {
+      }
+    } catch (const Halt&) {
+      return false;
+    }
+    for (const Block& block : resident->blocks) steps += block.steps;
+    return context.reporter.count() == findings;
+  }
+
+  Context context;
+  std::optional<ResidentBlocks> resident;
+  int64_t steps = 0;
+};
+
+enum Touched : uint8_t { kUntouched, kRead, kWritten };
+
+/// Adds one context's accesses of a buffer to `touched`; false if they conflict with those there.
+bool add_touches(Context& context, size_t buffer, Touched* touched) {
+  Allocation& allocation = *context.globals[buffer];
+  if (!allocation.has_history()) return true;
+  const uint32_t* heads = allocation.history();
+  for (int64_t at = 0; at < allocation.size(); ++at) {
+    if (heads[at] == 0) continue;
+    const Touched own = context.races.has_write(heads[at]) ? kWritten : kRead;
+    if (touched[at] != kUntouched && std::max(own, touched[at]) == kWritten) return false;
+    touched[at] = own;
+  }
+  return true;
+}
+
+void mark_written(Allocation& allocation, const Touched* touched) {
+  const Touched* const end = touched + allocation.size();
+  for (const Touched* run = touched; (run = std::find(run, end, kWritten)) != end;) {
+    const Touched* stop = std::find_if(run, end, [](Touched state) { return state != kWritten; });
+    allocation.clear_taints(run - touched, stop - run);
+    run = stop;
+  }
+}
+
+/// Takes over what the workers wrote, if they were independent.
+bool merge(Context& context, const std::vector<std::unique_ptr<Worker>>& workers) {
+  std::vector<ZeroedArray<Touched>> touched(context.globals.size());
+  for (size_t nth = 0; nth < touched.size(); ++nth) {
+    const std::shared_ptr<Allocation>& global = context.globals[nth];
+    if (!global || !global->watched) continue;
+    touched[nth] = make_zeroed<Touched>(global->size());
+    if (!add_touches(context, nth, touched[nth].get())) return false;
+    for (const auto& worker : workers) {
+      // A taint is a number in one reporter's table, and means nothing in another's.
+      if (global->poisoned() + worker->context.globals[nth]->poisoned() > 0) return false;
+      if (!add_touches(worker->context, nth, touched[nth].get())) return false;
+    }
+  }
+  for (size_t nth = 0; nth < touched.size(); ++nth) {
+    if (touched[nth]) mark_written(*context.globals[nth], touched[nth].get());
+  }
+  return true;
+}
+
+}  // namespace
+
+std::optional<int64_t> run_side_by_side(Context& context, const Block& host,
+                                        const ResidentRange& range) {
+  const RunOptions& options = context.options;
+  const int64_t count = std::min<int64_t>({options.jobs, kMaxWorkers, range.end - range.first});
+  if (count < 2 || options.observer != nullptr || context.analysis.host_overlaps ||
+      context.ranks.is_active())
+    return std::nullopt;
+  const Effects effects(context.kernel, *context.launches[context.running].op);
+  if (effects.order_shows) return std::nullopt;
+
+  // What is only written needs no saving: running again writes it again.
+  std::vector<std::pair<Tensor, Tensor>> saved;
+  for (const auto& global : context.globals) {
+    if (global && global->watched && global->computed && effects.read[global->buffer.index()]) {
+      saved.emplace_back(global->tensor, global->tensor.clone());
+    }
+  }
+  std::vector<std::unique_ptr<Worker>> workers(count);
+  std::atomic<int64_t> next = range.first;
+  std::atomic<bool> clean = true;
+  // Workers take neighbouring resident sets in batches, so that each touches few pages of its
+  // history.
+  const int64_t batch = std::max<int64_t>(1, (range.end - range.first) / (count * 32));
+  parallel_for(count, static_cast<int>(count), [&](size_t nth) {
+    workers[nth] = std::make_unique<Worker>(context);
+    for (int64_t first = next.fetch_add(batch); first < range.end && clean;
+         first = next.fetch_add(batch)) {
+      if (nth == 0 && options.progress)
+        options.progress(first * range.blocks_per_set, range.blocks);
+      for (int64_t number = first; number < std::min(first + batch, range.end) && clean; ++number) {
+        if (!workers[nth]->run(host, range, number)) clean = false;
+      }
+    }
+  });
+  if (clean && merge(context, workers)) {
+    int64_t steps = 0;
+    for (const auto& worker : workers) {
+      steps += worker->steps;
+      context.races.excuses.compared.merge(worker->context.races.excuses.compared);
+      context.races.excuses.uncompared.merge(worker->context.races.excuses.uncompared);
+    }
+    return steps;
+  }
+  for (const auto& [tensor, copy] : saved) std::memcpy(tensor.data, copy.data, copy.bytes());
+  return std::nullopt;
+}
+
+}  // namespace croq::interp
