@@ -8,6 +8,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+// Compiled in, so that `croq` has no further library to load.
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
@@ -21,7 +25,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kVersion = "croq-cache 2";
+constexpr std::string_view kVersion = "croq-cache 3";
 /// The stamp of a path at which there is nothing.
 constexpr std::string_view kAbsent = "s";
 constexpr size_t kMaxFileBytes = size_t{256} << 20;
@@ -74,7 +78,8 @@ std::vector<std::string_view> fields_of(std::string_view entry) {
 }  // namespace
 
 std::string digest_of(std::string_view bytes) {
-  return fmt::format("{:016x}", std::hash<std::string_view>()(bytes));
+  const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
+  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
 }
 
 std::string stamp_of(const std::string& path) {

@@ -14,7 +14,7 @@ namespace croq::host {
 /// When the cache is larger, what has gone unused for longest is removed.
 constexpr uint64_t kMaxCacheBytes = uint64_t{1} << 30;
 
-/// Sixteen hexadecimal digits.
+/// The 128-bit XXH3 hash, in hexadecimal. It is the same in every build and on every machine.
 std::string digest_of(std::string_view bytes);
 /// Changes whenever a file's size or time does.
 std::string stamp_of(const std::string& path);

@@ -10,6 +10,11 @@
 namespace croq::host {
 namespace {
 
+TEST(Cache, HashesAlikeInEveryBuild) {
+  // The published XXH3 vector for no input.
+  EXPECT_EQ(digest_of(""), "99aa06d3014798d86001c324468d497f");
+}
+
 TEST(Cache, KeepsAResultUntilAnInputChanges) {
   const TemporaryDirectory folder;
   const Cache cache(folder / "cache");
