@@ -155,6 +155,11 @@ class Compilation {
     append(flags, {"-Xclang", "-emit-llvm-bc", "-emit-llvm", scratch / "program.cu"});
     const std::optional<Words> inputs = run_clang(flags, scratch);
     if (!inputs) return std::nullopt;
+    // LLVM cannot be stopped once it has begun.
+    if (options_.cancellation.is_due()) {
+      report_time_limit();
+      return std::nullopt;
+    }
     const std::string bitcode = read_file(scratch / "output", kMaxOutputBytes);
     std::string made =
         side_ == Side::Host ? jit.lower_program(bitcode) : jit.lower_device_code(bitcode, runtime_);
@@ -163,6 +168,11 @@ class Compilation {
                    possible_shadows(text, searched_folders(folder, options_), *inputs));
     }
     return made;
+  }
+
+  void report_time_limit() {
+    findings.emplace_back(codes::kLimitReached, Location{FileId(0)},
+                          "time ran out while the C++ was being compiled");
   }
 
   /// Its name changes whenever anything in it does.
@@ -193,8 +203,7 @@ class Compilation {
            {"-o", scratch / "output", "-MD", "-MT", "output", "-MF", scratch / "inputs"});
     const ProcessResult result = run_process(clang);
     if (result.ending == ProcessResult::Ending::TimedOut) {
-      findings.emplace_back(codes::kLimitReached, Location{FileId(0)},
-                            "time ran out while the C++ was being compiled");
+      report_time_limit();
     } else if (!result.succeeded()) {
       findings = parse_errors(result.errors.empty() ? "it " + result.describe() : result.errors,
                               runtime_, sources_);

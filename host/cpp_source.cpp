@@ -107,7 +107,7 @@ std::string entry_name(const ir::Kernel& kernel, ir::StmtId call) {
                      call.index());
 }
 
-std::string cpp_source(const ir::Module& module, const Sources& sources, bool up_to_last_call) {
+std::string cpp_source(const ir::Module& module, const Sources& sources, SourceExtent extent) {
   // The precompiled header defined `assert` without knowing of `-D NDEBUG`.
   std::string text = "#ifdef NDEBUG\n#undef assert\n#define assert(...) ((void)0)\n#endif";
   size_t last_call_end = 0;
@@ -121,7 +121,7 @@ std::string cpp_source(const ir::Module& module, const Sources& sources, bool up
       last_call_end = text.size();
     }
   }
-  if (up_to_last_call) text.resize(last_call_end);
+  if (extent == SourceExtent::UpToLastCall) text.resize(last_call_end);
   return text + "\n";
 }
 

@@ -58,13 +58,13 @@ class DeviceFunctions : public interp::DeviceCode {
 
  private:
   void compile_module(const ir::Module& module, Sources& sources, const CompileOptions& options) {
-    const auto attempt = [&](bool up_to_last_call) {
-      return compile(cpp_source(module, sources, up_to_last_call), Side::Device,
-                     Activations::symbols(), sources, options);
+    const auto attempt = [&](SourceExtent extent) {
+      return compile(cpp_source(module, sources, extent), Side::Device, Activations::symbols(),
+                     sources, options);
     };
     // Host code further down may need a library that is not here, or a kernel that is not valid.
-    Compiled whole = attempt(false);
-    code_ = whole.code ? std::move(whole.code) : attempt(true).code;
+    Compiled whole = attempt(SourceExtent::Whole);
+    code_ = whole.code ? std::move(whole.code) : attempt(SourceExtent::UpToLastCall).code;
     if (code_) return;
     refusal_.what = fmt::format("the C++ cannot be compiled, so calls are not checked: {}",
                                 whole.findings[0].message);

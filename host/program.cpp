@@ -28,8 +28,12 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// A kernel that is running at the deadline gets this long to say where it stands.
-constexpr std::chrono::seconds kGrace{1};
+/// How long a cancelled program may go on. A kernel sees the deadline by itself, and gets time to
+/// say where it stands. The child's copy of a stop token never changes, so that gets none.
+Clock::duration grace_for(const Cancellation& cancellation, const std::string& running_kernel) {
+  if (cancellation.token.stop_requested()) return {};
+  return std::chrono::milliseconds(running_kernel.empty() ? 100 : 1000);
+}
 
 [[noreturn]] void fail_to_start() {
   throw UsageError(fmt::format("cannot start the program: {}", std::strerror(errno)));
@@ -78,12 +82,14 @@ class Child {
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
 
-  ProcessResult watch(Channels& channels, const Cancellation& cancellation) {
+  /// The channels' listeners keep `running_kernel` up to date.
+  ProcessResult watch(Channels& channels, const Cancellation& cancellation,
+                      const std::string& running_kernel) {
     int status = 0;
-    std::optional<Clock::time_point> end_of_grace;
+    std::optional<Clock::time_point> cancelled;
     while (::waitpid(id_, &status, WNOHANG) == 0) {
-      if (!end_of_grace && cancellation.is_due()) end_of_grace = Clock::now() + kGrace;
-      if (end_of_grace && Clock::now() > *end_of_grace)
+      if (!cancelled && cancellation.is_due()) cancelled = Clock::now();
+      if (cancelled && Clock::now() >= *cancelled + grace_for(cancellation, running_kernel))
         return {.ending = ProcessResult::Ending::TimedOut};
       relay(channels, channels.back().reader.number() < 0 ? 1 : 20);
     }
@@ -151,7 +157,7 @@ void Program::run(const ProgramRun& run) {
     become_program(run, channels[2].writer.number());
   }
   for (Channel& channel : channels) channel.writer.close();
-  const ProcessResult end = Child(id).watch(channels, run.options.cancellation);
+  const ProcessResult end = Child(id).watch(channels, run.options.cancellation, kernel);
   if (!stopped && !end.succeeded()) run.report(failure_of(end, kernel));
 }
 

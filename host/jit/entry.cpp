@@ -43,8 +43,8 @@ llvm::Value* Entry::hook(const char* name, llvm::ArrayRef<llvm::Value*> argument
   std::vector<llvm::Type*> types;
   types.reserve(all.size());
   for (const llvm::Value* argument : all) types.push_back(argument->getType());
-  auto* type =
-      llvm::FunctionType::get(result != nullptr ? result : builder.getInt64Ty(), types, false);
+  auto* type = llvm::FunctionType::get(result != nullptr ? result : builder.getInt64Ty(), types,
+                                       /*isVarArg=*/false);
   llvm::CallInst* call = builder.CreateCall(module.getOrInsertFunction(name, type), all);
   // Tells it from a call that the source makes to a function of that name.
   call->addFnAttr(llvm::Attribute::get(builder.getContext(), kTrustedCall));
@@ -67,7 +67,7 @@ void Entry::refuse(llvm::Instruction& instruction, hooks::Stop why, const std::s
   }
   if (instruction.isTerminator()) {
     for (llvm::BasicBlock* next : llvm::successors(&instruction)) {
-      next->removePredecessor(instruction.getParent(), true);
+      next->removePredecessor(instruction.getParent(), /*KeepOneInputPHIs=*/true);
     }
     builder.CreateUnreachable();
   }
@@ -123,8 +123,8 @@ std::optional<uint64_t> size_of_own(const llvm::Value* object, const llvm::DataL
 
 Fit static_fit(const MemoryUse& use, const llvm::DataLayout& layout) {
   llvm::APInt offset(64, 0);
-  const llvm::Value* object =
-      use.pointer->get()->stripAndAccumulateConstantOffsets(layout, offset, true);
+  const llvm::Value* object = use.pointer->get()->stripAndAccumulateConstantOffsets(
+      layout, offset, /*AllowNonInbounds=*/true);
   const auto* bytes = llvm::dyn_cast<llvm::ConstantInt>(use.bytes);
   const std::optional<uint64_t> size = size_of_own(object, layout);
   if (bytes == nullptr || !size) return Fit::Unknown;

@@ -64,7 +64,9 @@ bool inline_calls(Entry& entry) {
     promote_scalars(callee);
     size += callee.getInstructionCount();
     llvm::InlineFunctionInfo info;
-    changed |= llvm::InlineFunction(*call, info, false, nullptr, false).isSuccess();
+    changed |= llvm::InlineFunction(*call, info, /*MergeAttributes=*/false, nullptr,
+                                    /*InsertLifetime=*/false)
+                   .isSuccess();
   }
   promote_scalars(entry.function);
   return changed;

@@ -128,7 +128,8 @@ llvm::Constant* refused_result(const llvm::Instruction& instruction) {
 
 void execute_only_if(Entry& entry, llvm::Instruction& instruction, llvm::Value* allowed) {
   llvm::BasicBlock* refused = instruction.getParent();
-  llvm::Instruction* end = llvm::SplitBlockAndInsertIfThen(allowed, &instruction, false);
+  llvm::Instruction* end =
+      llvm::SplitBlockAndInsertIfThen(allowed, &instruction, /*Unreachable=*/false);
   if (!instruction.use_empty()) {
     entry.builder.SetInsertPoint(&instruction);
     llvm::PHINode* result = entry.builder.CreatePHI(instruction.getType(), 2);

@@ -130,7 +130,7 @@ void confine_division(Entry& entry, Instruction& division) {
     divisor = builder.CreateSelect(negates, llvm::ConstantInt::get(type, 1), divisor);
   }
   division.setOperand(1, divisor);
-  builder.SetInsertPoint(llvm::SplitBlockAndInsertIfThen(zero, &division, true));
+  builder.SetInsertPoint(llvm::SplitBlockAndInsertIfThen(zero, &division, /*Unreachable=*/true));
   entry.hook(hooks::kStop, {site, entry.number(static_cast<uint64_t>(Stop::DivisionByZero)),
                             entry.text("division by zero")});
 }

@@ -117,7 +117,7 @@ std::vector<llvm::Constant*> take_list(llvm::Module& module, const char* name) {
 /// Does what a program's start-up files and the loader would.
 void add_initialiser(llvm::Module& module) {
   llvm::IRBuilder<> builder(module.getContext());
-  auto* type = llvm::FunctionType::get(builder.getVoidTy(), false);
+  auto* type = llvm::FunctionType::get(builder.getVoidTy(), /*isVarArg=*/false);
   auto* initialiser =
       llvm::Function::Create(type, llvm::GlobalValue::ExternalLinkage, kInitialiserSymbol, module);
   initialiser->setUWTableKind(llvm::UWTableKind::Default);
