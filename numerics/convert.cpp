@@ -3,10 +3,10 @@
 #include <array>
 #include <bit>
 #include <cstring>
-#include <stdexcept>
 
 #include "numerics/simd/kernels.h"
 #include "runtime/include/croq/formats.h"
+#include "support/invariant.h"
 
 namespace croq::numerics {
 namespace {
@@ -35,8 +35,8 @@ auto with_format(Type type, const Use& use) {
   if (type == Type::F8UE8M0) return use(formats::UE8M0{}, uint8_t{});
   if (type == Type::F6E2M3) return use(formats::E2M3{}, uint8_t{});
   if (type == Type::F6E3M2) return use(formats::E3M2{}, uint8_t{});
-  if (type == Type::F4E2M1) return use(formats::E2M1{}, uint8_t{});
-  throw std::logic_error("not a narrow float type");
+  CROQ_INVARIANT(type == Type::F4E2M1, "only float types up to 32 bits have a format");
+  return use(formats::E2M1{}, uint8_t{});
 }
 
 template <typename Format>

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
+#include "support/invariant.h"
+
 namespace croq::interp {
 
 void join(Clock& into, const Clock& other) {
+  CROQ_INVARIANT(other.size() <= into.size(), "a clock has room for every actor");
   Time* __restrict mine = into.data();
   const Time* __restrict theirs = other.data();
   const size_t count = other.size();

@@ -14,6 +14,12 @@
 ///
 /// Threads that last synchronised in the same way know the same, so they share one clock. What a
 /// thread knows of itself alone is kept beside it, and joins a clock when the thread releases.
+///
+/// All synchronisation is two operations. A barrier or an arrival *releases* what its threads know
+/// into a clock, and passing a barrier or a wait *acquires* from it. Threads learn of one another
+/// in no other way, so a clock claims no order that the kernel lacks. An actor's work ends in the
+/// order of its stamps, so one number for each actor loses none that it has. Sharing a clock is
+/// exact too: a group is split as soon as only some of its threads acquire.
 namespace croq::interp {
 
 using Time = uint32_t;

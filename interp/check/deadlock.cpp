@@ -1,4 +1,4 @@
-// Explains why no converged set can run, in the class nearest the cause.
+// Explains why no threads can run, in the class nearest the cause.
 #include <fmt/core.h>
 
 #include <algorithm>

@@ -18,13 +18,16 @@ class RaceDetector::Compactor {
     entries.push_back({});
   }
 
-  /// A list that a repeatable write replaced is needed without its own past.
-  uint32_t move_list(uint32_t head, bool is_past) {
+  /// Why a list is kept. One that a repeatable write replaced is needed without its own past.
+  enum class Role : uint8_t { Current, Past };
+
+  uint32_t move_list(uint32_t head, Role role) {
     if (head == 0) return 0;
+    const bool is_past = role == Role::Past;
     uint32_t& moved = (is_past ? moved_pasts_ : moved_heads_)[head];
     if (moved != 0) return moved;
     const uint32_t past = from_.entries_[from_.entries_[head].write].before;
-    const uint32_t moved_past = is_past ? 0 : move_list(past, true);
+    const uint32_t moved_past = is_past ? 0 : move_list(past, Role::Past);
     choose_entries(head);
     for (auto at = kept_.rbegin(); at != kept_.rend(); ++at) {
       Entry entry = from_.entries_[*at];
@@ -99,7 +102,7 @@ void RaceDetector::compact(std::span<Allocation* const> live) {
     if (!allocation->has_history()) continue;
     scanned += allocation->size();
     for (uint32_t& head : std::span(allocation->history(), allocation->size())) {
-      if (head != 0) head = compactor.move_list(head, false);
+      if (head != 0) head = compactor.move_list(head, Compactor::Role::Current);
     }
   }
   // Copied, so that the pages which are about to fill again stay mapped.

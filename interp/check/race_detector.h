@@ -10,17 +10,28 @@
 #include "interp/state/allocation.h"
 #include "interp/state/growing_array.h"
 
-/// Finds conflicting accesses that happens-before leaves unordered, so one run judges every
-/// schedule with the same synchronisation.
+/// A dynamic race detector with vector clocks, in the family of FastTrack and ThreadSanitizer. Two
+/// accesses race if they touch one element, are not both reads or both atomics, and `clocks.h` puts
+/// neither before the other. It does not matter which of them this run happened to do first, so one
+/// run judges every schedule with the same synchronisation. A copy or an MMA in flight is an access
+/// that lasts until its completion has been waited for.
 ///
-/// Each element heads an immutable list: the accesses since its last write, then that write. The
-/// elements of a tile usually head the same list, so a tile access decides once and stores the
-/// same new head many times. An access is dropped from a list only when a later one is ordered
-/// after it, since whatever follows the later one then follows both.
+/// Each element heads a list: the accesses since its last write, then that write. The elements of a
+/// tile usually head the same list, so a tile access decides once and stores the same new head many
+/// times. An access is dropped from a list only when a later one is ordered after it, since
+/// whatever follows the later one then follows both, or when a race with it has been reported. So
+/// the first race on an element is found. Blocks that are not resident together share no clock, and
+/// their accesses are never ordered.
 ///
 /// Writes by one statement with equal signatures (*twins*) share a list instead of replacing it.
 /// Each is checked against what came before the first, and a read may follow any of them. A
 /// signature is a hash of the store's `ir::ValueInputs` and of the bits that it writes.
+///
+/// What it can miss: races at other shapes, on other data or in blocks that the run left out; races
+/// under a schedule in which waits pair with other arrivals; further races of an access that has
+/// one; and unequal writes whose 32-bit signatures collide. It can raise an alarm where order comes
+/// only from a protocol of atomics and fences, or from a warp running in lockstep. Neither counts
+/// as synchronisation.
 namespace croq::interp {
 
 struct Race {

@@ -15,7 +15,7 @@ namespace {
 
 using State = ConvergedThreads::State;
 
-/// Whether some of the converged set's threads may yet execute the statement.
+/// Whether some of the converged threads may yet execute the statement.
 bool may_reach(ResidentBlocks& resident, const Block& block, const ConvergedThreads& converged,
                ir::StmtId stmt) {
   const Program& program = resident.context.analysis.program;
@@ -25,8 +25,7 @@ bool may_reach(ResidentBlocks& resident, const Block& block, const ConvergedThre
   if (!ahead) return false;
   const ir::StmtId role = program[stmt].role;
   if (!role) return true;
-  // A participant set always includes the member that it is seen from, so ask from outside the
-  // converged set too.
+  // Participants always include the thread that they are seen from, so ask from outside too.
   const ThreadSet others = ThreadSet::range(0, resident.threads) - converged.active.set();
   return others.empty() ||
          resident.role_of(block, stmt, others.first()).meets(converged.active.set());

@@ -7,7 +7,7 @@
 
 namespace croq::interp {
 
-/// A converged set that cannot run, and the others that could still let it.
+/// Converged threads that cannot run, and the others that could still let them.
 struct Waiter {
   struct Debt {
     /// An index among the waiters.
@@ -21,7 +21,7 @@ struct Waiter {
   std::vector<Debt> debts;
 };
 
-/// Every unfinished converged set of the resident set; those that are ready owe but do not wait.
+/// All the unfinished threads of the resident blocks. Those that are ready owe but do not wait.
 std::vector<Waiter> wait_graph(ResidentBlocks& resident);
 
 /// Waiters that wait for each other and for nobody else, or one that waits for nobody.
