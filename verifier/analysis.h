@@ -13,7 +13,8 @@ namespace croq::verifier {
 /// the requirements allow.
 class Analysis {
  public:
-  /// Settles bounds, overflow and rules. It never throws `TooComplex`: that becomes a gap.
+  /// Settles bounds, overflow and rules. It never throws `TooComplex`: that becomes a gap, as does
+  /// cancellation, here and in the later stages.
   Analysis(SymbolicKernel& symbolic, Requirements requirements);
 
   /// Goes on to barriers, deadlock, races and initialisation, once.
@@ -30,8 +31,7 @@ class Analysis {
     return ledger_.unproved_obligations();
   }
   const std::vector<Gap>& gaps() const { return ledger_.gaps(); }
-  /// Whether every case that the unproved obligation describes is a fault, so that it needs no run
-  /// to be one.
+  /// Whether every counterexample to it is a real fault, which then needs no run to confirm it.
   bool is_exact(const UnprovedObligation& unproved) const;
   /// Whether it is unproved that the loop at this place ends.
   bool termination_is_unproved(Location loop) const;

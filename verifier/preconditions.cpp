@@ -16,8 +16,7 @@ bool takes_only_multiples(const UnprovedObligation& unproved) {
          claim == Claim::Coverage;
 }
 
-/// Analyses under different requirements have different terms, so unproved obligations are compared
-/// by place.
+/// Analyses under different requirements have different terms, so this compares by place.
 bool has_unproved(const std::vector<UnprovedObligation>& unproved_obligations,
                   const UnprovedObligation& unproved) {
   return std::ranges::any_of(unproved_obligations, [&](const UnprovedObligation& other) {
@@ -49,6 +48,8 @@ std::vector<const UnprovedObligation*> cured_by(
   if (any_claim(Claim::Coverage, Claim::Coverage)) {
     for (const auto& [buffer, unproved] : trial.uncovered_outputs()) left.push_back(unproved);
   }
+  // A trial that was cut short would seem to cure whatever it did not reach.
+  trial.oracle().throw_if_cancelled();
   std::erase_if(unproved_obligations,
                 [&](const UnprovedObligation* unproved) { return has_unproved(left, *unproved); });
   return unproved_obligations;
@@ -100,15 +101,17 @@ class Search {
   }
 
   /// A rule that speaks of the shape alone is its own best precondition.
-  Requirements the_rule(bool only_if_plain) const {
-    if (obligation_.goal.empty() || !obligation_.goal.depends_only_on_shape()) return {};
-    bool plain = true;
-    visit(obligation_.goal, [&](Term part) {
-      plain &= !part.is(Kind::Choice) && !part.is(Kind::Min) &&
-               ((!part.is(Kind::Div) && !part.is(Kind::Mod)) || part[1].is_literal());
-    });
-    if (only_if_plain && !plain) return {};
-    return accept(obligation_.goal);
+  Requirements the_rule() const {
+    return is_on_shape() ? accept(obligation_.goal) : Requirements();
+  }
+
+  /// The same, if it has no choice, no minimum and no division by a variable.
+  Requirements the_plain_rule() const {
+    const auto is_involved = [](Term part) {
+      return part.is(Kind::Choice) || part.is(Kind::Min) ||
+             ((part.is(Kind::Div) || part.is(Kind::Mod)) && !part[1].is_literal());
+    };
+    return is_on_shape() && !contains(obligation_.goal, is_involved) ? the_rule() : Requirements();
   }
 
   Requirements relation() const {
@@ -225,6 +228,9 @@ class Search {
                        [&](Term symbol) { return formula.mentions(symbol); });
   }
 
+  bool is_on_shape() const {
+    return !obligation_.goal.empty() && obligation_.goal.depends_only_on_shape();
+  }
   Term value(const Input& input) const { return analysis_.domain().lower(input.symbol); }
   bool works(Term condition) const {
     return analysis_.oracle().refutes(violation_ && condition, "precondition");
@@ -347,7 +353,7 @@ Requirements search_for(const Analysis& analysis, const UnprovedObligation& unpr
     }
   }
   const Search search(analysis, unproved);
-  Requirements found = search.the_rule(false);
+  Requirements found = search.the_rule();
   if (found.empty() && unproved.obligation.claim != Claim::Overflow) found = search.relation();
   if (found.empty()) found = search.data_range(0);
   if (found.empty()) found = search.data_range(1);
@@ -376,7 +382,7 @@ Requirements infer_preconditions(
   try {
     for (const UnprovedObligation* unproved : unproved_obligations) {
       if (unproved->obligation.claim == Claim::Rule)
-        take(Search(analysis, *unproved).the_rule(true));
+        take(Search(analysis, *unproved).the_plain_rule());
     }
     if (found.empty()) take(multiples_for(analysis, unproved_obligations));
     for (const UnprovedObligation* unproved : unproved_obligations) {

@@ -106,14 +106,17 @@ Requirement requirement_on_data(const ir::Kernel& kernel, const ir::Parameter& t
 SymbolicKernel::SymbolicKernel(const ir::Kernel& analysed, SolverOptions options)
     : kernel(analysed), flow(analysed), solver(std::move(options)) {
   for (const ir::VariableId id : kernel.dimensions) {
-    inputs.push_back({id, true, terms.symbol(kernel[id].name, Sort::Shape, {1, kMaxTensorSize})});
+    inputs.push_back({.variable = id,
+                      .is_dimension = true,
+                      .symbol = terms.symbol(kernel[id].name, Sort::Shape, {1, kMaxTensorSize})});
   }
   for (const ir::Parameter& parameter : kernel.parameters) {
     if (parameter.kind != ir::ParameterKind::Scalar) continue;
     const ir::Type type = kernel[parameter.variable].type;
     if (ir::is_float(type)) continue;
-    inputs.push_back(
-        {parameter.variable, false, terms.symbol(parameter.name, Sort::Shape, range_of(type))});
+    inputs.push_back({.variable = parameter.variable,
+                      .is_dimension = false,
+                      .symbol = terms.symbol(parameter.name, Sort::Shape, range_of(type))});
   }
   Setting setting{.host_only = true};
   for (const Input& input : inputs) setting.values[input.variable] = input.symbol;

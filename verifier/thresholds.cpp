@@ -50,10 +50,10 @@ class Finder {
     });
     const auto* store = std::get_if<ir::Store>(&stmt.op);
     if (store != nullptr && flow_.of(kernel_[store->view].buffer) != Reach::Nothing)
-      add_constants(store->value, true);
+      add_constants(store->value, /*meets_data=*/true);
     const auto* fill = std::get_if<ir::Fill>(&stmt.op);
     if (fill != nullptr && flow_.of(kernel_[fill->destination].buffer) != Reach::Nothing)
-      add_constants(fill->value, true);
+      add_constants(fill->value, /*meets_data=*/true);
   }
 
   /// As in `v != v`, which asks whether it is NaN.

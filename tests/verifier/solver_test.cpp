@@ -2,8 +2,12 @@
 
 #include <gtest/gtest.h>
 
+#include <chrono>
+#include <thread>
+
 #include "verifier/logic/minima.h"
 #include "verifier/logic/summation.h"
+#include "verifier/logic/z3_problem.h"
 #include "verifier/proof/invert.h"
 
 namespace croq::verifier {
@@ -102,6 +106,46 @@ TEST_F(SolverTest, RunningOutOfBudgetDecidesNothing) {
     Solver starved(options);
     EXPECT_EQ(starved.solve(terms_.truth(true), impossible, "test").answer, Answer::Undecided);
   }
+}
+
+/// Asks Z3 to seat more pigeons than there are holes, which it cannot settle in any budget.
+void expect_interruption(Terms& terms, const Cancellation& cancellation) {
+  constexpr int kHoles = 24;
+  constexpr unsigned kBudget = 2'000'000'000;
+  Z3Problem problem(kBudget, cancellation);
+  std::vector<Term> seats;
+  for (int pigeon = 0; pigeon <= kHoles; ++pigeon) {
+    const Term seat = terms.symbol("seat", Sort::Other, {1, kHoles});
+    for (const Term other : seats) problem.add(!equal(seat, other));
+    seats.push_back(seat);
+  }
+  EXPECT_EQ(problem.check(), Answer::Undecided);
+  EXPECT_LT(problem.spent(), kBudget / 8);
+}
+
+TEST_F(SolverTest, ADeadlineEndsARunningCheck) {
+  expect_interruption(terms_,
+                      {.deadline = Cancellation::Clock::now() + std::chrono::milliseconds(300)});
+}
+
+TEST_F(SolverTest, AStopTokenEndsARunningCheck) {
+  std::stop_source stop;
+  const std::jthread stopper([&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(300));
+    stop.request_stop();
+  });
+  expect_interruption(terms_, {.token = stop.get_token()});
+}
+
+TEST_F(SolverTest, AnswersAsUsualUntilCancelled) {
+  std::stop_source stop;
+  Solver solver({.cancellation = {.token = stop.get_token()}});
+  const Oracle oracle(solver, terms_.truth(true));
+  const Term a = index("a");
+  EXPECT_TRUE(oracle.refutes(a < 3 && a > 5, "test"));
+  stop.request_stop();
+  EXPECT_EQ(oracle.solve(a < 4 && a > 5, "test").answer, Answer::Undecided);
+  EXPECT_THROW(oracle.throw_if_cancelled(), OutOfTime);
 }
 
 TEST_F(SolverTest, InversionReadsAMixedRadixIndex) {

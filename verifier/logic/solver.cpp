@@ -160,6 +160,10 @@ Solver::~Solver() = default;
 
 void Solver::begin_task() { state_->spent_before_task = state_->spent; }
 
+void Solver::throw_if_cancelled() const {
+  if (state_->options.cancellation.is_due()) throw OutOfTime();
+}
+
 bool Solver::exhausted() const {
   const SolverOptions& options = state_->options;
   return state_->spent - state_->spent_before_task >= options.task_budget ||
@@ -172,7 +176,7 @@ const Solution& Solver::solve(Term facts, Term formula, std::string_view topic) 
   const std::pair key(facts->id, formula->id);
   if (const auto known = state.known.find(key); known != state.known.end()) return known->second;
   if (exhausted()) return state.undecided;
-  if (!state.problem) state.problem.emplace(state.options.check_budget);
+  if (!state.problem) state.problem.emplace(state.options.check_budget, state.options.cancellation);
   Solution solution;
   try {
     const Term settled = settle_minima(formula, [&](Term other) {

@@ -18,9 +18,16 @@ constexpr int64_t kDefaultTaskBudget = 10'000'000;
 struct SolverOptions {
   unsigned check_budget = kDefaultCheckBudget;
   int64_t task_budget = kDefaultTaskBudget;
+  /// Once it is due, a running check is interrupted and every new query is `Undecided`.
   Cancellation cancellation;
   /// When not empty, each query is written to a file whose path starts with this.
   std::string dump_prefix;
+};
+
+/// Ends tracing or a proof that was cancelled. As with any other limit, what remains is a gap.
+class OutOfTime : public TooComplex {
+ public:
+  OutOfTime() : TooComplex("a kernel that takes longer than the time limit") {}
 };
 
 enum class Answer : uint8_t { Impossible, Possible, Undecided };
@@ -44,6 +51,8 @@ class Solver {
   const Solution& solve(Term facts, Term formula, std::string_view topic);
   /// Renews the budget, so that a proof that spent it leaves some for choosing shapes.
   void begin_task();
+  /// For long work between queries. Throws `OutOfTime`.
+  void throw_if_cancelled() const;
 
  private:
   /// Whether the budget or the time has run out, after which every answer is `Undecided`.
@@ -66,6 +75,7 @@ class Oracle {
   bool finds(Term formula, std::string_view topic) const {
     return solve(formula, topic).answer == Answer::Possible;
   }
+  void throw_if_cancelled() const { solver_->throw_if_cancelled(); }
   /// A solution that makes each cost in turn as small as the solver can, given the earlier ones.
   /// The costs must be bounded below.
   std::optional<Valuation> cheapest(Term formula, const std::vector<Term>& costs) const;

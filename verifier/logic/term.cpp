@@ -76,8 +76,9 @@ Term Terms::literal(Wide value) {
 }
 
 Term Terms::truth(bool value) {
-  const Term yes = intern({.kind = Kind::And, .range = {0, 1}});
-  return value ? yes : !yes;
+  if (true_.empty()) true_ = intern({.kind = Kind::And, .range = {0, 1}});
+  if (!value && false_.empty()) false_ = !true_;
+  return value ? true_ : false_;
 }
 
 Term Terms::symbol(std::string name, Sort sort, Range range, Term limit) {

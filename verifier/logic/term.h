@@ -128,6 +128,9 @@ struct Function {
 class TooComplex : public std::runtime_error {
  public:
   TooComplex() : std::runtime_error("a kernel with this much index arithmetic") {}
+
+ protected:
+  explicit TooComplex(const char* what) : std::runtime_error(what) {}
 };
 
 constexpr size_t kMaxTerms = 1'000'000;
@@ -161,6 +164,8 @@ class Terms {
   Node& add(Node node);
 
   std::deque<Node> nodes_;
+  Term true_;
+  Term false_;
   std::unordered_multimap<size_t, const Node*> by_hash_;
   std::deque<Function> functions_;
   std::map<std::pair<uint32_t, int>, Term> twins_;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "verifier/logic/interrupter.h"
+
 namespace croq::verifier {
 namespace {
 
@@ -35,8 +37,10 @@ Wide parse(const char* digits) {
 
 class Z3Problem::Encoder {
  public:
-  explicit Encoder(unsigned check_budget)
-      : check_budget_(check_budget), solver_(make_solver(kSimplex, check_budget / 4 + 1)) {
+  Encoder(unsigned check_budget, const Cancellation& cancellation)
+      : check_budget_(check_budget),
+        interrupter_(cancellation),
+        solver_(make_solver(kSimplex, check_budget / 4 + 1)) {
     solver_.push();
   }
 
@@ -80,11 +84,15 @@ class Z3Problem::Encoder {
   }
 
   Answer ask(z3::solver& solver) {
-    const z3::check_result result = solver.check();
+    z3::check_result result = z3::unknown;
+    if (!interrupter_.run([&] { result = solver.check(); },
+                          [&] { Z3_solver_interrupt(context_, solver); })) {
+      return Answer::Undecided;
+    }
     if (result != z3::sat) return result == z3::unsat ? Answer::Impossible : Answer::Undecided;
     const z3::model found = solver.get_model();
     for (const Term leaf : leaves_) {
-      const z3::expr value = found.eval(encode(leaf), true);
+      const z3::expr value = found.eval(encode(leaf), /*model_completion=*/true);
       if (!value.is_numeral()) return Answer::Undecided;
       model.values[leaf] = parse(Z3_get_numeral_string(context_, value));
     }
@@ -232,6 +240,7 @@ class Z3Problem::Encoder {
   }
 
   const unsigned check_budget_;
+  Interrupter interrupter_;
   z3::context context_;
   z3::solver solver_;
   std::unordered_map<uint32_t, z3::expr> encoded_;
@@ -243,7 +252,8 @@ class Z3Problem::Encoder {
   bool is_hard_ = false;
 };
 
-Z3Problem::Z3Problem(unsigned check_budget) : encoder_(std::make_unique<Encoder>(check_budget)) {}
+Z3Problem::Z3Problem(unsigned check_budget, const Cancellation& cancellation)
+    : encoder_(std::make_unique<Encoder>(check_budget, cancellation)) {}
 Z3Problem::~Z3Problem() = default;
 
 void Z3Problem::clear(bool thorough) { encoder_->clear(thorough); }

@@ -12,7 +12,8 @@ namespace croq::verifier {
 /// stated when the atom first occurs; a product is stated only as far as `envelope_of` goes.
 class Z3Problem {
  public:
-  explicit Z3Problem(unsigned check_budget);
+  /// Once `cancellation` is due, checks end at once as `Undecided`.
+  Z3Problem(unsigned check_budget, const Cancellation& cancellation);
   ~Z3Problem();
 
   /// Starts a new problem. Unless `thorough`, only the quicker of two engines is asked.

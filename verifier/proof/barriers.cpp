@@ -1,7 +1,12 @@
-// If every thread of a participant set executes a barrier statement in the same iterations, their
-// n-th barriers are one and the same, so counting them orders accesses. The block's own barrier
-// pairs by count whatever the statement. It needs only the threads of the role around it, but those
-// must then have passed equally many.
+// Shows that barriers obey the numbering of `channel.h`.
+//
+// If all participants execute a barrier statement in the same iterations, their n-th barriers are
+// one and the same, so counting them orders accesses. The block's own barrier pairs by count,
+// whatever the statement. It needs only the threads of the role around it, but those must then have
+// passed equally many.
+//
+// What it can miss: a barrier whose participants change while the block runs is checked, but it
+// orders nothing, so accesses that rely on it stay unproved.
 
 #include <algorithm>
 
@@ -21,7 +26,7 @@ bool are_apart(const Point& a, const Point& b) {
   });
 }
 
-/// Which threads of a participant set a barrier can do without.
+/// Which of its participants a barrier can do without.
 enum class Excused : uint8_t { Nobody, Leavers, LeaversAndOtherRoles };
 
 class BarrierProof {
@@ -97,14 +102,13 @@ class BarrierProof {
     channel.participants = participants;
     channel.whole_block = whole_block;
     channel.spans_cluster = participants.scope == ir::Scope::Cluster;
-    ChannelCounts& counts_of = channel.class_counts[meeting.point->thread_class->index];
-    counts_of.releases.push_back({meeting.point, meeting.point->when});
-    counts_of.acquires.push_back(counts_of.releases.back());
+    ChannelCounts& counts = channel.class_counts[meeting.point->thread_class->index];
+    counts.releases.push_back({meeting.point, meeting.point->when});
+    counts.acquires.push_back(counts.releases.back());
     return &channel;
   }
 
-  /// That a thread of the participant set in `thread_class` misses this execution, and is not
-  /// excused.
+  /// That a participant in `thread_class` misses this execution, and is not excused.
   Term absence(const Meeting& meeting, const ThreadClass& thread_class, Excused excused) {
     Terms& terms = meeting.point->guard.terms();
     const Instance own{meeting.point};
@@ -175,8 +179,7 @@ class BarrierProof {
   }
 
   /// That a thread of the role in `thread_class` has passed more barriers than this one when it
-  /// gets here, or would have but for `yield`. It would then have met this one at another
-  /// statement.
+  /// gets here, or would have but for `yield`. The two would then have met at different statements.
   Term is_ahead(const Channel& channel, const Meeting& meeting,
                 const ThreadClass& thread_class) const {
     Terms& terms = meeting.point->guard.terms();
@@ -191,7 +194,7 @@ class BarrierProof {
       const Instance match = counterpart(own, *other->point, thread, aligned);
       Point had_it_stayed = *other->point;
       had_it_stayed.when = had_it_stayed.guard_if_alive;
-      const Term passed = count_before(channel.counts_of(thread_class).releases, had_it_stayed);
+      const Term passed = channel.releases_before(had_it_stayed);
       ways.push_back(aligned && match.names.in_range(terms) &&
                      match(had_it_stayed.guard_if_alive) && match(passed) > channel.released(own));
     }

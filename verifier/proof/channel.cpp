@@ -1,17 +1,33 @@
 #include "verifier/proof/channel.h"
 
 namespace croq::verifier {
+namespace {
+
+Term count_before(std::map<size_t, Counter>& counters, const std::vector<Tally>& tallies,
+                  const Point& at) {
+  return counters.try_emplace(at.thread_class->index, at.when.terms(), tallies)
+      .first->second.before(at);
+}
+
+}  // namespace
+
+Term Channel::releases_before(const Point& at) const {
+  return count_before(release_counters_, counts_of(*at.thread_class).releases, at);
+}
+
+Term Channel::acquires_before(const Point& at) const {
+  return count_before(acquire_counters_, counts_of(*at.thread_class).acquires, at);
+}
 
 Term Channel::released(const Instance& at) const {
   Term& count = released_[at.point];
-  if (count.empty()) count = count_before(counts_of(at.thread_class()).releases, *at.point);
+  if (count.empty()) count = releases_before(*at.point);
   return at(count);
 }
 
 Term Channel::acquired(const Instance& at) const {
   Term& count = acquired_[at.point];
-  const ChannelCounts& own = counts_of(at.thread_class());
-  if (count.empty()) count = count_before(own.acquires, *at.point) - own.lag;
+  if (count.empty()) count = acquires_before(*at.point) - counts_of(at.thread_class()).lag;
   return at(count);
 }
 

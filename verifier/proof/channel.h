@@ -8,10 +8,22 @@
 #include "verifier/proof/instance.h"
 #include "verifier/proof/ledger.h"
 
-/// Barriers, events and TMA futures, in one form. Each thread numbers its *releases* of a channel
-/// from 0, and its *acquires* likewise. Acquire `j` passes only after release `j - lag` of every
-/// thread that releases the channel at all. The obligations in `barriers.cpp` and `events.cpp`
-/// make that true; `order.h` and `deadlock.cpp` then need nothing but these numbers.
+/// Numbered synchronisation: barriers, events and TMA futures in one form, for every trip count.
+///
+/// Each thread numbers its *releases* of a channel from 0, and its *acquires* likewise. The number
+/// of an execution is a formula in its loop iterations, such as `2 * k + 1`. Everything rests on
+/// one rule: acquire `j` passes only after release `j - lag` of every thread that releases the
+/// channel at all. `order.h` and `deadlock.cpp` then need nothing but these numbers, so no schedule
+/// is enumerated and no loop is unrolled.
+///
+/// Hardware pairs by arrival counts and parity bits, not by numbers. The obligations in
+/// `barriers.cpp`, `events.cpp` and `phases.cpp` say that the two agree. Some of them use the order
+/// that the rule gives. That is not circular: take the first operation of an execution that pairs
+/// wrongly. The rule holds of all that came before it, so it would violate its own obligation.
+///
+/// What it can miss: a protocol that is right for some other reason, such as threads that take
+/// turns to arrive, or a spin on an atomic flag. That leaves a gap or an unproved obligation, and
+/// runs decide. It never gives a finding by itself.
 namespace croq::verifier {
 
 /// What the threads of one thread class do on a channel.
@@ -37,6 +49,9 @@ class Channel {
   const ChannelCounts& counts_of(const ThreadClass& thread_class) const {
     return class_counts[thread_class.index];
   }
+  /// In the point's own symbols. No tally may be added once a count has been asked for.
+  Term releases_before(const Point& at) const;
+  Term acquires_before(const Point& at) const;
   /// How many releases the thread has made before this execution.
   Term released(const Instance& at) const;
   /// How many releases of every other thread it has seen. It may be negative.
@@ -55,24 +70,26 @@ class Channel {
   // For a barrier.
   Participants participants;
   bool whole_block = false;
-  /// Every thread of the participant set executes each of its statements.
+  /// Every participant executes each of its statements.
   bool attended = true;
   /// The same, but for threads that have left the launch, where the hardware lets them.
   bool attended_by_living = true;
 
  private:
+  /// By thread class.
+  mutable std::map<size_t, Counter> release_counters_;
+  mutable std::map<size_t, Counter> acquire_counters_;
   mutable std::map<const Point*, Term> released_;
   mutable std::map<const Point*, Term> acquired_;
 };
 
 struct Channels {
   std::deque<Channel> all;
-  /// A barrier whose participant set varies. It is checked, but nothing is derived from it.
+  /// A barrier whose participants vary. It is checked, but nothing is derived from it.
   const Point* unnumbered = nullptr;
 };
 
-/// Shows that whole participant sets reach each barrier and collective statement, and adds the
-/// barriers.
+/// Shows that all participants reach each barrier and collective statement, and adds the barriers.
 void add_barriers(const Trace& trace, const LaunchTrace& launch, Ledger& ledger,
                   Channels& channels);
 

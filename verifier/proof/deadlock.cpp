@@ -2,6 +2,9 @@
 // run the same sequence of operations, so take the one that is furthest behind in each: if it is
 // blocked, some thread class's hindmost thread has yet to make the release that it needs. One query
 // asks for such a position in every thread class at once, with at least one of them blocked.
+//
+// What it can miss: the query does not ask whether those positions can be reached together, beyond
+// what each has acquired, so its answer may be no deadlock. Only a run makes it a finding.
 
 #include <algorithm>
 
@@ -59,10 +62,10 @@ class DeadlockQuery {
   Term at_end(const ThreadClass& thread_class) const {
     std::vector<Term> parts;
     for (size_t nth = 0; nth < channels_.size(); ++nth) {
-      const ChannelCounts& counts_of = channels_[nth].counts_of(thread_class);
+      const ChannelCounts& counts = channels_[nth].counts_of(thread_class);
       parts.push_back(
-          equal(released_[thread_class.index][nth], count_all(terms_, counts_of.releases)));
-      parts.push_back(has_seen(nth, count_all(terms_, counts_of.acquires) - counts_of.lag));
+          equal(released_[thread_class.index][nth], count_all(terms_, counts.releases)));
+      parts.push_back(has_seen(nth, count_all(terms_, counts.acquires) - counts.lag));
     }
     const Term absent = launch_.threads <= thread_class.threads.front();
     return ended_[thread_class.index] && (absent || all_of(terms_, parts));
@@ -92,7 +95,7 @@ class DeadlockQuery {
     for (const auto& other : launch_.thread_classes) {
       if (!channel.whole_block && channel.counts_of(*other).releases.empty()) continue;
       Term owes = released_[other->index][nth] <= needed;
-      // The participant set of any other barrier is known to come, unless it is held up.
+      // The participants of any other barrier are known to come, unless they are held up.
       if (channel.kind == Channel::Kind::Barrier) {
         owes = owes && !ended_[other->index] &&
                terms_.truth(share_unit(channel, at.thread_class(), *other));
@@ -121,8 +124,8 @@ class DeadlockQuery {
 const Point* irregular_barrier(const Channels& channels) {
   for (const Channel& channel : channels.all) {
     if (channel.kind != Channel::Kind::Barrier) continue;
-    for (const ChannelCounts& counts_of : channel.class_counts) {
-      for (const Tally& barrier : counts_of.acquires) {
+    for (const ChannelCounts& counts : channel.class_counts) {
+      for (const Tally& barrier : counts.acquires) {
         if (channel.participants.scope == ir::Scope::Grid || !is_uniform(barrier))
           return barrier.point;
       }
@@ -137,7 +140,7 @@ void prove_progress(const Order& order, const Channels& channels, Ledger& ledger
   const auto is_barrier = [](const Channel& channel) {
     return channel.kind == Channel::Kind::Barrier;
   };
-  // Barriers that whole participant sets attend open in the order of the text, and the block's own
+  // Barriers that all their participants attend open in the order of the text, and the block's own
   // barrier opens once every thread stands at one or has ended.
   const auto& all = channels.all;
   const bool attended = std::all_of(all.begin(), all.end(),

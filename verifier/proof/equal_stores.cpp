@@ -28,7 +28,7 @@ Term iteration_of(const Instance& at, ir::StmtId loop, size_t nth) {
   return {};
 }
 
-/// Whether a participant set must agree on a value to fill with, or on an amount of padding.
+/// Whether the participants must agree on a value to fill with, or on an amount of padding.
 bool has_scalar_operand(const ir::Kernel& kernel, ir::StmtId id) {
   std::vector<ir::ExprId> operands;
   if (const auto* fill = std::get_if<ir::Fill>(&kernel[id].op)) operands = {fill->value};
@@ -131,9 +131,10 @@ Term EqualStores::has_written_it(const Access& write, const Instance& w, const A
   const bool applies = write.mode == Mode::Write && read.mode == Mode::Read && write.inputs &&
                        write.participants.scope == ir::Scope::Thread &&
                        !is_private(kernel_[write.buffer]);
-  for (const Access& own : r.thread_class().accesses) {
-    if (!applies) break;
-    if (own.point->stmt != write.point->stmt || own.mode != Mode::Write) continue;
+  if (!applies) return w.terms().truth(false);
+  for (const Access* access : r.thread_class().accesses_of(write.point->stmt)) {
+    const Access& own = *access;
+    if (own.mode != Mode::Write) continue;
     Term aligned;
     Instance same = counterpart(w, *own.point, r.thread(), aligned);
     const std::vector<Term> blocks = r.blocks();

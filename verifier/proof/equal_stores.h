@@ -13,7 +13,7 @@ class EqualStores {
  public:
   EqualStores(const ir::Kernel& kernel, const Trace& trace, Order& order, const Oracle& oracle);
 
-  /// Both are one write: a single execution by a participant set, or two that store the same value.
+  /// Both are one write: one execution by several threads, or two that store the same value.
   Term are_one_write(const Access& first, const Instance& a, const Access& second,
                      const Instance& b);
   /// The reader has already stored that very value there itself, and it is still there.
@@ -41,7 +41,7 @@ class EqualStores {
   const Trace& trace_;
   Order& order_;
   const Oracle& oracle_;
-  /// Whether the launch has only barriers that whole participant sets attend. Order then follows
+  /// Whether the launch has only barriers that all their participants attend. Order then follows
   /// the text, so nothing can come between two executions of one statement in the same iterations.
   bool in_step_;
   std::optional<std::array<Variation, 2>> variations_;

@@ -1,7 +1,13 @@
+// Shows that events and TMA futures obey the numbering of `channel.h`.
+//
 // An event is one channel if every role takes its slots in turn, and otherwise one for each slot.
-// The threads that arrive on a channel must be exactly as many as the count, so that each owes each
-// phase one arrival; and each waiting thread must wait for every phase in turn, with its parity.
-// That no arrival comes early and no waiter is lapped needs the order: see `phases.cpp`.
+// The threads that arrive on a channel must be exactly as many as its count, so that each owes each
+// phase one arrival. Each waiting thread must wait for every phase in turn, with its parity. Phase
+// `j` then ends with the last of the releases numbered `j`, provided that no arrival comes early
+// and no waiter is lapped. Those two need the order: see `phases.cpp`.
+//
+// What it can miss: the threads of a thread class must use an event alike, and the same threads
+// must arrive in every phase. Other uses are not proved, even where they are right.
 
 #include <fmt/core.h>
 
@@ -77,16 +83,16 @@ class EventProof {
       if (slot) when = when && equal(sync->slot, *slot);
       if (when.is_false()) continue;
       channel.uses.push_back({sync, when});
-      ChannelCounts& counts_of = channel.class_counts[sync->point->thread_class->index];
-      if (releases(object_, sync->op)) counts_of.releases.push_back({sync->point, when});
-      if (acquires(sync->op)) counts_of.acquires.push_back({sync->point, when});
+      ChannelCounts& counts = channel.class_counts[sync->point->thread_class->index];
+      if (releases(object_, sync->op)) counts.releases.push_back({sync->point, when});
+      if (acquires(sync->op)) counts.acquires.push_back({sync->point, when});
     }
     return channel;
   }
 
   static Term turn_of(const Channel& channel, const Sync& sync) {
-    const ChannelCounts& counts_of = channel.counts_of(*sync.point->thread_class);
-    return count_before(sync.op == Op::Wait ? counts_of.acquires : counts_of.releases, *sync.point);
+    return sync.op == Op::Wait ? channel.acquires_before(*sync.point)
+                               : channel.releases_before(*sync.point);
   }
 
   bool takes_turns(const Channel& ring) const {
@@ -109,12 +115,12 @@ class EventProof {
     if (channel.spans_cluster) arrivals *= launch_.op->cluster_size;
     for (const Use& use : channel.uses) {
       const Sync& sync = *use.sync;
-      const ChannelCounts& counts_of = channel.counts_of(*sync.point->thread_class);
+      const ChannelCounts& counts = channel.counts_of(*sync.point->thread_class);
       if (channel.spans_cluster && sync.op != Op::Wait &&
           !(sync.op == Op::Arrive && sync.cluster)) {
         return suspect(sync, "an event that both a cluster and one of its blocks trigger");
       }
-      if (sync.op == Op::Load && counts_of.releases.empty()) {
+      if (sync.op == Op::Load && counts.releases.empty()) {
         return suspect(sync, "a load that another thread's arrival completes");
       }
       const auto alike = [&](const Use& other) {

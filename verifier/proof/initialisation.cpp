@@ -2,12 +2,17 @@
 // the read. Which block, thread and iteration wrote it is guessed by inverting the write's indices;
 // the solver then checks that one of the guesses is right for every read. By induction, nothing
 // that is written derives from an unwritten element.
+//
+// What it can miss: a write whose indices `invert.h` cannot undo, such as a scatter through loaded
+// indices, and any write past the first `kMaxWrites` that might supply the read.
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
+#include "support/invariant.h"
 #include "verifier/proof/invert.h"
 #include "verifier/proof/proofs.h"
 
@@ -134,7 +139,7 @@ class ReadProof {
     const bool own = &thread_class == &r_.thread_class();
     set(thread_class.thread, own ? r_.thread() : terms.literal(thread_class.threads.front()),
         is_private(buffer_));
-    for (const Term element : write.elements) set(element, zero, false);
+    for (const Term element : write.elements) set(element, zero, /*is_fixed=*/false);
 
     std::vector<Equation> equations = equations_for(write.place, read_.place);
     for (const Term condition : conjuncts_of(write.point->when)) {
@@ -163,7 +168,7 @@ class ReadProof {
                                           : participants_are_done(write, w, past)));
   }
 
-  /// Any thread of the participant set may have had this element as its share.
+  /// Any participant may have had this element as its share.
   Term participants_are_done(const Access& write, const Instance& w, const Past& past) {
     Terms& terms = r_.terms();
     std::vector<Term> parts;
@@ -171,11 +176,11 @@ class ReadProof {
       const Term thread = terms.symbol("participant", Sort::Thread, thread_class->thread->range);
       std::vector<Term> ways{!Substitution(thread_class->thread, thread)(thread_class->domain),
                              !participates(trace_, write.participants, w, thread)};
-      for (const Access& peer : thread_class->accesses) {
-        if (peer.point->stmt != write.point->stmt || peer.mode != write.mode) continue;
+      for (const Access* peer : thread_class->accesses_of(write.point->stmt)) {
+        if (peer->mode != write.mode) continue;
         Term aligned;
-        const Instance same = counterpart(w, *peer.point, thread, aligned);
-        if (!aligned.is_false()) ways.push_back(aligned && order_->precedes(peer, same, past));
+        const Instance same = counterpart(w, *peer->point, thread, aligned);
+        if (!aligned.is_false()) ways.push_back(aligned && order_->precedes(*peer, same, past));
       }
       parts.push_back(any_of(terms, ways));
     }
@@ -220,15 +225,16 @@ void prove_initialisation(const ir::Kernel& kernel, const Trace& trace,
     if (parameter.kind == ir::ParameterKind::Tensor) is_input[parameter.buffer.index()] = true;
   }
   const auto writes = writes_by_buffer(kernel, trace);
+  std::map<const LaunchTrace*, Order*> order_of{{nullptr, nullptr}};
+  for (Order* order : orders) order_of[&order->launch()] = order;
   for (const ThreadClass* thread_class : trace.thread_classes()) {
-    const auto found = std::find_if(orders.begin(), orders.end(), [&](const Order* order) {
-      return &order->launch() == thread_class->launch;
-    });
+    const auto found = order_of.find(thread_class->launch);
+    CROQ_INVARIANT(found != order_of.end(), "every launch has an order");
     for (const Access& read : thread_class->accesses) {
       if (read.mode == Access::Mode::Write || is_input[read.buffer.index()]) continue;
       if (ledger.has_enough(Claim::Initialised)) return;
       const ir::Buffer& buffer = kernel[read.buffer];
-      const Term open = ReadProof(buffer, trace, found == orders.end() ? nullptr : *found, read)
+      const Term open = ReadProof(buffer, trace, found->second, read)
                             .run(ledger.oracle(), writes[read.buffer.index()]);
       if (open.empty()) continue;
       const bool returned = std::holds_alternative<ir::Return>(kernel[read.point->stmt].op);

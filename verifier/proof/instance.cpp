@@ -1,15 +1,13 @@
 #include "verifier/proof/instance.h"
 
 #include <algorithm>
-#include <span>
 
 #include "ir/fragment_layout.h"
+#include "support/invariant.h"
 #include "verifier/logic/summation.h"
 
 namespace croq::verifier {
 namespace {
-
-using Tallies = std::span<const Tally>;
 
 /// The symbolic loop at this depth among those that the point runs on the device, or null.
 const Level* loop_at(const Point& point, size_t depth) {
@@ -19,30 +17,8 @@ const Level* loop_at(const Point& point, size_t depth) {
   return nullptr;
 }
 
-/// Counts the tallies, which share `depth` symbolic loops, within one iteration of those. With
-/// `stop`, which shares them too, only the executions before it.
-Term count(Terms& terms, Tallies tallies, size_t depth, const Point* stop) {
-  Term total = terms.literal(0);
-  const Level* stop_loop = stop != nullptr ? loop_at(*stop, depth) : nullptr;
-  for (size_t first = 0, end = 1; first < tallies.size(); first = end++) {
-    const Level* loop = loop_at(*tallies[first].point, depth);
-    const auto in_loop = [&](const Level* other) {
-      return loop != nullptr && other != nullptr && other->iteration == loop->iteration;
-    };
-    while (end < tallies.size() && in_loop(loop_at(*tallies[end].point, depth))) ++end;
-    if (stop != nullptr && !in_loop(stop_loop) && tallies[first].point->order >= stop->order) break;
-    if (loop == nullptr) {
-      total = total + indicator(tallies[first].when);
-      continue;
-    }
-    const Tallies body = tallies.subspan(first, end - first);
-    const Term each = count(terms, body, depth + 1, nullptr);
-    const Term done = in_loop(stop_loop) ? loop->iteration : loop->trips;
-    const Term sum = sum_over(loop->iteration, done, each);
-    total = total + (sum.empty() ? sum_over(loop->iteration, done, max(each, 0)) : sum);
-    if (in_loop(stop_loop)) return total + count(terms, body, depth + 1, stop);
-  }
-  return total;
+bool is_one_loop(const Level* a, const Level* b) {
+  return a != nullptr && b != nullptr && a->iteration == b->iteration;
 }
 
 }  // namespace
@@ -101,6 +77,8 @@ Instance another(const Access& access, ir::Scope within, int generation) {
 }
 
 Instance counterpart(const Instance& of, const Point& other, Term thread, Term& aligned) {
+  CROQ_INVARIANT(of.point->loops.size() == other.loops.size(),
+                 "two points of one statement are inside equally many loops");
   Instance match{&other, Substitution(other.thread_class->launch->blocks, of.blocks())};
   match.names.bind(other.thread_class->thread, thread);
   aligned = of.terms().truth(true);
@@ -157,12 +135,53 @@ Term participates(const Trace& trace, const Participants& participants, const In
   return masked && equal(at.thread() / size, thread / size);
 }
 
-Term count_before(const std::vector<Tally>& tallies, const Point& at) {
-  return assuming(at.when, count(at.when.terms(), tallies, 0, &at));
+Counter::Counter(Terms& terms, std::span<const Tally> tallies, size_t depth)
+    : depth_(depth), totals_{terms.literal(0)} {
+  CROQ_INVARIANT(
+      std::ranges::is_sorted(tallies, {}, [](const Tally& tally) { return tally.point->order; }),
+      "tallies are in the order of the text");
+  for (size_t first = 0, end = 1; first < tallies.size(); first = end++) {
+    const Level* loop = loop_at(*tallies[first].point, depth);
+    while (end < tallies.size() && is_one_loop(loop, loop_at(*tallies[end].point, depth))) ++end;
+    steps_.push_back({tallies[first], loop});
+    if (loop == nullptr) continue;
+    steps_.back().body =
+        std::make_unique<Counter>(terms, tallies.subspan(first, end - first), depth + 1);
+  }
+}
+
+Term Counter::Step::in_iterations(Term count) const {
+  const Term each = body->all();
+  const Term sum = sum_over(loop->iteration, count, each);
+  return sum.empty() ? sum_over(loop->iteration, count, max(each, 0)) : sum;
+}
+
+Term Counter::total_of(size_t steps) {
+  while (totals_.size() <= steps) {
+    const Step& step = steps_[totals_.size() - 1];
+    totals_.push_back(totals_.back() + (step.loop == nullptr
+                                            ? indicator(step.first.when)
+                                            : step.in_iterations(step.loop->trips)));
+  }
+  return totals_[steps];
+}
+
+Term Counter::until(const Point& at) {
+  const auto has_begun = [&](const Step& step) { return step.first.point->order < at.order; };
+  const size_t begun = std::ranges::partition_point(steps_, has_begun) - steps_.begin();
+  // A loop around the point is the last step to begin before it, or the first not to.
+  const Level* around = loop_at(at, depth_);
+  for (size_t nth = begun > 0 ? begun - 1 : 0; nth <= begun && nth < steps_.size(); ++nth) {
+    if (!is_one_loop(steps_[nth].loop, around)) continue;
+    Term total = total_of(nth);
+    total = total + steps_[nth].in_iterations(around->iteration);
+    return total + steps_[nth].body->until(at);
+  }
+  return total_of(begun);
 }
 
 Term count_all(Terms& terms, const std::vector<Tally>& tallies) {
-  return count(terms, tallies, 0, nullptr);
+  return Counter(terms, tallies).all();
 }
 
 bool is_uniform(const ThreadClass& thread_class, Term term) {

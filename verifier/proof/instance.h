@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+#include <span>
 #include <vector>
 
 #include "verifier/trace/trace.h"
@@ -45,8 +47,7 @@ Term same_cluster(const Instance& a, const Instance& b);
 Term same_thread(const Instance& a, const Instance& b);
 /// That both are in one iteration of every loop. They are points of one statement.
 Term same_iteration(const Instance& a, const Instance& b);
-/// That `thread` is in the participant set that the thread of `at` sees, given that their block is
-/// one.
+/// That `thread`, of the same block, is among the participants that the thread of `at` sees.
 Term participates(const Trace& trace, const Participants& participants, const Instance& at,
                   Term thread);
 
@@ -57,9 +58,38 @@ struct Tally {
   Term when;
 };
 
-/// How many of the tallied executions a thread has behind it when it reaches `at`, or when it ends.
-/// The tallies are of one thread class, in order.
-Term count_before(const std::vector<Tally>& tallies, const Point& at);
+/// Counts the tallied executions that a thread has behind it. It keeps running totals, so asking at
+/// every point costs about as much as asking at the last.
+class Counter {
+ public:
+  /// The tallies are of one thread class, in order. If they share `depth` symbolic loops, the
+  /// counts are within one iteration of those.
+  Counter(Terms& terms, std::span<const Tally> tallies, size_t depth = 0);
+
+  /// When it reaches `at`. The result means nothing for a thread that does not.
+  Term before(const Point& at) { return assuming(at.when, until(at)); }
+  /// When it ends.
+  Term all() { return total_of(steps_.size()); }
+
+ private:
+  /// One tally, or a symbolic loop with all the tallies in it.
+  struct Step {
+    Term in_iterations(Term count) const;
+
+    Tally first;
+    const Level* loop = nullptr;
+    std::unique_ptr<Counter> body;
+  };
+
+  Term until(const Point& at);
+  Term total_of(size_t steps);
+
+  size_t depth_;
+  std::vector<Step> steps_;
+  /// Of no step, of the first, of the first two, and so on as far as has been asked.
+  std::vector<Term> totals_;
+};
+
 Term count_all(Terms& terms, const std::vector<Tally>& tallies);
 
 /// Whether all the thread class's threads, in every block of a cluster, execute it alike.

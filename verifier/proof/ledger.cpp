@@ -10,6 +10,7 @@ constexpr int kEnoughUnproved = 24;
 }  // namespace
 
 bool Ledger::discharge(Obligation obligation) {
+  oracle_.throw_if_cancelled();
   const auto repeats = [&](const UnprovedObligation& unproved) {
     const Obligation& other = unproved.obligation;
     return other.claim == obligation.claim && other.location == obligation.location &&

@@ -30,14 +30,13 @@ class Ledger {
   }
   const std::vector<Gap>& gaps() const { return gaps_; }
 
-  /// Returns whether it holds. One that repeats an unproved obligation of its place is not asked
-  /// again.
+  /// Returns whether it holds. A repeat of one that is unproved at its place is not asked again.
+  /// Throws `OutOfTime`.
   bool discharge(Obligation obligation);
   void add_gap(Gap gap) { gaps_.push_back(std::move(gap)); }
 
   bool is_clear(Property property) const;
-  /// Whether to stop looking for unproved obligations of this kind: there are many, or one was
-  /// costly.
+  /// Whether to stop asking about this claim: many of its kind are unproved, or one was costly.
   bool has_enough(Claim claim) const;
 
  private:

@@ -61,6 +61,13 @@ Instance start_of(const Sync* issue, const Instance& at) {
   return is_multicast ? at.in_first_block() : at;
 }
 
+std::optional<Wide> Order::barriers_passed(const Point& point) const {
+  const auto own = std::ranges::find_if(channels(), &Channel::whole_block);
+  if (own == channels().end()) return std::nullopt;
+  const Term count = own->released({&point});
+  return count.is_literal() ? std::optional(count->constant) : std::nullopt;
+}
+
 Term Order::connects(const Channel& channel, const Instance& a, const Instance& b) const {
   const Term near = channel.spans_cluster ? same_cluster(a, b) : same_block(a, b);
   if (channel.kind != Channel::Kind::Barrier) return near;
@@ -123,7 +130,8 @@ Term Order::covers(const Sync& issue, const Sync& wait, const Instance& at) cons
     if (sync.op == Sync::Op::Mma) mmas.push_back({sync.point, sync.point->when});
   }
   if (wait.pending == 0) return at.terms().truth(true);
-  return at(count_before(mmas, *wait.point)) - wait.pending > count_before(mmas, *issue.point);
+  Counter issued(at.terms(), mmas);
+  return at(issued.before(*wait.point)) - wait.pending > issued.before(*issue.point);
 }
 
 const std::vector<Candidate>& Order::completions(const Sync& issue) {
@@ -240,6 +248,7 @@ Term Order::attempt(const Oracle& oracle, Claim claim,
   });
   Term open;
   for (int hops = 1; hops <= (has_events ? kLongestChain : 1); ++hops) {
+    oracle.throw_if_cancelled();
     const Term formula = violation(hops);
     const Answer answer = oracle.solve(formula, name_of(claim)).answer;
     if (answer == Answer::Impossible) return {};

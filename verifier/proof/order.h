@@ -1,15 +1,23 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "verifier/proof/channel.h"
 
-/// Happens-before within a launch, as formulas. Each is sufficient, never necessary.
+/// Happens-before within a launch, as formulas over two symbolic executions.
 ///
 /// `a` is before `b` if one thread runs both in that order, or if on some channel `b` has acquired
-/// more releases than `a`'s thread had made. A longer chain goes through the *past* of `b`: the
-/// releases that `b` acquired last, whose iterations are fresh symbols tied to their numbers.
+/// more releases than `a`'s thread had made: then `b` has waited for a release that follows `a`. A
+/// longer chain goes through the *past* of `b`: the releases that `b` acquired last, whose
+/// iterations are fresh symbols tied to their numbers. An asynchronous operation is over only at a
+/// wait that covers it.
+///
+/// Each formula implies the true order, and proofs use it only to rule cases out, so leaving a path
+/// out can lose a proof but cannot forge one. What it can miss: chains of more than `kLongestChain`
+/// channels, chains through any but the first thread of a large thread class, waits that come many
+/// iterations after their operation, and any order that atomics or fences give.
 namespace croq::verifier {
 
 /// An execution, and the condition under which it is the one meant.
@@ -42,6 +50,10 @@ class Order {
 
   /// For chains of up to `hops` channels. Two pasts in one formula need different `generation`s.
   Past past_of(const Instance& b, int hops, int generation = 0);
+
+  /// How often the whole block has met before any execution of the point, if that is a constant.
+  /// Of two points of one block with different answers, the one with the smaller precedes.
+  std::optional<Wide> barriers_passed(const Point& point) const;
 
   Term precedes(const Instance& a, const Past& b) const;
   /// That the access is over, even if it is asynchronous.

@@ -1,3 +1,8 @@
+// The part of the numbering in `channel.h` that depends on timing. Hardware knows a phase only by
+// its parity, so an arrival that comes before the last phase is over would count towards that one,
+// and a waiter that falls two phases behind would take the wrong one for its own. Each obligation
+// here shows from `order.h` that no schedule allows this, and misses what that order misses.
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -117,8 +122,8 @@ class PhaseProof {
     const Instance load{use.sync->point};
     std::vector<Term> parts{load.happens(), use.when};
     for (const auto& thread_class : launch_.thread_classes) {
-      const ChannelCounts& counts_of = channel.counts_of(*thread_class);
-      const Term seen = count_all(load.terms(), counts_of.acquires) - counts_of.lag;
+      const ChannelCounts& counts = channel.counts_of(*thread_class);
+      const Term seen = count_all(load.terms(), counts.acquires) - counts.lag;
       parts.push_back(
           !(launch_.threads > thread_class->threads.front() && seen > channel.released(load)));
     }

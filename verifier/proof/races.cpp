@@ -1,6 +1,17 @@
+// Two threads stand for all. For each pair of accesses to a buffer that may conflict, the solver is
+// asked for two executions, in one block or in two, that touch one element and that neither
+// `order.h` orders nor `equal_stores.h` excuses. Every race is between two executions, so if there
+// are none, the launch has no race at any shape or schedule.
+//
+// What it can miss: every participant is taken to touch a whole tile, a value read from memory that
+// the kernel writes is taken to be anything, and the order is incomplete. A counterexample may
+// therefore be no race, and only a run makes it a finding.
+
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <optional>
 
 #include "verifier/proof/equal_stores.h"
 #include "verifier/proof/proofs.h"
@@ -13,9 +24,43 @@ using Mode = Access::Mode;
 /// Of accesses that may conflict, in one launch. Beyond this the proof would take minutes.
 constexpr size_t kMaxPairs = 40'000;
 
-bool may_conflict(const Access& a, const Access& b) {
-  return a.mode != b.mode || a.mode == Mode::Write;
-}
+bool may_conflict(Mode a, Mode b) { return a != b || a == Mode::Write; }
+
+/// The accesses to one buffer so far, by number. Some have an *epoch*, and two in different epochs
+/// cannot race, so the work is in proportion to the pairs that remain.
+class EarlierAccesses {
+ public:
+  using Epoch = std::optional<Wide>;
+
+  void add(size_t number, Mode mode, Epoch epoch) {
+    OfOneMode& group = by_mode_[mode];
+    group.all.push_back(number);
+    group.by_epoch[epoch].push_back(number);
+  }
+
+  /// Those that may race with such an access, ascending.
+  std::vector<size_t> rivals_of(Mode mode, Epoch epoch) {
+    std::vector<size_t> rivals;
+    const auto take = [&](const std::vector<size_t>& more) {
+      rivals.insert(rivals.end(), more.begin(), more.end());
+    };
+    for (auto& [other, group] : by_mode_) {
+      if (!may_conflict(mode, other)) continue;
+      take(epoch ? group.by_epoch[epoch] : group.all);
+      if (epoch) take(group.by_epoch[std::nullopt]);
+    }
+    std::ranges::sort(rivals);
+    return rivals;
+  }
+
+ private:
+  struct OfOneMode {
+    std::vector<size_t> all;
+    std::map<Epoch, std::vector<size_t>> by_epoch;
+  };
+
+  std::map<Mode, OfOneMode> by_mode_;
+};
 
 class RaceProof {
  public:
@@ -32,20 +77,35 @@ class RaceProof {
         by_buffer[access.buffer].push_back(&access);
     }
     for (const auto& [buffer, accesses] : by_buffer) {
-      for (size_t second = 0; second < accesses.size(); ++second) {
-        for (size_t first = 0; first <= second; ++first) {
+      EarlierAccesses earlier;
+      for (size_t nth = 0; nth < accesses.size(); ++nth) {
+        const Access& second = *accesses[nth];
+        const EarlierAccesses::Epoch epoch = epoch_of(second, nth);
+        earlier.add(nth, second.mode, epoch);
+        for (const size_t first : earlier.rivals_of(second.mode, epoch)) {
           if (ledger_.has_enough(Claim::RaceFree)) return;
-          check(kernel_[buffer], *accesses[first], *accesses[second]);
+          check(kernel_[buffer], *accesses[first], second);
         }
       }
     }
   }
 
  private:
+  /// A thread's own accesses to its private memory are in order, so each is an epoch. Shared memory
+  /// belongs to one block, whose barriers part the epochs. They do not end an asynchronous access,
+  /// and they do not order two blocks' accesses to global memory.
+  EarlierAccesses::Epoch epoch_of(const Access& access, size_t number) const {
+    const ir::Buffer& buffer = kernel_[access.buffer];
+    if (access.issue != nullptr || access.outlives_block) return std::nullopt;
+    if (is_private(buffer)) return number;
+    if (buffer.storage != ir::Storage::Shared) return std::nullopt;
+    return order_.barriers_passed(*access.point);
+  }
+
   void check(const ir::Buffer& buffer, const Access& first, const Access& second) {
-    if (!may_conflict(first, second)) return;
-    if (!is_private(buffer) && ++pairs_ > kMaxPairs) throw TooComplex();
+    ledger_.oracle().throw_if_cancelled();
     const bool one_thread = is_private(buffer);
+    if (!one_thread && ++pairs_ > kMaxPairs) throw TooComplex();
     if (one_thread && (first.point->thread_class != second.point->thread_class ||
                        (first.issue == nullptr && second.issue == nullptr))) {
       return;

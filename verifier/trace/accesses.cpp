@@ -109,7 +109,7 @@ Place Tracer::touch_element(const Tile& tile, const std::vector<Term>& at, Acces
   access.guard = access.point->guard;
   access.used = terms_.truth(true);
   access.participants.mask = terms_.truth(true);
-  at_.thread_class->accesses.push_back(std::move(access));
+  at_.thread_class->add_access(std::move(access));
   return place;
 }
 
@@ -136,7 +136,7 @@ Access& Tracer::touch_tile(const Point& point, const Tile& tile, ir::Edge edge, 
   }
   under(in_tile && inside, [&] { check_in_buffer(tile, access.place, here()); });
   access.guard = point.guard && in_tile && inside;
-  return at_.thread_class->accesses.emplace_back(std::move(access));
+  return at_.thread_class->add_access(std::move(access));
 }
 
 /// The race proof would miss these where one thread, or the host, makes the whole copy.
@@ -349,8 +349,7 @@ void Tracer::trace(const ir::Allocate& op) {
 
 void Tracer::trace(const ir::Return& op) {
   discard(op.value);
-  if (op.buffer && !at_.probing)
-    at_.thread_class->accesses.push_back(read_by_caller(op.buffer, here()));
+  if (op.buffer && !at_.probing) at_.thread_class->add_access(read_by_caller(op.buffer, here()));
   state_.alive = terms_.truth(false);
 }
 

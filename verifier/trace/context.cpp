@@ -15,6 +15,18 @@ Range range_of(ir::Type type) {
   return {ir::lowest(type), ir::highest(type)};
 }
 
+Access& ThreadClass::add_access(Access access) {
+  Access& added = accesses.emplace_back(std::move(access));
+  accesses_by_statement[added.point->stmt].push_back(&added);
+  return added;
+}
+
+std::span<const Access* const> ThreadClass::accesses_of(ir::StmtId stmt) const {
+  const auto found = accesses_by_statement.find(stmt);
+  if (found == accesses_by_statement.end()) return {};
+  return found->second;
+}
+
 std::vector<const ThreadClass*> Trace::thread_classes() const {
   std::vector<const ThreadClass*> all{&host};
   for (const LaunchTrace& launch : launches) {
@@ -72,7 +84,13 @@ Term Tracer::guard_if_alive() const {
   return all_of(terms_, {at_.domain, at_.path, at_.owned, state_.running});
 }
 
+void Tracer::throw_if_cancelled() const {
+  // Nothing can be reported without the host's asserts, and they take little time.
+  if (!setting_.host_only) oracle_.throw_if_cancelled();
+}
+
 const Point& Tracer::add_point(Location location) {
+  throw_if_cancelled();
   if (at_.thread_class->points.size() >= kMaxPoints) throw TooComplex();
   return at_.thread_class->points.emplace_back(Point{.thread_class = at_.thread_class,
                                                      .stmt = stmt_,
@@ -122,8 +140,8 @@ std::vector<Term> Tracer::context() const {
   return arguments;
 }
 
-Term Tracer::unknown(Range range, Unknown kind, uint32_t symbolic) {
-  const Function*& function = unknowns_[{stmt_.index(), symbolic, kind}];
+Term Tracer::unknown(Range range, Unknown kind, uint32_t source) {
+  const Function*& function = unknowns_[{stmt_.index(), source, kind}];
   std::vector<Term> arguments = context();
   if (function == nullptr || function->range != range ||
       function->parameters.size() != arguments.size()) {

@@ -69,6 +69,7 @@ Value Tracer::evaluate(ir::ExprId id) {
 }
 
 Value Tracer::compute(ir::ExprId id) {
+  throw_if_cancelled();
   const ir::Expr& expr = kernel_[id];
   const bool from_float =
       expr.op != Op::Load && !expr.operands.empty() && ir::is_float(kernel_[expr.operands[0]].type);
@@ -109,9 +110,10 @@ Value Tracer::compute(ir::ExprId id) {
   if (expr.op == Op::Select || expr.op == Op::And || expr.op == Op::Or) return lazy(id);
   if (expr.operands.size() == 2) return binary(id);
   const Value operand = evaluate(expr.operands[0]);
-  if (expr.op == Op::BitNot) return fit({-operand.term - 1, operand.overflowed}, expr.type, true);
+  if (expr.op == Op::BitNot)
+    return fit({-operand.term - 1, operand.overflowed}, expr.type, Overflow::Wraps);
   if (expr.op == Op::Not) return {-operand.term + 1, operand.overflowed};
-  if (expr.type != ir::Type::Bool) return fit(operand, expr.type, true);
+  if (expr.type != ir::Type::Bool) return fit(operand, expr.type, Overflow::Wraps);
   const Term anything = unknown({0, 1}, Unknown::AfterOverflow, id.index());
   return {choose(operand.overflowed, anything, indicator(holds(operand))), operand.overflowed};
 }
@@ -198,7 +200,8 @@ Value Tracer::binary(ir::ExprId id) {
   }
   if (is_division(expr.op)) check_divisor(expr, b);
   const Term result = arithmetic(expr.op, a.term, b.term, ir::bit_width(expr.type));
-  if (!result.empty()) return fit({result, overflowed}, expr.type, expr.type != ir::Type::S32);
+  const Overflow overflow = expr.type == ir::Type::S32 ? Overflow::IsFault : Overflow::Wraps;
+  if (!result.empty()) return fit({result, overflowed}, expr.type, overflow);
   const Range range = rough_range(expr.op, a.term->range, b.term->range, range_of(expr.type));
   return {unknown(range, Unknown::Result, id.index()), overflowed};
 }
@@ -211,15 +214,15 @@ void Tracer::check_divisor(const ir::Expr& expr, const Value& divisor) {
   require(Claim::Overflow, expr.location, !divisor.overflowed, "this divisor fits in 32 bits");
 }
 
-Value Tracer::fit(Value exact_value, ir::Type type, bool wraps_silently) {
-  if (at_.unbounded && !wraps_silently) return exact_value;
+Value Tracer::fit(Value exact_value, ir::Type type, Overflow overflow) {
+  if (at_.unbounded && overflow == Overflow::IsFault) return exact_value;
   const Range range = range_of(type);
   const Term outside = !within(exact_value.term, range);
   if (outside.is_false() || (at_.probing && has_placeholder(exact_value.term))) return exact_value;
   // Long arithmetic on loaded values, such as a hash, can nearly always wrap.
   const bool is_hash = exact_value.term->has_calls && exact_value.term->depth > kMaxCheckedDepth;
   if (!is_hash && !possible(outside && !exact_value.overflowed)) return exact_value;
-  if (!wraps_silently) return {exact_value.term, exact_value.overflowed || outside};
+  if (overflow == Overflow::IsFault) return {exact_value.term, exact_value.overflowed || outside};
   const Wide span = range.high - range.low + 1;
   return {(exact_value.term - range.low) % span + range.low, exact_value.overflowed};
 }

@@ -167,7 +167,8 @@ void Tracer::check_host_access() {
 
 Sync Tracer::sync_on(Sync::Op op, const ir::EventSlot& target) {
   const ir::Event& event = kernel_[target.event];
-  const Term slot = target.slot ? settle(index(target.slot), true) : terms_.literal(0);
+  const Term slot =
+      target.slot ? settle(index(target.slot), /*may_split=*/true) : terms_.literal(0);
   require(Claim::Bounds, here(), within(slot, {0, event.slots - 1}),
           fmt::format("this slot of `{}` exists", event.name), &codes::kIndexOutOfBounds);
   return {.op = op, .event = target.event, .slot = slot};
@@ -205,7 +206,7 @@ void Tracer::trace(const ir::Barrier& op) {
 }
 
 void Tracer::trace(const ir::NamedBarrier& op) {
-  const Term id = settle(index(op.id), true);
+  const Term id = settle(index(op.id), /*may_split=*/true);
   const Term count = index(op.count);
   if (at_.probing) return;
   const Term threads = at_.thread_class->launch->threads;

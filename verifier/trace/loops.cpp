@@ -1,8 +1,18 @@
-// A loop is traced once, for a symbolic iteration. A trial run of its body, with a symbol for each
-// variable that it carries, suggests what those variables are at each iteration and when the loop
-// is left. The body is then run in earnest from the suggested values, and `Claim::Summary`
-// obligations tie the end of each iteration to the start of the next. A short loop whose variables
-// have no closed form is unrolled instead.
+// Loop summaries: a loop is traced once, for a symbolic iteration, whatever its trip count.
+//
+// A trial run of its body, with a symbol for each variable that it carries, suggests what those
+// variables are at each iteration and when the loop is left. The body is then run in earnest from
+// the suggested values. A short loop whose variables have no closed form is unrolled instead.
+//
+// The trial takes liberties, and nothing that it suggests is trusted. `Claim::Summary` obligations
+// make an induction of it: the suggestion holds before the first iteration, each iteration takes it
+// to the next, and the loop is left where expected. While one of them is unproved, so is every
+// property. A variable with no closed form is an unknown function of the iteration, limited only by
+// its invariant, so the trace allows every real execution and perhaps more.
+//
+// What it can miss: facts that are neither a closed form nor a simple bound, such as a relation
+// between two counters that data steers. An obligation that needs one stays unproved, and its
+// counterexample may not be real, which is why each is replayed.
 
 #include <fmt/core.h>
 
@@ -122,6 +132,7 @@ class LoopTracer {
   }
 
   Outcome run_body(Term iteration) {
+    t_.throw_if_cancelled();
     auto outer_breaks = std::exchange(t_.breaks_, {});
     auto outer_continues = std::exchange(t_.continues_, {});
     const Term at_start = t_.when();

@@ -5,8 +5,14 @@
 
 #include "verifier/logic/solver.h"
 
-/// Guesses at what a loop does to its counters. Nothing here is trusted: each guess is checked
-/// against the loop's body by an obligation.
+/// Guesses at what a loop does to its counters. Nothing here is trusted: `loops.cpp` checks each
+/// guess against the loop's body by an obligation, so a wrong one costs a proof and cannot forge
+/// one.
+///
+/// Closed forms come from the shape of a variable's next value, or from running it until it
+/// repeats. Invariants are found as in Houdini: start from a list of simple bounds, and drop those
+/// that an iteration can break until none is dropped. What it can miss: geometric growth, periods
+/// above 16 that are not written as a remainder, and any invariant that is not on the list.
 namespace croq::verifier {
 
 /// One variable in a trial run of a loop's body.

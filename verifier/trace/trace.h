@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <set>
+#include <span>
 #include <vector>
 
 #include "ir/kernel.h"
@@ -87,18 +88,18 @@ struct Sync {
   int pending = 0;
 };
 
-/// A statement that a whole participant set must reach together.
+/// A statement that all its participants must reach together.
 struct Meeting {
   const Point* point = nullptr;
   Participants participants;
   bool is_barrier = false;
   /// A barrier that the author wrote, at which the threads of a role must meet one another.
   bool is_written = false;
-  /// A barrier whose participant set has a mask, even one that holds throughout.
+  /// A barrier whose participants have a mask, even one that holds throughout.
   bool is_masked = false;
   /// The mask of the innermost role around it.
   Term role;
-  /// What must be equal throughout the participant set.
+  /// What must be equal in all participants.
   std::vector<Term> operands;
 };
 
@@ -112,8 +113,8 @@ struct Place {
   Term flat;
 };
 
-/// A thread's access to one element, or to each element of a tile. Every thread of a participant
-/// set is taken to touch the whole tile.
+/// A thread's access to one element, or to each element of a tile. Every participant is taken to
+/// touch the whole tile.
 struct Access {
   enum class Mode : uint8_t { Read, Write, Atomic, Accumulate };
 
@@ -139,6 +140,10 @@ struct Access {
 /// Threads of a block that take the same side of every condition on the thread id around a
 /// synchronising statement; or the host's one thread.
 struct ThreadClass {
+  Access& add_access(Access access);
+  /// In order. There are several if the statement has several operands or was unrolled.
+  std::span<const Access* const> accesses_of(ir::StmtId stmt) const;
+
   /// Null for the host.
   const LaunchTrace* launch = nullptr;
   /// Its place among the thread classes of its launch.
@@ -151,6 +156,7 @@ struct ThreadClass {
 
   std::deque<Point> points;
   std::deque<Access> accesses;
+  std::map<ir::StmtId, std::vector<const Access*>> accesses_by_statement;
   std::deque<Sync> syncs;
   std::deque<Meeting> meetings;
   std::vector<Obligation> obligations;
@@ -219,7 +225,7 @@ struct Setting {
   bool host_only = false;
 };
 
-/// Throws `TooComplex`.
+/// Throws `TooComplex`; unless `host_only`, also when the oracle is cancelled.
 std::unique_ptr<Trace> make_trace(const ir::Kernel& kernel, const Flow& flow, Terms& terms,
                                   const Oracle& oracle, const Setting& setting);
 

@@ -13,6 +13,9 @@ constexpr size_t kMaxPoints = 20'000;
 /// Tells apart the unknown values that one statement or expression gives rise to.
 enum class Unknown : uint8_t { Result, AfterOverflow, Unset, CopiedInput, Defined, LastIteration };
 
+/// What becomes of a result that its type cannot hold.
+enum class Overflow : uint8_t { Wraps, IsFault };
+
 /// An integer as mathematics has it; a boolean is 0 or 1.
 struct Value {
   /// Empty for a float, and for what reaches no index or condition.
@@ -102,6 +105,7 @@ class Tracer {
   Term when() const;
   Term guard() const;
   Term guard_if_alive() const;
+  void throw_if_cancelled() const;
   const Point& add_point(Location location);
   void require(Claim claim, Location location, Term goal, std::string what,
                const Code* code = nullptr);
@@ -109,9 +113,9 @@ class Tracer {
   void add_gap(Property property, std::string what);
   /// The block, the thread and the iterations, as the arguments of a function.
   std::vector<Term> context() const;
-  /// A value of which only the range is known. It is the same for the same `kind` and `symbolic`
+  /// A value of which only the range is known. It is the same for the same `kind` and `source`
   /// in this execution of the statement.
-  Term unknown(Range range, Unknown kind, uint32_t symbolic = 0);
+  Term unknown(Range range, Unknown kind, uint32_t source = 0);
   /// Whether the formula can hold here.
   bool possible(Term formula) const;
   /// Folds what depends only on the thread and is the same throughout the thread class.
@@ -133,7 +137,7 @@ class Tracer {
   Value lazy(ir::ExprId id);
   Value binary(ir::ExprId id);
   void check_divisor(const ir::Expr& expr, const Value& divisor);
-  Value fit(Value exact, ir::Type type, bool wraps_silently);
+  Value fit(Value exact, ir::Type type, Overflow overflow);
   Participants participants_of(const ir::Participants& participants);
 
   // views.cpp
