@@ -25,12 +25,13 @@ struct ParsedKernel {
   bool sound = false;
 };
 
-std::vector<ParsedKernel> parse_all(const Preprocessed& text) {
+std::vector<ParsedKernel> parse_all(const Preprocessed& text, const Cancellation& cancellation) {
   std::vector<ParsedKernel> kernels;
   for (const KernelText& kernel : text.kernels) {
+    cancellation.throw_if_due();
     Reporter reporter;
     ParsedKernel& parsed =
-        kernels.emplace_back(ParsedKernel{parse_kernel(kernel.tokens, reporter)});
+        kernels.emplace_back(ParsedKernel{parse_kernel(kernel.tokens, reporter, cancellation)});
     // After a macro that failed, syntax errors would only be echoes.
     if (kernel.complete) parsed.findings = std::move(reporter.findings);
     parsed.sound = kernel.complete && !has_errors(parsed.findings);
@@ -144,7 +145,7 @@ Compilation compile(Sources& sources, FileId file, const Options& options) {
                     "a kernel begins with `__co__`, and must not be under a false `#if`");
   }
   Compilation result{.module = {.pieces = std::move(text.pieces)}};
-  std::vector<ParsedKernel> kernels = parse_all(text);
+  std::vector<ParsedKernel> kernels = parse_all(text, options.cancellation);
   Compiler compiler(options, reporter, marks_of_file(kernels));
   const std::vector<ir::Ignored> ignored = find_ignored(sources);
   for (ParsedKernel& parsed : kernels) {

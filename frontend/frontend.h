@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "frontend/symbols.h"
 #include "ir/kernel.h"
 #include "ir/target.h"
 #include "support/cancellation.h"
@@ -32,6 +33,8 @@ struct Options {
   FileProvider files;
   /// When it is due, `compile` and `preprocess` throw `Cancelled`.
   Cancellation cancellation;
+  /// Whether to fill `Compilation::index`.
+  bool index_symbols = false;
 };
 
 struct Compilation {
@@ -40,6 +43,8 @@ struct Compilation {
   Findings findings;
   /// What `print!` and `println!` wrote.
   std::string printed;
+  /// Empty unless `Options::index_symbols` asks for it. Kernels with errors are in it too.
+  SymbolIndex index;
 };
 
 /// Checks and lowers one file, adding the headers that it includes to `sources`. What is wrong with

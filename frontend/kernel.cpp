@@ -55,6 +55,8 @@ void forbid_reaching_the_end(Context& cx) {
 }
 
 void run_round(Context& cx, const ast::Kernel& source) {
+  const Cancellation& cancellation = cx.options.cancellation;
+  cancellation.throw_if_due();
   cx.source = &source;
   cx.kernel.name = source.name.text;
   cx.kernel.location = source.name.location;
@@ -67,7 +69,9 @@ void run_round(Context& cx, const ast::Kernel& source) {
               "return one, or declare the kernel `void`");
   }
   if (cx.returns) forbid_reaching_the_end(cx);
+  cancellation.throw_if_due();
   if (!cx.facts.changed && !prevents_lowering(cx.findings)) finish_launches(cx);
+  cancellation.throw_if_due();
   if (!cx.facts.changed && !prevents_lowering(cx.findings)) pass_in_place(cx);
   if (!cx.facts.changed && !has_errors(cx.findings))
     report_dropped_results(cx.kernel, source.infers_result && !cx.returns, cx);

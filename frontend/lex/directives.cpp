@@ -17,7 +17,7 @@ bool same_text(const Tokens& left, const Tokens& right) {
 }  // namespace
 
 Directives::Directives(const Options& options, TextPool& pool, Reporter& reporter)
-    : pool_(pool), reporter_(reporter) {
+    : pool_(pool), reporter_(reporter), budget_{.cancellation = options.cancellation} {
   for (const std::string& option : options.defines) define_from_option(option);
   for (const std::string& option : options.overrides) {
     const size_t equals = option.find('=');
@@ -100,6 +100,7 @@ void Directives::define(DirectiveLine line, Reporter& reporter) {
                     fmt::format("put it between `#ifndef {}` and `#endif`", name));
   }
   entry = std::move(*macro);
+  entry.location = line[1].location;
 }
 
 void Directives::branch(DirectiveLine line, Reporter& reporter) {

@@ -1,5 +1,7 @@
 #include "frontend/lex/headers.h"
 
+#include <fmt/core.h>
+
 #include <filesystem>
 #include <set>
 
@@ -14,8 +16,13 @@ namespace fs = std::filesystem;
 
 constexpr size_t kMaxScannedBytes = size_t{64} << 20;
 
+std::optional<std::string> unsaved_text(const std::string& path, const Options& options) {
+  return options.files ? options.files(path) : std::nullopt;
+}
+
 /// A pipe is left alone, since it can be read only once.
-std::string text_of(const std::string& path) {
+std::string text_of(const std::string& path, const Options& options) {
+  if (auto unsaved = unsaved_text(path, options)) return std::move(*unsaved);
   std::error_code ignored;
   try {
     return fs::is_regular_file(path, ignored) ? read_file(path, kMaxScannedBytes) : "";
@@ -47,12 +54,21 @@ std::optional<std::string> find_header(const HeaderName& header, const std::stri
   for (const std::string& folder : folders) {
     const fs::path path = fs::path(folder) / header.name;
     std::error_code ignored;
-    if (!fs::is_regular_file(path, ignored)) continue;
+    const bool on_disk = fs::is_regular_file(path, ignored);
     // After a link to a folder, `..` does not undo the name before it.
     const fs::path shorter = path.lexically_normal();
-    return fs::equivalent(path, shorter, ignored) ? shorter : path;
+    std::string name = !on_disk || fs::equivalent(path, shorter, ignored) ? shorter : path;
+    if (on_disk || unsaved_text(name, options)) return name;
   }
   return std::nullopt;
+}
+
+std::string read_header(const std::string& path, const Options& options) {
+  auto unsaved = unsaved_text(path, options);
+  if (!unsaved) return read_file(path, kMaxHeaderBytes);
+  if (unsaved->size() > kMaxHeaderBytes)
+    throw UsageError(fmt::format("'{}' is larger than {} bytes", path, kMaxHeaderBytes));
+  return std::move(*unsaved);
 }
 
 std::vector<std::string> reachable_headers(const std::string& path, const Options& options) {
@@ -60,7 +76,8 @@ std::vector<std::string> reachable_headers(const std::string& path, const Option
   Sources sources;
   Reporter unheard;
   std::vector<std::string> pending =
-      run_preprocessor(sources, sources.add(path, text_of(path)), options, unheard).headers;
+      run_preprocessor(sources, sources.add(path, text_of(path, options)), options, unheard)
+          .headers;
   pending.push_back(path);
   std::set<fs::path> seen;
   std::vector<std::string> reached;
@@ -68,10 +85,11 @@ std::vector<std::string> reachable_headers(const std::string& path, const Option
     const std::string includer = std::move(pending.back());
     pending.pop_back();
     std::error_code ignored;
-    if (!seen.insert(fs::canonical(includer, ignored)).second) continue;
+    if (!seen.insert(fs::weakly_canonical(fs::absolute(includer, ignored), ignored)).second)
+      continue;
     if (includer != path) reached.push_back(includer);
-    const SourceFile file(includer, text_of(includer));
-    const Tokens tokens = lex(file.text(), {});
+    const SourceFile file(includer, text_of(includer, options));
+    const Tokens tokens = lex(file.text(), {}, options.cancellation);
     for (size_t at = 1; at < tokens.size(); ++at) {
       if (!tokens[at - 1].is("#") || !tokens[at].text.starts_with("include")) continue;
       const auto name = header_name(std::span(tokens).subspan(at + 1));

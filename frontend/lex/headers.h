@@ -26,6 +26,9 @@ std::optional<HeaderName> header_name(std::span<const Token> tokens);
 std::optional<std::string> find_header(const HeaderName& header, const std::string& includer,
                                        const Options& options);
 
+/// The text that `options.files` holds, or else the file's. Throws `UsageError` like `read_file`.
+std::string read_header(const std::string& path, const Options& options);
+
 /// Every header that a file may read, even under a false `#if`: C++ compilers define other macros.
 std::vector<std::string> reachable_headers(const std::string& path, const Options& options);
 

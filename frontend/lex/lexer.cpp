@@ -19,7 +19,7 @@ class Lexer {
  public:
   Lexer(std::string_view text, FileId file) : text_(text), file_(file) {}
 
-  Tokens run() {
+  Tokens run(const Cancellation& cancellation) {
     Tokens tokens;
     tokens.reserve(text_.size() / 4);
     while (true) {
@@ -27,13 +27,16 @@ class Lexer {
       skip_space();
       if (position_ >= text_.size()) return tokens;
       const size_t start = position_;
+      const Position begin = locate(start);
       Token token{.starts_line = starts_line_,
                   .spaced = start != before,
                   .offset = static_cast<uint32_t>(start),
-                  .location = locate(start)};
+                  .location = {file_, begin.line, begin.column}};
       token.kind = scan();
       token.text = text_.substr(start, position_ - start);
+      token.extent = token.location.range = {begin, locate(position_)};
       tokens.push_back(token);
+      if (tokens.size() % kTokensPerPoll == 0) cancellation.throw_if_due();
       if (token.kind == TokenKind::Unclosed) return tokens;
       starts_line_ = false;
     }
@@ -44,13 +47,13 @@ class Lexer {
     return position_ + ahead < text_.size() ? text_[position_ + ahead] : '\0';
   }
 
-  Location locate(size_t offset) {
+  Position locate(size_t offset) {
     for (; counted_ < offset; ++counted_) {
       if (text_[counted_] != '\n') continue;
       ++line_;
       line_start_ = counted_ + 1;
     }
-    return {file_, line_, static_cast<uint32_t>(offset - line_start_ + 1)};
+    return {line_, static_cast<uint32_t>(offset - line_start_ + 1)};
   }
 
   /// Stays in place if there is no closer.
@@ -149,6 +152,8 @@ class Lexer {
 
 }  // namespace
 
-Tokens lex(std::string_view text, FileId file) { return Lexer(text, file).run(); }
+Tokens lex(std::string_view text, FileId file, const Cancellation& cancellation) {
+  return Lexer(text, file).run(cancellation);
+}
 
 }  // namespace croq::frontend

@@ -22,6 +22,7 @@ class Expander {
     Tokens output;
     Pending pending(input.rbegin(), input.rend());
     while (has_next(pending)) {
+      if (++steps_ % kTokensPerPoll == 0) budget_.cancellation.throw_if_due();
       Token token = pending.back();
       pending.pop_back();
       const auto macro = token.kind == TokenKind::Word ? macros_.find(token.text) : macros_.end();
@@ -59,13 +60,14 @@ class Expander {
                    "name the parts with constants instead");
   }
 
-  void replace(const Token& use, const Macro& macro, Pending& pending) {
+  void replace(Token use, const Macro& macro, Pending& pending) {
     std::vector<Tokens> arguments;
     if (macro.takes_arguments) arguments = read_arguments(use, macro, pending);
     Tokens body = substitute(use, macro, arguments);
     if (macro.body.empty() && !macro.takes_arguments) {
       body.push_back({.kind = TokenKind::Number, .text = "1", .location = use.location});
     }
+    for (Token& token : body) token.extent = use.extent;
     if (!body.empty()) body.front().spaced = use.spaced;
     spend(body.size() + 1, use);
     open_.push_back(use.text);
@@ -73,7 +75,8 @@ class Expander {
     pending.insert(pending.end(), body.rbegin(), body.rend());
   }
 
-  std::vector<Tokens> read_arguments(const Token& use, const Macro& macro, Pending& pending) {
+  /// Stretches `use` to the closing parenthesis.
+  std::vector<Tokens> read_arguments(Token& use, const Macro& macro, Pending& pending) {
     const size_t wanted = macro.parameters.size();
     const bool variadic = wanted > 0 && macro.parameters.back() == kVariadic;
     std::vector<Tokens> arguments(1);
@@ -93,6 +96,8 @@ class Expander {
         arguments.back().push_back(token);
       }
     }
+    use.location.range.end = std::max(use.location.range.end, pending.back().location.range.end);
+    use.extent.end = std::max(use.extent.end, pending.back().extent.end);
     pending.pop_back();
     if (wanted == 0 && arguments.size() == 1 && arguments[0].empty()) arguments.clear();
     if (variadic && arguments.size() + 1 == wanted) arguments.emplace_back();
@@ -148,6 +153,7 @@ class Expander {
   Reporter& reporter_;
   std::vector<std::string_view> open_;
   int depth_ = 0;
+  size_t steps_ = 0;
 };
 
 }  // namespace

@@ -15,6 +15,8 @@ struct Macro {
   /// The last is `__VA_ARGS__` if the macro is variadic.
   std::vector<std::string_view> parameters;
   Tokens body;
+  /// Of its name in the `#define`.
+  Location location;
   bool from_command_line = false;
 };
 
@@ -27,6 +29,7 @@ std::optional<Macro> parse_macro(std::span<const Token> rest);
 struct ExpansionBudget {
   static constexpr int64_t kTokens = 2'000'000;
   int64_t tokens = kTokens;
+  Cancellation cancellation;
 };
 
 /// Expands as C does, but for two things: `#` is an operator, never a request to quote, and a macro

@@ -53,7 +53,7 @@ class FileReader {
         file_(file),
         depth_(depth),
         text_(session.sources[file].text()),
-        tokens_(lex(text_, file)),
+        tokens_(lex(text_, file, session.options.cancellation)),
         piece_{.location = {file, 1, 1}} {}
 
   /// `mention` is the `#include` that asks for the file, or the file itself.
@@ -117,6 +117,7 @@ class FileReader {
   }
 
   const Token& take() {
+    if (at_ % kTokensPerPoll == 0) session_.options.cancellation.throw_if_due();
     Token& token = tokens_[at_++];
     token.location.line += line_shift_;
     return token;
@@ -188,6 +189,7 @@ class FileReader {
     KernelText kernel{.tokens = session_.file_pragmas};
     std::optional<Macros> outer_macros;
     const size_t first = at_;
+    session_.options.cancellation.throw_if_due();
     Tokens unexpanded = {take()};
     const Location start = unexpanded.front().location;
     const bool was_in_kernel = std::exchange(session_.in_kernel, true);
@@ -209,13 +211,13 @@ class FileReader {
     const Token& last = tokens_[at_ - 1];
     session_.in_kernel = was_in_kernel;
     host_text_.kernel_ended(std::span(tokens_).subspan(first, at_ - first));
-    kernel.tokens.push_back({.location = last.location});
+    kernel.tokens.push_back({.location = last.location, .extent = last.extent});
     if (depth_ == 0) {
       session_.result.pieces.push_back({start, {}, session_.result.kernels.size()});
     }
     session_.result.kernels.push_back(std::move(kernel));
     copied_ = last.end();
-    piece_ = {.location = last.location};
+    piece_ = {.location = {file_, last.location.line, last.location.column}};
     piece_.location.column += last.text.size();
   }
 
@@ -326,7 +328,7 @@ class FileReader {
     const Location location = line[1].location;
     std::string bytes;
     try {
-      bytes = read_file(*path, kMaxHeaderBytes);
+      bytes = read_header(*path, session_.options);
     } catch (const UsageError& error) {
       session_.reporter.report(codes::kUnreadableSource, location, error.what(),
                                "the kernels may need its macros, so none is checked without it");

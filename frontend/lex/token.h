@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "ir/type.h"
+#include "support/cancellation.h"
 #include "support/source.h"
 
 namespace croq::frontend {
@@ -34,7 +35,10 @@ struct Token {
   /// Where its text starts in its file.
   uint32_t offset = 0;
   std::string_view text;
+  /// A token of a macro's body is placed at the macro's use. One of an argument keeps its place.
   Location location;
+  /// The text that it stands for: itself, or the whole outermost macro use that made it.
+  TextRange extent;
 
   bool is(std::string_view spelling) const { return text == spelling; }
   uint32_t end() const { return offset + text.size(); }
@@ -46,7 +50,10 @@ using Tokens = std::vector<Token>;
 using TextPool = std::deque<std::string>;
 
 /// Splits CroqTile or C++ into tokens, which point into `text`. It accepts any bytes.
-Tokens lex(std::string_view text, FileId file);
+Tokens lex(std::string_view text, FileId file, const Cancellation& cancellation = {});
+
+/// Tokens between two looks at the clock.
+constexpr size_t kTokensPerPoll = 4096;
 
 struct Number {
   ir::Type type = ir::Type::S32;

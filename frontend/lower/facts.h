@@ -17,6 +17,8 @@ namespace croq::frontend {
 /// The address of a piece of the syntax tree, which is the same in every round.
 using Node = const void*;
 
+class NameRecorder;
+
 struct LaunchFacts {
   /// The block's size, or 0 if it is not a literal.
   int threads = 0;
@@ -68,6 +70,11 @@ struct Facts {
   std::map<Node, Agreement> agreements;
   /// Where a warpgroup's MMA takes a loaded B operand, which only the legacy dialect allows.
   std::optional<Location> loaded_b_operand;
+
+  /// Hears what each name meant in this round. Null unless a symbol index is wanted.
+  NameRecorder* names = nullptr;
+  /// Whether a statement of the kernel did not parse.
+  bool has_broken_text = false;
 
   bool changed = false;
 

@@ -39,6 +39,8 @@ void give_up(Context& cx, const ast::Stmt& stmt, const Poison& poison) {
   }
 }
 
+void lower(Context&, const ast::Broken&) { throw Abandoned{}; }
+
 bool is_scale(const ast::Stmt& stmt) {
   const auto* mma = std::get_if<ast::Mma>(&stmt.node);
   return mma != nullptr && mma->kind == ast::MmaKind::Scale;
@@ -51,6 +53,7 @@ void lower_block(Context& cx, const ast::Block& block) {
   const bool has_scale = std::ranges::any_of(block, is_scale);
   for (size_t nth = 0; nth < block.size(); ++nth) {
     const ast::Stmt& stmt = block[nth];
+    cx.options.cancellation.throw_if_due();
     cx.place.location = stmt.location;
     try {
       if (has_scale) prepare_scaling(cx, std::span(block).subspan(nth));

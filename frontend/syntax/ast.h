@@ -7,7 +7,8 @@
 
 #include "ir/kernel.h"
 
-/// A kernel as it was written. The tree holds only statements that parsed.
+/// A kernel as it was written. The location of each expression and statement has its whole range;
+/// for a statement with a body, that is its header.
 namespace croq::frontend::ast {
 
 enum class ExprKind : uint8_t {
@@ -70,7 +71,11 @@ struct Name {
 enum class Level : uint8_t { Host, Ranks, Device, Cluster, Block, Warpgroup, Warp, Thread };
 
 struct Stmt;
-using Block = std::vector<Stmt>;
+
+struct Block : std::vector<Stmt> {
+  /// With its braces, if it has any.
+  TextRange range;
+};
 
 // Declarations.
 
@@ -272,10 +277,21 @@ struct Assembly {
   Exprs operands;
 };
 
+/// What is left of a statement that did not parse.
+struct Broken {
+  /// Every name in it, up to its body.
+  std::vector<Name> names;
+  /// Those that stand where a name is declared or assigned.
+  std::vector<Name> targets;
+  bool may_return = false;
+  /// Empty, or one statement of the likeliest kind, which has the body and a blank header.
+  Block body;
+};
+
 struct Stmt {
   std::variant<ScalarDeclaration, BufferDeclaration, EventDeclaration, ListDeclaration, Assignment,
                Parallel, With, Foreach, If, While, InThreads, Apply, Jump, Return, Transfer, Mma,
-               Wait, Trigger, Rotate, Sync, Effect, Assembly>
+               Wait, Trigger, Rotate, Sync, Effect, Assembly, Broken>
       node;
   Location location;
 };
@@ -306,7 +322,11 @@ struct Kernel {
   std::optional<Signature> result;
   bool infers_result = false;
   std::vector<Parameter> parameters;
+  /// What follows the last parameter that parsed, if the header is broken.
+  std::optional<Broken> rest_of_header;
   Block body;
+  /// Whether a brace is missing or spare, so that statements may stand in the wrong block.
+  bool has_unsure_blocks = false;
   DialectMarks marks;
 };
 

@@ -15,14 +15,14 @@ constexpr std::array<std::string_view, 31> kReserved = {
     "ituple", "local",   "mdspan", "mutable", "parallel", "return",   "shared", "trigger",
     "true",   "void",    "wait",   "where",   "while",    "with",     "yield"};
 
-std::string describe(const Token& token) {
-  if (token.kind == TokenKind::End) return "the end of the kernel";
+}  // namespace
+
+std::string Cursor::describe(const Token& token) const {
+  if (token.kind == TokenKind::End) return std::string(end_name);
   const auto first = static_cast<unsigned char>(token.text.front());
   if (first < ' ' || first > '~') return fmt::format("the byte 0x{:02x}", first);
   return token.kind == TokenKind::String ? "a string" : fmt::format("`{}`", token.text);
 }
-
-}  // namespace
 
 const Token& Cursor::peek(size_t ahead) const {
   return tokens_[std::min(position_ + ahead, tokens_.size() - 1)];
@@ -30,8 +30,12 @@ const Token& Cursor::peek(size_t ahead) const {
 
 const Token& Cursor::take() {
   const Token& token = peek();
-  if (!at_end()) ++position_;
+  if (!at_end() && ++position_ % kTokensPerPoll == 0) cancellation_.throw_if_due();
   return token;
+}
+
+TextRange Cursor::range_from(size_t start) const {
+  return {tokens_[start].extent.begin, tokens_[std::max(position_, start + 1) - 1].extent.end};
 }
 
 bool Cursor::accept(std::string_view text) {
@@ -53,9 +57,12 @@ void Cursor::expect(std::string_view text) {
     fail(fmt::format("`{}`", text));
   }
   // The next line most likely starts a new statement, so parsing goes on from there.
-  Location end = tokens_[position_ - 1].location;
-  end.column += tokens_[position_ - 1].text.size();
-  reporter.report(codes::kSyntax, end, "expected `;` at the end of the statement");
+  const Token& last = tokens_[position_ - 1];
+  Location end = last.location;
+  end.column += last.text.size();
+  end.range = last.extent;
+  reporter.report(codes::kSyntax, end, "expected `;` at the end of the statement")
+      .fixes.push_back({"Add `;`", {{end.file, {end.range.end, end.range.end}, ";"}}});
 }
 
 bool Cursor::at_name(size_t ahead) const {

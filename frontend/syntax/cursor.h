@@ -1,10 +1,12 @@
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "frontend/lex/token.h"
 #include "frontend/reporter.h"
 #include "frontend/syntax/ast.h"
+#include "frontend/syntax/standalone.h"
 
 namespace croq::frontend {
 
@@ -15,7 +17,8 @@ class Cursor {
   static constexpr int kMaxNesting = 200;
   static constexpr int kMaxExpressionHeight = 500;
 
-  Cursor(const Tokens& tokens, Reporter& destination) : reporter(destination), tokens_(tokens) {}
+  Cursor(const Tokens& tokens, Reporter& destination, Cancellation cancellation = {})
+      : reporter(destination), tokens_(tokens), cancellation_(std::move(cancellation)) {}
 
   const Token& peek(size_t ahead = 0) const;
   const Token& take();
@@ -32,6 +35,9 @@ class Cursor {
 
   size_t position() const { return position_; }
   void rewind(size_t position) { position_ = position; }
+  const Token& token_at(size_t position) const { return tokens_[position]; }
+  /// The text of the tokens that were taken from `start` on.
+  TextRange range_from(size_t start) const;
 
   /// Whether the next word starts a call that a `#pragma croq intrinsic` allows without `call`.
   bool at_intrinsic() const;
@@ -53,9 +59,15 @@ class Cursor {
   Reporter& reporter;
   Tokens intrinsics;
   ast::DialectMarks marks;
+  ExpressionSyntax syntax = ExpressionSyntax::Kernel;
+  /// What messages call the `End` token.
+  std::string_view end_name = "the end of the kernel";
 
  private:
+  std::string describe(const Token& token) const;
+
   const Tokens& tokens_;
+  Cancellation cancellation_;
   size_t position_ = 0;
   int nesting_ = 0;
 };
@@ -78,11 +90,7 @@ ast::Stmt parse_declaration(Cursor& cursor);
 /// Fills in everything but the body.
 void parse_header(Cursor& cursor, ast::Kernel& kernel);
 
-// statements.cpp
-/// Statements in braces, or one without.
-ast::Block parse_body(Cursor& cursor);
-
-// loops.cpp
+// loops.cpp. These read a header, and leave the body to the caller.
 ast::Parallel parse_parallel(Cursor& cursor);
 ast::With parse_with(Cursor& cursor);
 ast::Foreach parse_foreach(Cursor& cursor);

@@ -7,6 +7,8 @@ namespace {
 
 constexpr int64_t kMaxDeclaredRank = 32;
 
+enum class Arrays : uint8_t { Forbidden, Allowed };
+
 std::optional<ir::Storage> accept_storage(Cursor& cursor) {
   const auto storage = storage_named(cursor.peek().text);
   if (storage) cursor.take();
@@ -29,12 +31,12 @@ int64_t parse_rank(Cursor& cursor) {
   return rank.integer;
 }
 
-std::vector<ast::Declarator> parse_declarators(Cursor& cursor, bool arrays) {
+std::vector<ast::Declarator> parse_declarators(Cursor& cursor, Arrays arrays) {
   std::vector<ast::Declarator> declarators;
   do {
     ast::Declarator& declarator = declarators.emplace_back();
     declarator.name = cursor.expect_name();
-    while (arrays && cursor.at("[")) {
+    while (arrays == Arrays::Allowed && cursor.at("[")) {
       declarator.array_extents.push_back(parse_enclosed(cursor, "[", "]"));
     }
     if (cursor.at("{")) {
@@ -64,7 +66,7 @@ ast::ListDeclaration parse_list(Cursor& cursor) {
 ast::EventDeclaration parse_events(Cursor& cursor, std::optional<ir::Storage> storage) {
   ast::EventDeclaration events{.storage = storage};
   if (cursor.at("<")) events.count = parse_angled(cursor);
-  events.declarators = parse_declarators(cursor, true);
+  events.declarators = parse_declarators(cursor, Arrays::Allowed);
   for (const ast::Declarator& declarator : events.declarators) {
     if (!declarator.initial) continue;
     if (declarator.initial->kind != ast::ExprKind::Name || declarator.initial->text != "ready") {
@@ -77,10 +79,12 @@ ast::EventDeclaration parse_events(Cursor& cursor, std::optional<ir::Storage> st
 }
 
 ast::Expr parse_shape(Cursor& cursor) {
+  const size_t start = cursor.position();
   ast::Expr shape{.kind = ast::ExprKind::Shape, .location = cursor.peek().location};
   cursor.expect("[");
   shape.operands = parse_expressions(cursor);
   cursor.expect("]");
+  shape.location.range = cursor.range_from(start);
   return shape;
 }
 
@@ -92,7 +96,7 @@ ast::BufferDeclaration parse_fragments(Cursor& cursor) {
     fragments.type = expect_type(cursor);
     fragments.shape = parse_shape(cursor);
   }
-  fragments.declarators = parse_declarators(cursor, true);
+  fragments.declarators = parse_declarators(cursor, Arrays::Allowed);
   return fragments;
 }
 
@@ -153,12 +157,12 @@ ast::Stmt parse_declaration(Cursor& cursor) {
     scalars.type = expect_type(cursor);
     if (!scalars.is_mutable && cursor.at("[")) {
       ast::BufferDeclaration buffers{storage, scalars.type, parse_shape(cursor)};
-      buffers.declarators = parse_declarators(cursor, true);
+      buffers.declarators = parse_declarators(cursor, Arrays::Allowed);
       return {std::move(buffers), location};
     }
     scalars.is_mutable = scalars.is_mutable || !constant_by_default;
   }
-  scalars.declarators = parse_declarators(cursor, false);
+  scalars.declarators = parse_declarators(cursor, Arrays::Forbidden);
   return {std::move(scalars), location};
 }
 

@@ -56,21 +56,24 @@ const Operator* find_operator(std::string_view text) {
 
 class ExpressionParser {
  public:
-  explicit ExpressionParser(Cursor& cursor, bool between_bars = false)
-      : cursor_(cursor), between_bars_(between_bars) {}
+  /// `closer` is an operator that ends the expression instead.
+  explicit ExpressionParser(Cursor& cursor, std::string_view closer = {})
+      : cursor_(cursor), closer_(closer) {}
 
   Expr conditional() {
     const Cursor::Nesting nesting(cursor_);
+    const size_t start = cursor_.position();
     Expr condition = binary(kOr);
     if (!cursor_.at("?")) return condition;
     Expr result = around(ExprKind::Conditional, "?", cursor_.take().location, std::move(condition));
     result.operands.push_back(conditional());
     cursor_.expect(":");
     result.operands.push_back(conditional());
-    return measured(std::move(result));
+    return finished(std::move(result), start);
   }
 
   Expr binary(int power) {
+    const size_t start = cursor_.position();
     Expr left = prefix();
     while (const Operator* op = next_operator()) {
       if (op->power < power) break;
@@ -78,13 +81,17 @@ class ExpressionParser {
       if (op->power == kBoundSum || op->power == kBoundProduct) cursor_.take();
       left = around(ExprKind::Binary, op->text, location, std::move(left));
       left.operands.push_back(binary(op->power + 1));
-      left = measured(std::move(left));
+      left = finished(std::move(left), start);
       check_precedence(left, op->power);
     }
     return left;
   }
 
-  Expr measured(Expr expr) {
+  /// Gives a node that began at the token `start`, and has just ended, its range and height.
+  Expr finished(Expr expr, size_t start) {
+    // A lone name keeps its own place, even in the argument of a macro.
+    if (expr.kind != ExprKind::Name || cursor_.position() > start + 1)
+      expr.location.range = cursor_.range_from(start);
     for (const auto* list : {&expr.operands, &expr.extra}) {
       for (const Expr& part : *list) expr.height = std::max(expr.height, part.height + 1);
     }
@@ -107,7 +114,7 @@ class ExpressionParser {
   const Operator* next_operator() const {
     const Token& token = cursor_.peek();
     if (token.kind != TokenKind::Symbol || cursor_.at("=", 1)) return nullptr;
-    if (between_bars_ && token.is("|")) return nullptr;
+    if (token.is(closer_)) return nullptr;
     if (token.is("#") && !cursor_.peek(1).spaced) {
       if (const auto* op = find_operator(fmt::format("#{}", cursor_.peek(1).text))) return op;
     }
@@ -130,67 +137,107 @@ class ExpressionParser {
     }
   }
 
+  bool for_debugger() const { return cursor_.syntax == ExpressionSyntax::Debugger; }
+
   Expr prefix() {
     const Cursor::Nesting nesting(cursor_);
+    const size_t start = cursor_.position();
     const Token& token = cursor_.peek();
-    if (token.kind != TokenKind::Symbol) return postfix(primary());
+    if (token.kind != TokenKind::Symbol) return postfix(primary(), start);
     const auto applied = [&](Expr operand) {
-      return measured(around(ExprKind::Prefix, token.text, token.location, std::move(operand)));
+      return finished(around(ExprKind::Prefix, token.text, token.location, std::move(operand)),
+                      start);
     };
     if (cursor_.accept("!")) {
       Expr negation = applied(binary(kNot));
       check_precedence(negation, kNot);
       return negation;
     }
-    if (cursor_.accept("#")) return postfix(applied(name()));
+    if (cursor_.accept("#")) {
+      const bool takes_any = for_debugger() && !cursor_.at_name();
+      return takes_any ? applied(prefix()) : postfix(applied(name()), start);
+    }
     if (cursor_.accept("|")) {
-      Expr count = applied(ExpressionParser(cursor_, true).binary(kSum));
+      Expr counted = ExpressionParser(cursor_, "|").binary(kSum);
       cursor_.expect("|");
-      return count;
+      return applied(std::move(counted));
     }
     for (const std::string_view op : {"-", "+", "~", "&", "++", "--"}) {
       if (cursor_.accept(op)) return applied(prefix());
     }
-    return postfix(primary());
+    return postfix(primary(), start);
   }
 
-  Expr postfix(Expr expr) {
+  Expr postfix(Expr expr, size_t start) {
     while (true) {
       const Location location = cursor_.peek().location;
       if (cursor_.accept(".")) {
         expr = member(std::move(expr));
       } else if (cursor_.at("(")) {
         expr = around(ExprKind::Component, "", location, std::move(expr));
-        expr.operands.push_back(parse_enclosed(cursor_, "(", ")"));
+        cursor_.take();
+        append(expr.operands, for_debugger() ? indices() : single());
+        cursor_.expect(")");
       } else if (cursor_.at("[") && !cursor_.at("[", 1) && expr.kind != ExprKind::Shape) {
-        const Location start = expr.location;
-        expr = around(ExprKind::Subscript, "", start, std::move(expr));
-        list("[", "]", expr.operands);
+        const Location array = expr.location;
+        expr = around(ExprKind::Subscript, "", array, std::move(expr));
+        cursor_.take();
+        append(expr.operands, indices());
+        close_list("]");
       } else if ((cursor_.at("++") || cursor_.at("--")) && expr.kind == ExprKind::Name) {
         expr = around(ExprKind::Postfix, cursor_.take().text, location, std::move(expr));
       } else {
         return expr;
       }
-      expr = measured(std::move(expr));
+      expr = finished(std::move(expr), start);
     }
   }
 
   Expr member(Expr object) {
     const std::string_view word = cursor_.peek().text;
     const Location start = object.location;
-    if (word == "span" || word == "data" || word == "mdata") {
+    const bool is_free = for_debugger() && cursor_.peek().kind == TokenKind::Word;
+    if (word == "span" || word == "data" || word == "mdata" || (is_free && !cursor_.at("(", 1))) {
       return around(ExprKind::Member, cursor_.take().text, start, std::move(object));
     }
-    if (!std::ranges::binary_search(kMethods, word)) {
+    if (!is_free && !std::ranges::binary_search(kMethods, word)) {
       cursor_.fail("`span`, `data`, `at` or a view such as `subspan`");
     }
     Expr method = around(ExprKind::Method, cursor_.take().text, start, std::move(object));
     cursor_.expect("(");
-    if (word != "sqz") append(method.operands, parse_expressions(cursor_));
     const bool takes_strides = word == "view" || word == "subspan" || word == "modspan";
+    if (word != "sqz")
+      append(method.operands, takes_strides ? parse_expressions(cursor_) : indices());
     if (takes_strides && cursor_.accept(":")) method.extra = parse_expressions(cursor_);
     cursor_.expect(")");
     return method;
+  }
+
+  ast::Exprs single() {
+    ast::Exprs one;
+    one.push_back(parse_expression(cursor_));
+    return one;
+  }
+
+  /// A list of expressions, of which a debugger's may be slices.
+  ast::Exprs indices() {
+    if (!for_debugger()) return parse_expressions(cursor_);
+    ast::Exprs items;
+    do {
+      items.push_back(index_or_slice());
+    } while (cursor_.accept(","));
+    return items;
+  }
+
+  Expr index_or_slice() {
+    const size_t start = cursor_.position();
+    const Expr open_end{.kind = ExprKind::Name, .location = cursor_.peek().location, .text = "_"};
+    Expr first = cursor_.at(":") ? open_end : parse_expression(cursor_);
+    if (!cursor_.at(":")) return first;
+    Expr slice = around(ExprKind::Binary, ":", cursor_.take().location, std::move(first));
+    const bool is_open = cursor_.at(",") || cursor_.at("]") || cursor_.at(")");
+    slice.operands.push_back(is_open ? open_end : parse_expression(cursor_));
+    return finished(std::move(slice), start);
   }
 
   static void append(ast::Exprs& to, ast::Exprs more) {
@@ -200,6 +247,10 @@ class ExpressionParser {
   void list(std::string_view open, std::string_view close, ast::Exprs& into) {
     cursor_.expect(open);
     if (open != "(" || !cursor_.at(close)) append(into, parse_expressions(cursor_));
+    close_list(close);
+  }
+
+  void close_list(std::string_view close) {
     if (!cursor_.accept(close)) cursor_.fail(fmt::format("`,` or `{}`", close));
   }
 
@@ -209,6 +260,7 @@ class ExpressionParser {
   }
 
   Expr primary() {
+    const size_t start = cursor_.position();
     const Token& token = cursor_.peek();
     Expr expr{.location = token.location};
     if (token.kind == TokenKind::Word) return word();
@@ -224,10 +276,14 @@ class ExpressionParser {
     } else if (token.is("[") || token.is("{")) {
       expr.kind = token.is("[") ? ExprKind::Shape : ExprKind::Tuple;
       list(token.text, token.is("[") ? "]" : "}", expr.operands);
+    } else if (for_debugger() && token.is("$") && cursor_.peek(1).kind == TokenKind::Word) {
+      cursor_.take();
+      expr.kind = ExprKind::Name;
+      expr.text = fmt::format("${}", cursor_.take().text);
     } else {
       cursor_.fail("a value");
     }
-    return measured(std::move(expr));
+    return finished(std::move(expr), start);
   }
 
   Expr number() {
@@ -245,6 +301,7 @@ class ExpressionParser {
   }
 
   Expr word() {
+    const size_t start = cursor_.position();
     const Token& token = cursor_.peek();
     Expr expr{.location = token.location};
     if (cursor_.accept("true") || cursor_.accept("false")) {
@@ -267,11 +324,11 @@ class ExpressionParser {
       if (cursor_.accept("!")) expr.text += '!';
       list("(", ")", expr.operands);
     } else {
-      if (!cursor_.at_name()) cursor_.fail("a value");
+      if (!cursor_.at_name() && !for_debugger()) cursor_.fail("a value");
       expr.kind = ExprKind::Name;
       expr.text = qualified_name();
     }
-    return measured(std::move(expr));
+    return finished(std::move(expr), start);
   }
 
   bool at_builtin() const {
@@ -317,7 +374,7 @@ class ExpressionParser {
   }
 
   Cursor& cursor_;
-  bool between_bars_;
+  std::string_view closer_;
 };
 
 }  // namespace
@@ -335,11 +392,13 @@ ast::Exprs parse_expressions(Cursor& cursor) {
 }
 
 Expr parse_right_side(Cursor& cursor) {
+  const size_t start = cursor.position();
   Expr base = parse_expression(cursor);
   if (base.kind != ExprKind::Name || !cursor.at("{")) return base;
   Expr derivation = parse_expression(cursor);
   if (derivation.kind != ExprKind::Tuple) cursor.fail("`;` after a derived tuple");
   derivation.kind = ExprKind::Derivation;
+  derivation.location.range = cursor.range_from(start);
   derivation.operands.insert(derivation.operands.begin(), std::move(base));
   return derivation;
 }

@@ -65,17 +65,16 @@ void parse_annotation(Cursor& cursor, ast::Parallel& parallel) {
   }
 }
 
-/// One level of a comma list, and all that follows it as its body.
+/// One level of a comma list, with the next as its body.
 void parse_levels(Cursor& cursor, ast::Parallel& parallel) {
   const Cursor::Nesting nesting(cursor);
   parallel.binding = parse_binding(cursor, "by");
   if (cursor.accept(":")) parse_annotation(cursor, parallel);
-  if (!cursor.accept(",")) {
-    parallel.body = parse_body(cursor);
-    return;
-  }
-  parallel.body.push_back({ast::Parallel{}, cursor.peek().location});
-  parse_levels(cursor, std::get<ast::Parallel>(parallel.body.back().node));
+  if (!cursor.accept(",")) return;
+  const size_t start = cursor.position();
+  ast::Stmt& inner = parallel.body.emplace_back(ast::Stmt{ast::Parallel{}, cursor.peek().location});
+  parse_levels(cursor, std::get<ast::Parallel>(inner.node));
+  inner.location.range = cursor.range_from(start);
 }
 
 ast::Range parse_range(Cursor& cursor) {
@@ -152,7 +151,6 @@ ast::With parse_with(Cursor& cursor) {
       with.tied.push_back(cursor.expect_name());
     } while (cursor.accept(","));
   }
-  with.body = parse_body(cursor);
   return with;
 }
 
@@ -166,7 +164,6 @@ ast::Foreach parse_foreach(Cursor& cursor) {
     } while (cursor.accept(","));
   }
   if (cursor.accept(":")) parse_loop_options(cursor, loop);
-  loop.body = parse_body(cursor);
   return loop;
 }
 
@@ -179,7 +176,6 @@ ast::Apply parse_apply(Cursor& cursor) {
                          "write `apply {i, j} in tile.span`");
   }
   apply.fragment = std::move(span.operands.front());
-  apply.body = parse_body(cursor);
   return apply;
 }
 

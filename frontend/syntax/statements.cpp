@@ -21,15 +21,11 @@ bool at_pragma(const Cursor& cursor) {
   return kind == TokenKind::IntrinsicPrefix || kind == TokenKind::IntrinsicNamespace;
 }
 
-ast::If parse_if(Cursor& cursor) {
-  ast::If branch{.condition = parse_enclosed(cursor, "(", ")"), .then_body = parse_body(cursor)};
-  if (cursor.accept("else")) branch.else_body = parse_body(cursor);
-  return branch;
-}
+ast::Block parse_body(Cursor& cursor);
 
 ast::InThreads parse_inthreads(Cursor& cursor) {
   const bool async = cursor.accept_suffix("async");
-  return {parse_enclosed(cursor, "(", ")"), async, parse_body(cursor)};
+  return {parse_enclosed(cursor, "(", ")"), async};
 }
 
 ast::Exprs parse_event_list(Cursor& cursor) {
@@ -165,6 +161,7 @@ ast::Stmt parse_simple(Cursor& cursor) {
   return parse_assignment_or_effect(cursor);
 }
 
+/// The header of a statement that has a body, if one comes next.
 std::optional<ast::Stmt> parse_compound(Cursor& cursor) {
   const Location location = cursor.peek().location;
   if (cursor.at("parallel") || (cursor.at("[") && !at_tile_operation(cursor))) {
@@ -178,25 +175,55 @@ std::optional<ast::Stmt> parse_compound(Cursor& cursor) {
   }
   if (cursor.accept("with")) return {{parse_with(cursor), location}};
   if (cursor.accept("foreach")) return {{parse_foreach(cursor), location}};
-  if (cursor.accept("if")) return {{parse_if(cursor), location}};
+  if (cursor.accept("if")) return {{ast::If{parse_enclosed(cursor, "(", ")")}, location}};
   if (cursor.accept("inthreads")) return {{parse_inthreads(cursor), location}};
   if (cursor.accept("while")) {
-    return {{ast::While{parse_enclosed(cursor, "(", ")"), parse_body(cursor)}, location}};
+    return {{ast::While{parse_enclosed(cursor, "(", ")")}, location}};
   }
   if (cursor.at("{", 1) && cursor.accept("apply")) return {{parse_apply(cursor), location}};
   return std::nullopt;
+}
+
+/// Reads what follows the header of `stmt`.
+void parse_bodies(Cursor& cursor, ast::Stmt& stmt) {
+  std::visit(
+      [&](auto& node) {
+        if constexpr (requires { node.then_body; }) {
+          node.then_body = parse_body(cursor);
+          if (cursor.accept("else")) node.else_body = parse_body(cursor);
+        } else if constexpr (requires { node.body; }) {
+          if (node.body.empty()) {
+            node.body = parse_body(cursor);
+            return;
+          }
+          // The next level of a comma list.
+          const Cursor::Nesting nesting(cursor);
+          parse_bodies(cursor, node.body.front());
+          node.body.range = {node.body.front().location.range.begin, cursor.range_from(0).end};
+        }
+      },
+      stmt.node);
 }
 
 void parse_statement(Cursor& cursor, ast::Block& into) {
   const Cursor::Nesting nesting(cursor);
   if (cursor.accept(";")) return;
   if (at_pragma(cursor)) return cursor.intrinsics.push_back(cursor.take());
-  if (auto compound = parse_compound(cursor)) return into.push_back(std::move(*compound));
+  size_t start = cursor.position();
+  if (auto compound = parse_compound(cursor)) {
+    compound->location.range = cursor.range_from(start);
+    parse_bodies(cursor, *compound);
+    return into.push_back(std::move(*compound));
+  }
   into.push_back(parse_simple(cursor));
-  while (std::holds_alternative<ast::Assignment>(into.back().node) && cursor.accept(",")) {
+  while (std::holds_alternative<ast::Assignment>(into.back().node) && cursor.at(",")) {
+    into.back().location.range = cursor.range_from(start);
+    cursor.take();
+    start = cursor.position();
     into.push_back(parse_assignment_or_effect(cursor));
   }
   cursor.expect(";");
+  into.back().location.range = cursor.range_from(start);
 }
 
 /// Moves from the start of a statement that failed at `failure` to the start of the next one.
@@ -214,12 +241,13 @@ void skip_statement(Cursor& cursor, size_t failure) {
   }
 }
 
-}  // namespace
-
+/// Statements in braces, or one without.
 ast::Block parse_body(Cursor& cursor) {
   ast::Block block;
+  const size_t first = cursor.position();
   if (!cursor.at("{")) {
     parse_statement(cursor, block);
+    block.range = cursor.range_from(first);
     return block;
   }
   const Location opener = cursor.take().location;
@@ -244,11 +272,15 @@ ast::Block parse_body(Cursor& cursor) {
     }
   }
   cursor.intrinsics.resize(outer_intrinsics);
+  block.range = cursor.range_from(first);
   return block;
 }
 
-ast::Kernel parse_kernel(const Tokens& tokens, Reporter& reporter) {
-  Cursor cursor(tokens, reporter);
+}  // namespace
+
+ast::Kernel parse_kernel(const Tokens& tokens, Reporter& reporter,
+                         const Cancellation& cancellation) {
+  Cursor cursor(tokens, reporter, cancellation);
   ast::Kernel kernel;
   while (at_pragma(cursor)) cursor.intrinsics.push_back(cursor.take());
   try {

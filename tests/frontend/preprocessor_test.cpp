@@ -57,6 +57,34 @@ TEST(Preprocessor, ReadsHeadersAndSurvivesMissingOrEndlessOnes) {
               ElementsAre("1:too-complex"));
 }
 
+TEST(Preprocessor, PrefersUnsavedTextToTheDisk) {
+  const TemporaryDirectory directory;
+  write_file(directory / "edited.h", "#define A 1\n");
+  write_file(directory / "saved.h", "#define C 3\n");
+  const auto unsaved = [&](const std::string& path) -> std::optional<std::string> {
+    if (path == directory / "edited.h") return "#define A 7\n";
+    if (path == directory / "new.h") return "#define B 2\n";
+    return std::nullopt;
+  };
+  EXPECT_EQ(printed("#include <edited.h>\n#include <./new.h>\n#include <saved.h>", "A, B, C",
+                    {.include_directories = {directory.path()}, .files = unsaved}),
+            "723");
+}
+
+TEST(Preprocessor, StopsWhenCancelled) {
+  std::stop_source source;
+  const auto cancel_midway = [&](const std::string&) {
+    source.request_stop();
+    return std::optional<std::string>("");
+  };
+  const Options options{.files = cancel_midway, .cancellation = {.token = source.get_token()}};
+  EXPECT_THAT(Compiled("__co__ void k() {}", options).problems(), IsEmpty());
+  EXPECT_THROW(Compiled("#include \"a.h\"\n__co__ void k() {}", options), Cancelled);
+  Sources sources;
+  Findings findings;
+  EXPECT_THROW(preprocess(sources, sources.add("k.co", "int i;"), options, findings), Cancelled);
+}
+
 TEST(Preprocessor, LeavesCppAsItIsAndKeepsItsLines) {
   const Compiled compiled(
       "__cok__ { int f() { return '}'; } }\n#if 0\n__co__ void gone() {\n}\n#endif\n"
