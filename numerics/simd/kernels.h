@@ -6,6 +6,10 @@
 #include "numerics/step_model.h"
 
 /// The inner loops, compiled once for each instruction set. All versions give the same bits.
+///
+/// They do not use Highway. Its conversion to integers saturates, which slows the exact product by
+/// over a quarter, and Debian ships its dispatch only as a shared library, which `croq-gpu` must
+/// not need.
 namespace croq::numerics::simd {
 
 /// Every extent below is padded with zeros to a multiple of this, but for `m`.

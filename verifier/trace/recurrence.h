@@ -6,8 +6,7 @@
 #include "verifier/logic/solver.h"
 
 /// Guesses at what a loop does to its counters. Nothing here is trusted: `loops.cpp` checks each
-/// guess against the loop's body by an obligation, so a wrong one costs a proof and cannot forge
-/// one.
+/// guess against the loop's body, so a wrong one costs a proof and cannot forge one.
 ///
 /// Closed forms come from the shape of a variable's next value, or from running it until it
 /// repeats. Invariants are found as in Houdini: start from a list of simple bounds, and drop those
