@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -15,6 +16,7 @@ struct Debuggee {
   const ir::Kernel& kernel;
   const Sources& sources;
   Scenario scenario;
+  /// Once its `cancellation` is due, the run takes no further step in either direction.
   interp::RunOptions options;
   /// Makes the same arguments afresh at each call.
   std::function<std::vector<interp::Argument>()> make_arguments;
@@ -25,6 +27,12 @@ struct Debuggee {
 
   /// Without its indentation, and safe for a terminal.
   std::string line_text(Location location) const;
+};
+
+/// Picks one of a run's findings. What is left empty matches any.
+struct FindingKey {
+  std::string code;
+  uint32_t line = 0;
 };
 
 }  // namespace croq::debugger

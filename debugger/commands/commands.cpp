@@ -9,40 +9,42 @@
 #include "ir/fragment_layout.h"
 #include "support/error.h"
 #include "support/text.h"
+#include "support/cancellation.h"
 
 namespace croq::debugger {
 
 const std::vector<Commands::Entry>& Commands::table() {
   using C = Commands;
   using enum Direction;
+  using enum OnEmptyLine;
   using enum Stride;
   // clang-format off
   static const std::vector<Entry> entries = {
       {"run", "r", "", "Start again, and run to the first reason to stop", &C::run},
       {"start", "", "", "Start again, and stop at the first line", &C::start},
-      {"continue", "c", "[N]", "Run to a breakpoint, a watchpoint or a finding", &C::resume<Forward>, true},
-      {"step", "s", "[N]", "Run until the selected thread is at its next line", &C::step<Line, Forward>, true},
-      {"next", "n", "[N]", "The same, but over a whole launch", &C::step<LineOverLaunches, Forward>, true},
-      {"stepi", "si", "[N]", "Run one instruction of whichever threads are due", &C::step<Instruction, Forward>, true},
-      {"finish", "fin", "", "Run out of the innermost loop, role or launch", &C::step<Out, Forward>, true},
+      {"continue", "c", "[N]", "Run to a breakpoint, a watchpoint or a finding", &C::resume<Forward>, Repeat},
+      {"step", "s", "[N]", "Run until the selected thread is at its next line", &C::step<Line, Forward>, Repeat},
+      {"next", "n", "[N]", "The same, but over a whole launch", &C::step<LineOverLaunches, Forward>, Repeat},
+      {"stepi", "si", "[N]", "Run one instruction of whichever threads are due", &C::step<Instruction, Forward>, Repeat},
+      {"finish", "fin", "", "Run out of the innermost loop, role or launch", &C::step<Out, Forward>, Repeat},
       {"advance", "until", "LINE [if EXPR]", "Run to a line", &C::advance},
-      {"reverse-continue", "rc", "[N]", "`continue`, backwards", &C::resume<Backward>, true},
-      {"reverse-step", "rs", "[N]", "`step`, backwards", &C::step<Line, Backward>, true},
-      {"reverse-next", "rn", "[N]", "`next`, backwards", &C::step<LineOverLaunches, Backward>, true},
-      {"reverse-stepi", "rsi", "[N]", "`stepi`, backwards", &C::step<Instruction, Backward>, true},
-      {"reverse-finish", "", "", "`finish`, backwards", &C::step<Out, Backward>, true},
+      {"reverse-continue", "rc", "[N]", "`continue`, backwards", &C::resume<Backward>, Repeat},
+      {"reverse-step", "rs", "[N]", "`step`, backwards", &C::step<Line, Backward>, Repeat},
+      {"reverse-next", "rn", "[N]", "`next`, backwards", &C::step<LineOverLaunches, Backward>, Repeat},
+      {"reverse-stepi", "rsi", "[N]", "`stepi`, backwards", &C::step<Instruction, Backward>, Repeat},
+      {"reverse-finish", "", "", "`finish`, backwards", &C::step<Out, Backward>, Repeat},
       {"goto", "", "TIME", "Go to a time, as shown at each stop", &C::go_to},
       {"finding", "", "[N]", "Go to a finding, or to the first that is not a consequence", &C::finding},
       {"other", "", "", "Go to the other access of a race", &C::other},
-      {"break", "b", "LINE [if EXPR]", "Stop where a thread for which EXPR holds reaches the line", &C::breakpoint<false>},
-      {"tbreak", "", "LINE [if EXPR]", "The same, once", &C::breakpoint<true>},
+      {"break", "b", "LINE [if EXPR]", "Stop where a thread for which EXPR holds reaches the line", &C::breakpoint<Lifetime::Lasting>},
+      {"tbreak", "", "LINE [if EXPR]", "The same, once", &C::breakpoint<Lifetime::Once>},
       {"watch", "", "WHAT [if EXPR]", "Stop at writes of a variable, an element or a tile", &C::watch<Watch::Writes>},
       {"rwatch", "", "WHAT [if EXPR]", "Stop at its reads", &C::watch<Watch::Reads>},
       {"awatch", "", "WHAT [if EXPR]", "Stop at both", &C::watch<Watch::Both>},
       {"catch", "", "nan|off", "Stop where a NaN or an infinity first appears", &C::catch_non_finite},
       {"delete", "d", "[N...]", "Remove breakpoints and watchpoints", &C::remove},
-      {"disable", "", "[N...]", "Turn them off", &C::enable<false>},
-      {"enable", "", "[N...]", "Turn them on", &C::enable<true>},
+      {"disable", "", "[N...]", "Turn them off", &C::disable},
+      {"enable", "", "[N...]", "Turn them on", &C::enable},
       {"block", "", "X[,Y[,Z]]", "Go straight to a block, leaving the others out", &C::block},
       {"warpgroup", "wg", "[N]", "Select a warpgroup", &C::select<ir::kWarpgroupSize>},
       {"warp", "", "[N]", "Select a warp", &C::select<ir::kWarpSize>},
@@ -55,7 +57,7 @@ const std::vector<Commands::Entry>& Commands::table() {
       {"undisplay", "", "", "Stop showing them", &C::undisplay},
       {"save", "", "EXPR FILE.npy", "Write a tile for NumPy", &C::save},
       {"grid", "", "ROWS COLUMNS", "Set how much of a tile is shown", &C::grid},
-      {"list", "l", "[LINE]", "Show the source, and which threads are where", &C::list, true},
+      {"list", "l", "[LINE]", "Show the source, and which threads are where", &C::list, Repeat},
       {"backtrace", "bt", "", "Show the loops, roles and launch around the selected thread", &C::backtrace},
       {"where", "", "", "The same", &C::backtrace},
       {"info", "i", "TOPIC", "threads, events, futures, memory, locals, breakpoints or findings", &C::info},
@@ -85,7 +87,11 @@ const Commands::Entry& Commands::find(std::string_view word) {
 Reply Commands::execute(std::string_view line) {
   const auto [word, rest] = first_word(line);
   if (word.empty() || word.starts_with('#')) return {};
-  return (this->*find(word).run)(rest);
+  try {
+    return (this->*find(word).run)(rest);
+  } catch (const Cancelled&) {
+    return report(session_.stop_cancelled());
+  }
 }
 
 bool Commands::is_command(std::string_view line) {
@@ -98,7 +104,8 @@ bool Commands::is_command(std::string_view line) {
 std::string Commands::repetition_of(std::string_view line) {
   try {
     const Entry& entry = find(first_word(line).first);
-    return entry.repeats ? std::string(entry.run == &Commands::list ? entry.name : line) : "";
+    if (entry.on_empty_line == OnEmptyLine::Nothing) return "";
+    return std::string(entry.run == &Commands::list ? entry.name : line);
   } catch (const UsageError&) {
     return "";
   }

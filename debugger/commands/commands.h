@@ -37,13 +37,16 @@ class Commands {
   Reply report(Stop stop);
 
  private:
+  /// What an empty line does after a command.
+  enum class OnEmptyLine : uint8_t { Nothing, Repeat };
+
   struct Entry {
     std::string_view name;
     std::string_view short_form;
     std::string_view arguments;
     std::string_view help;
     Reply (Commands::*run)(std::string_view);
-    bool repeats = false;
+    OnEmptyLine on_empty_line = OnEmptyLine::Nothing;
   };
 
   static const std::vector<Entry>& table();
@@ -53,7 +56,7 @@ class Commands {
   Reply help(std::string_view topic);
   Reply quit(std::string_view rest);
 
-  // motion_commands.cpp
+  // motion.cpp
   Reply run(std::string_view rest);
   Reply start(std::string_view rest);
   template <Direction kDirection>
@@ -79,11 +82,11 @@ class Commands {
   Reply hold(std::string_view what);
   Reply complete(std::string_view number);
 
-  // point_commands.cpp
-  const Point& add_breakpoint(std::string_view place, bool temporary);
-  template <bool kTemporary>
+  // points.cpp
+  const Point& add_breakpoint(std::string_view place, Lifetime lifetime);
+  template <Lifetime kLifetime>
   Reply breakpoint(std::string_view place) {
-    return describe(add_breakpoint(place, kTemporary));
+    return describe(add_breakpoint(place, kLifetime));
   }
   template <Watch kKind>
   Reply watch(std::string_view what) {
@@ -93,13 +96,10 @@ class Commands {
   static Reply describe(const Point& point);
   Reply catch_non_finite(std::string_view what);
   Reply remove(std::string_view numbers);
-  template <bool kEnabled>
-  Reply enable(std::string_view numbers) {
-    return set_enabled(numbers, kEnabled);
-  }
-  Reply set_enabled(std::string_view numbers, bool enabled);
+  Reply enable(std::string_view numbers);
+  Reply disable(std::string_view numbers);
 
-  // view_commands.cpp
+  // views.cpp
   static std::vector<std::string> info_topics();
   Reply print(std::string_view expression);
   Reply display(std::string_view expression);

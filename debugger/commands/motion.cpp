@@ -34,8 +34,8 @@ Reply Commands::repeat(std::string_view count, std::optional<Stride> stride, Dir
 }
 
 Reply Commands::advance(std::string_view place) {
-  const int number = add_breakpoint(place, false).number;
-  Stop stop = session_.resume(Direction::Forward);
+  const int number = add_breakpoint(place, Lifetime::Lasting).number;
+  Stop stop = session_.unless_cancelled([this] { return session_.resume(Direction::Forward); });
   session_.triggers().remove(number);
   if (stop.points == std::vector{number}) stop = {Reason::Step, stop.who};
   return report(std::move(stop));

@@ -11,7 +11,7 @@ namespace croq::debugger {
 namespace {
 
 struct Conditional {
-  std::string debuggee;
+  std::string target;
   std::string condition;
 };
 
@@ -48,7 +48,7 @@ std::vector<int> chosen_points(Triggers& triggers, std::string_view numbers) {
 
 }  // namespace
 
-const Point& Commands::add_breakpoint(std::string_view place, bool temporary) {
+const Point& Commands::add_breakpoint(std::string_view place, Lifetime lifetime) {
   const auto [where, condition] = split_condition(place);
   Location location = session_.execution().lines().location(session_.viewpoint().pc());
   const size_t colon = where.rfind(':');
@@ -60,18 +60,18 @@ const Point& Commands::add_breakpoint(std::string_view place, bool temporary) {
     location.line =
         number_argument(colon != std::string::npos ? where.substr(colon + 1) : where, "a line", 1);
   }
-  return session_.add_breakpoint(location.file, location.line, condition, temporary);
+  return session_.add_breakpoint(location.file, location.line, condition, lifetime);
 }
 
 Reply Commands::add_watchpoint(std::string_view what, Watch kind) {
-  const auto [debuggee, condition] = split_condition(what);
+  const auto [target, condition] = split_condition(what);
   return describe(session_.add_watchpoint(
-      Watcher(session_.evaluate(debuggee), session_.viewpoint(), kind), debuggee, condition));
+      Watcher(session_.evaluate(target), session_.viewpoint(), kind), target, condition));
 }
 
 Reply Commands::describe(const Point& point) {
   return {printable(fmt::format("{} {} {} {}{}.\n", point.watcher ? "Watchpoint" : "Breakpoint",
-                                point.number, point.watcher ? "on" : "at", point.debuggee,
+                                point.number, point.watcher ? "on" : "at", point.target,
                                 point.condition ? " if " + point.condition_text : ""))};
 }
 
@@ -89,9 +89,15 @@ Reply Commands::remove(std::string_view numbers) {
   return {};
 }
 
-Reply Commands::set_enabled(std::string_view numbers, bool enabled) {
+Reply Commands::enable(std::string_view numbers) {
   for (const int number : chosen_points(session_.triggers(), numbers))
-    session_.triggers().find(number).enabled = enabled;
+    session_.triggers().find(number).enabled = true;
+  return {};
+}
+
+Reply Commands::disable(std::string_view numbers) {
+  for (const int number : chosen_points(session_.triggers(), numbers))
+    session_.triggers().find(number).enabled = false;
   return {};
 }
 

@@ -82,7 +82,7 @@ std::string format_plane(const Slice& slice, ElementReader& read, GridSize size)
       for (int64_t at = row * size.columns; row != kGap && at < end; ++at)
         table.back().push_back(padded_cell(read(slice.element({at}))));
     }
-    return format_table(table, true);
+    return format_table(table, Alignment::Right);
   }
   const std::vector<int64_t> columns = shown(across.extent, size.columns);
   table.push_back({""});
@@ -94,7 +94,7 @@ std::string format_plane(const Slice& slice, ElementReader& read, GridSize size)
     for (const int64_t column : columns)
       table.back().push_back(column == kGap ? "" : padded_cell(read(slice.element({row, column}))));
   }
-  return format_table(table, true);
+  return format_table(table, Alignment::Right);
 }
 
 std::string format_counts(const Slice& slice, ElementReader& read, int thread) {
@@ -138,11 +138,6 @@ std::string format_grid(const Slice& slice, const Viewpoint& viewpoint, GridSize
   }
   if (planes > kMaxPlanes) text += fmt::format("... and {} more\n", planes - kMaxPlanes);
   return text + format_counts(slice, read, viewpoint.thread);
-}
-
-Number only_element(const Slice& slice, const Viewpoint& viewpoint) {
-  return ElementReader(viewpoint,
-                       *slice.allocation)(slice.element(std::vector<int64_t>(slice.axes.size())));
 }
 
 std::string format_first_elements(const Slice& slice, const Viewpoint& viewpoint) {
@@ -196,7 +191,7 @@ std::string format_briefly(const Value& value, const Viewpoint& viewpoint) {
   return std::visit(
       Overloaded{[](const Number& number) { return format_number(number); },
                  [&](const Slice& slice) {
-                   return slice.size() == 1 ? format_number(only_element(slice, viewpoint))
+                   return slice.size() == 1 ? format_number(only_number(slice, viewpoint))
                                             : format_first_elements(slice, viewpoint);
                  },
                  [&](const Signals& signals) {
@@ -236,7 +231,7 @@ std::string format_signal(const interp::ResidentBlocks& resident, const interp::
   return text;
 }
 
-std::string format_table(const std::vector<std::vector<std::string>>& rows, bool right_aligned) {
+std::string format_table(const std::vector<std::vector<std::string>>& rows, Alignment alignment) {
   std::vector<size_t> widths;
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
@@ -247,7 +242,7 @@ std::string format_table(const std::vector<std::vector<std::string>>& rows, bool
   for (const auto& row : rows) {
     for (size_t column = 0; column < row.size(); ++column) {
       const std::string blanks(widths[column] - row[column].size(), ' ');
-      text += "  " + (right_aligned ? blanks + row[column] : row[column] + blanks);
+      text += "  " + (alignment == Alignment::Right ? blanks + row[column] : row[column] + blanks);
     }
     text.erase(text.find_last_not_of(' ') + 1);
     text += "\n";

@@ -28,8 +28,10 @@ std::string format_value(const Value& value, const Viewpoint& viewpoint, GridSiz
 std::string format_signal(const interp::ResidentBlocks& resident, const interp::Block& block,
                           int signal);
 
+enum class Alignment : uint8_t { Left, Right };
+
 /// Rows of cells in aligned columns.
 std::string format_table(const std::vector<std::vector<std::string>>& rows,
-                         bool right_aligned = false);
+                         Alignment alignment = Alignment::Left);
 
 }  // namespace croq::debugger

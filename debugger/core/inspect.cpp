@@ -292,9 +292,15 @@ std::string describe_locals(Session& session) {
   const Viewpoint viewpoint = session.viewpoint();
   std::string text;
   for (const Names::Name* name : session.names().visible(viewpoint.pc())) {
-    if (!std::holds_alternative<ir::VariableId>(name->entity)) continue;
-    text += fmt::format("  {} = {}\n", name->text,
-                        format_briefly(value_of(viewpoint, name->entity), viewpoint));
+    if (!std::holds_alternative<ir::VariableId>(name->entity) &&
+        !std::holds_alternative<NamedViewId>(name->entity))
+      continue;
+    try {
+      text += fmt::format("  {} = {}\n", name->text,
+                          format_briefly(value_of(viewpoint, name->entity), viewpoint));
+    } catch (const UsageError& error) {
+      text += fmt::format("  {}: {}\n", name->text, error.what());
+    }
   }
   return text.empty() ? "There are no variables here.\n" : text;
 }
@@ -303,7 +309,7 @@ std::string describe_points(Session& session) {
   Rows rows;
   for (const Point& point : session.triggers().points()) {
     rows.push_back({std::to_string(point.number), point.watcher ? "watchpoint" : "breakpoint",
-                    point.debuggee + (point.condition ? " if " + point.condition_text : ""),
+                    point.target + (point.condition ? " if " + point.condition_text : ""),
                     point.enabled ? "" : "disabled"});
   }
   if (session.triggers().catches_non_finite()) rows.push_back({"", "catch", "NaN and infinity"});

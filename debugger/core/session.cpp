@@ -7,6 +7,7 @@
 
 #include "support/error.h"
 #include "support/text.h"
+#include "support/cancellation.h"
 
 namespace croq::debugger {
 
@@ -38,15 +39,15 @@ void Session::select(int rank, const ThreadSet& threads) {
 Expression Session::parse(const std::string& text) const {
   if (trim(text).empty()) throw UsageError("an expression is needed");
   // Only what is well formed goes to the preprocessor.
-  Expression typed = parse_expression(text);
-  return debuggee().expand_macros ? parse_expression(debuggee().expand_macros(text)) : typed;
+  Expression typed(text);
+  return debuggee().expand_macros ? Expression(debuggee().expand_macros(text)) : typed;
 }
 
 const Point& Session::add_breakpoint(FileId file, uint32_t line, const std::string& condition,
-                                     bool temporary) {
+                                     Lifetime lifetime) {
   const Lines& lines = execution_.lines();
   const Location start = debuggee().kernel.location;
-  Point point{.temporary = temporary,
+  Point point{.lifetime = lifetime,
               .condition_text = condition,
               .stop_points = lines.stop_points_from(file, line)};
   if (point.stop_points.empty() || (file == start.file && line < start.line)) {
@@ -55,7 +56,7 @@ const Point& Session::add_breakpoint(FileId file, uint32_t line, const std::stri
   if (!condition.empty()) {
     point.condition = parse(condition);
     const auto lacks_a_name = [&](uint32_t pc) {
-      return unknown_name(*point.condition, names_, pc).has_value();
+      return point.condition->unknown_name(names_, pc).has_value();
     };
     const uint32_t last = point.stop_points.back();
     std::erase_if(point.stop_points, lacks_a_name);
@@ -63,18 +64,18 @@ const Point& Session::add_breakpoint(FileId file, uint32_t line, const std::stri
     if (point.stop_points.empty()) point.stop_points = lines.stop_points_inside(last);
     if (std::ranges::all_of(point.stop_points, lacks_a_name)) {
       throw UsageError(fmt::format("there is no `{}` on line {}",
-                                   *unknown_name(*point.condition, names_, last),
+                                   *point.condition->unknown_name(names_, last),
                                    lines.location(last).line));
     }
   }
   point.location = lines.location(point.stop_points.front());
-  point.debuggee = fmt::format("line {}", point.location.line);
+  point.target = fmt::format("line {}", point.location.line);
   return triggers_.add(std::move(point));
 }
 
 const Point& Session::add_watchpoint(Watcher watcher, const std::string& what,
                                      const std::string& condition) {
-  Point point{.debuggee = what, .condition_text = condition, .watcher = std::move(watcher)};
+  Point point{.target = what, .condition_text = condition, .watcher = std::move(watcher)};
   if (!condition.empty()) point.condition = parse(condition);
   return triggers_.add(std::move(point));
 }
@@ -104,7 +105,7 @@ Stop Session::run() {
 
 Stop Session::go_to_time(Tick tick) {
   if (tick > execution_.now())
-    return forward([&](const BlockThreads&) { return execution_.now() >= tick; }, false);
+    return forward([&](const BlockThreads&) { return execution_.now() >= tick; }, OnTrigger::GoOn);
   execution_.seek(tick);
   return arrive({Reason::Step, execution_.due()});
 }
@@ -185,6 +186,25 @@ Stop Session::go_to_other_side() {
   return stop;
 }
 
+Stop Session::stop_cancelled() {
+  was_cancelled_ = true;
+  return arrive({Reason::Interrupted,
+                 execution_.due(),
+                 {"Stopped at the time limit, so the run cannot move any more; see --timeout."}});
+}
+
+Stop Session::unless_cancelled(const std::function<Stop()>& move) {
+  try {
+    return move();
+  } catch (const Cancelled&) {
+    return stop_cancelled();
+  }
+}
+
+void Session::throw_if_cancelled() const {
+  if (was_cancelled_) debuggee().options.cancellation.throw_if_due();
+}
+
 void Session::steer(const Steering& steering) {
   execution_.choose(steering);
   if (race_ && race_->tick > execution_.now()) race_.reset();
@@ -225,7 +245,7 @@ Stop Session::arrive(Stop stop) {
   const bool fault = stop.reason == Reason::Finding || stop.reason == Reason::NonFinite;
   fault_shown_ = fault ? std::optional(execution_.now()) : std::nullopt;
   for (const int number : stop.points) {
-    if (triggers_.find(number).temporary) triggers_.remove(number);
+    if (triggers_.find(number).lifetime == Lifetime::Once) triggers_.remove(number);
   }
   was_interrupted_ = false;
   return stop;

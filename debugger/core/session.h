@@ -25,7 +25,8 @@ enum class Stride : uint8_t {
 };
 
 /// One debugging session, apart from how it is talked to. A request that cannot be served throws
-/// `UsageError` and leaves the run as it was.
+/// `UsageError` and leaves the run as it was. One that is cancelled throws `Cancelled`, which
+/// `stop_cancelled` must follow.
 ///
 /// Stepping follows the selected thread while the others run as the schedule has them, so it never
 /// changes the run. Only `steer`, `complete` and `go_to_block` do.
@@ -48,11 +49,11 @@ class Session {
   /// Threads that run alone follow the selection.
   void select(int rank, const interp::ThreadSet& threads);
   Expression parse(const std::string& text) const;
-  Value evaluate(const std::string& text) { return debugger::evaluate(parse(text), viewpoint()); }
+  Value evaluate(const std::string& text) { return parse(text).evaluate(viewpoint()); }
 
   /// The condition may be empty. The point moves down to the first line that has code.
   const Point& add_breakpoint(FileId file, uint32_t line, const std::string& condition,
-                              bool temporary = false);
+                              Lifetime lifetime = Lifetime::Lasting);
   const Point& add_watchpoint(Watcher watcher, const std::string& what,
                               const std::string& condition);
 
@@ -72,6 +73,13 @@ class Session {
   /// Between the two accesses of the race last stopped at.
   Stop go_to_other_side();
 
+  /// Settles wherever a cancelled request has left the run, which can still be looked at.
+  Stop stop_cancelled();
+  /// The stop that `move` gives, or else `stop_cancelled`.
+  Stop unless_cancelled(const std::function<Stop()>& move);
+  /// For the end of the session: throws `Cancelled` if any request was.
+  void throw_if_cancelled() const;
+
   void steer(const Steering& steering);
   void complete(int flight);
 
@@ -83,8 +91,10 @@ class Session {
   using Goal = std::function<bool(const BlockThreads& moved)>;
   using Place = std::function<bool(const Due& due)>;
 
-  Stop forward(const Goal& goal, bool heed_triggers = true);
-  std::optional<Stop> take_step(bool heed_triggers, bool fault_shown);
+  enum class OnTrigger : uint8_t { Halt, GoOn };
+
+  Stop forward(const Goal& goal, OnTrigger on_trigger = OnTrigger::Halt);
+  std::optional<Stop> take_step(OnTrigger on_trigger, bool fault_shown);
   Stop backward(const Place& place);
   /// Where a stride of the selected thread may end.
   Place end_of(Stride stride);
@@ -107,6 +117,7 @@ class Session {
   bool on_earlier_side_ = false;
   std::chrono::steady_clock::time_point next_poll_;
   bool was_interrupted_ = false;
+  bool was_cancelled_ = false;
 };
 
 }  // namespace croq::debugger

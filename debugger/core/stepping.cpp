@@ -5,6 +5,7 @@
 
 #include "debugger/core/session.h"
 #include "support/error.h"
+#include "support/invariant.h"
 
 namespace croq::debugger {
 namespace {
@@ -113,19 +114,19 @@ bool Session::is_finished(const BlockThreads& thread) {
          !execution_.resident().blocks[thread.rank].live.meets(thread.threads);
 }
 
-Stop Session::forward(const Goal& goal, bool heed_triggers) {
+Stop Session::forward(const Goal& goal, OnTrigger on_trigger) {
   for (bool fault_shown = fault_shown_ == execution_.now();; fault_shown = false) {
     if (execution_.ended()) return arrive({Reason::Ended});
     if (execution_.stalled()) return arrive({Reason::Blocked, execution_.steering().alone});
     const BlockThreads moved = execution_.due();
-    if (auto stop = take_step(heed_triggers, fault_shown)) return arrive(std::move(*stop));
+    if (auto stop = take_step(on_trigger, fault_shown)) return arrive(std::move(*stop));
     if (!execution_.ended() && goal(moved)) return arrive({Reason::Step, execution_.due()});
     if (!go_on()) return arrive({Reason::Interrupted, execution_.due()});
   }
 }
 
-std::optional<Stop> Session::take_step(bool heed_triggers, bool fault_shown) {
-  if (!heed_triggers) {
+std::optional<Stop> Session::take_step(OnTrigger on_trigger, bool fault_shown) {
+  if (on_trigger == OnTrigger::GoOn) {
     execution_.step();
     return std::nullopt;
   }
@@ -152,6 +153,7 @@ std::optional<Stop> Session::take_step(bool heed_triggers, bool fault_shown) {
 Stop Session::finding_stop(Tick tick) {
   const std::vector<Incident> incidents = execution_.incidents();
   const auto first = std::ranges::find(incidents, tick, &Incident::tick);
+  CROQ_INVARIANT(first != incidents.end(), "a finding arises at this time");
   Stop stop = go_to_incident(*first);
   for (auto next = first + 1; next != incidents.end(); ++next) {
     if (next->tick == tick) stop.findings.push_back(next->finding);

@@ -31,7 +31,7 @@ Request parse_request(const std::string& body) {
   const auto shallow = [](int depth, Json::parse_event_t, const Json&) {
     return depth <= kMaxNesting;
   };
-  const Json message = Json::parse(body, shallow, false);
+  const Json message = Json::parse(body, shallow, /*allow_exceptions=*/false);
   if (!message.is_object()) return {.problem = "the message is not a JSON object"};
   const auto member = [&](const char* name) { return message.value(name, Json()); };
   Request request;
@@ -135,7 +135,7 @@ void Channel::notify(const std::string& event, Json body) {
 
 void Channel::send(Json message) {
   message["seq"] = ++sent_;
-  const std::string body = message.dump(-1, ' ', false, Json::error_handler_t::replace);
+  const std::string body = message.dump(-1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
   out_ << kLengthHeader << " " << body.size() << "\r\n\r\n" << body << std::flush;
 }
 

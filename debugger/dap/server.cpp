@@ -83,6 +83,7 @@ class Server {
       answer(*request);
       while (sequel_) run_sequel();
     }
+    if (launched_) launched_->session.throw_if_cancelled();
   }
 
  private:
@@ -174,7 +175,7 @@ class Server {
     Session& session = launched().session;
     sequel_ = [this, &session, move = std::move(move)] {
       running_ = true;
-      Reply reply = launched_->commands.report(move(session));
+      Reply reply = launched_->commands.report(session.unless_cancelled([&] { return move(session); }));
       const Reason reason = reply.stop->reason;
       if (reason != Reason::Step && reason != Reason::Breakpoint) output("console", reply.text);
       announce(std::move(*reply.stop));
@@ -230,7 +231,7 @@ class Server {
     if (arguments.value("context", "") != "repl" || !Commands::is_command(text)) return false;
     Session& session = launched().session;
     try {
-      return unknown_name(session.parse(text), session.names(), session.viewpoint().pc())
+      return session.parse(text).unknown_name(session.names(), session.viewpoint().pc())
           .has_value();
     } catch (const UsageError&) {
       return true;

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "debugger/execution/incidents.h"
+#include "debugger/debuggee.h"
 
 namespace croq::debugger::dap {
 
@@ -22,7 +22,8 @@ struct LaunchTarget {
 /// Loads what `croq debug WORDS...` would. Throws `UsageError` if it cannot.
 using Loader = std::function<LaunchTarget(const std::vector<std::string>& words)>;
 
-/// Serves one editor until it disconnects.
+/// Serves one editor until it disconnects. If the run was cancelled on the way, it then throws
+/// `Cancelled`.
 void serve(const Loader& load, std::istream& in, std::ostream& out);
 
 }  // namespace croq::debugger::dap

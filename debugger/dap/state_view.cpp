@@ -176,7 +176,7 @@ Json StateView::named(const Reference& scope) {
 
 Json StateView::parts(const Reference& whole, const Json& arguments) {
   const Value value =
-      debugger::evaluate(session_.parse(whole.expression), viewpoint_of(whole.thread));
+      session_.parse(whole.expression).evaluate(viewpoint_of(whole.thread));
   const int64_t total = arguments.value("filter", "") == "named" ? 0 : parts_of(value);
   const int64_t first = std::clamp<int64_t>(arguments.value("start", int64_t{0}), 0, total);
   const int64_t wanted = std::min(arguments.value("count", int64_t{0}), kMaxPartsAtOnce);
@@ -200,9 +200,9 @@ Json StateView::evaluate(const Json& arguments) {
   const auto text = arguments.at("expression").get<std::string>();
   const int64_t thread = thread_of_frame(arguments);
   const Expression expression = session_.parse(text);
-  const bool bracketed = expression.kind == Expression::Kind::Conditional;
+  const bool bracketed = expression.is_conditional();
   Json made = variable(text, bracketed ? "(" + text + ")" : text,
-                       debugger::evaluate(expression, viewpoint_of(thread)), thread);
+                       expression.evaluate(viewpoint_of(thread)), thread);
   made["result"] = made["value"];
   for (const char* key : {"name", "value", "evaluateName"}) made.erase(key);
   return made;
@@ -216,7 +216,7 @@ StateView::Datum StateView::datum(const Json& arguments) {
     text = reference(arguments).expression + text;
   }
   const Viewpoint viewpoint = viewpoint_of(thread);
-  return {text, debugger::evaluate(session_.parse(text), viewpoint), viewpoint};
+  return {text, session_.parse(text).evaluate(viewpoint), viewpoint};
 }
 
 }  // namespace croq::debugger::dap

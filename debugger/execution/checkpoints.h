@@ -20,9 +20,19 @@ class Checkpoints {
   static constexpr int64_t kMaxBytesEach = kMaxBytes / 4;
   static constexpr size_t kMaxCount = 256;
 
+  /// Allows what `kMaxCount` states of `lasting_bytes` take, so that a small kernel never needs much
+  /// memory however long it runs, but always enough for a few of `whole_bytes`.
+  void set_budget(int64_t lasting_bytes, int64_t whole_bytes) {
+    constexpr int64_t kLeastBytes = kMaxBytes / 8;
+    constexpr int64_t kLeastCount = 8;
+    const int64_t wanted =
+        std::max(lasting_bytes * static_cast<int64_t>(kMaxCount), whole_bytes * kLeastCount);
+    budget_ = std::clamp(wanted, kLeastBytes, kMaxBytes);
+  }
+
   void add(Tick tick, State state, int64_t bytes) {
     saved_.insert_or_assign(tick, Entry{std::move(state), bytes});
-    while (saved_.size() > 2 && (saved_.size() > kMaxCount || total_bytes() > kMaxBytes)) {
+    while (saved_.size() > 2 && (saved_.size() > kMaxCount || total_bytes() > budget_)) {
       drop_least_useful(tick);
     }
   }
@@ -70,6 +80,7 @@ class Checkpoints {
   }
 
   std::map<Tick, Entry> saved_;
+  int64_t budget_ = kMaxBytes;
 };
 
 }  // namespace croq::debugger

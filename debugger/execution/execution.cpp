@@ -4,6 +4,7 @@
 
 #include "interp/probe.h"
 #include "support/overloaded.h"
+#include "support/invariant.h"
 
 namespace croq::debugger {
 namespace {
@@ -47,7 +48,7 @@ Execution::Execution(const Debuggee& debuggee)
   options_.observer = this;
   options_.print = [this](std::string_view text) { printed_ += text; };
   options_.progress = nullptr;
-  // A finding that depends on the clock would not come again.
+  // A finding that depends on the clock would not come again, so `step` cancels from outside.
   options_.cancellation = {};
   build();
 }
@@ -66,6 +67,7 @@ void Execution::build() {
 void Execution::step(Probe* probe) {
   printed_.clear();
   if (state_.ended) return;
+  debuggee_.options.cancellation.throw_if_due();
   const Clock::time_point start = Clock::now();
   probe_ = probe;
   const std::optional<uint32_t> pc =
@@ -160,8 +162,7 @@ void Execution::prefer(const BlockThreads& who) {
   due_.threads = chosen->active.set() & who.threads;
   const interp::Instruction& instruction = lines_.program().code[chosen->pc];
   if (instruction.action != interp::Action::Execute) return;
-  // Participant set-mates that stand ready go along, since a collective statement cannot be done in
-  // parts.
+  // A collective statement cannot be done in parts, so other participants that are ready go along.
   if (const auto participants = participants_of(debuggee_.kernel[instruction.stmt])) {
     due_.threads =
         due_.threads | (chosen->active.set() &
@@ -180,6 +181,8 @@ void Execution::save_if_due() {
   }
   unsaved_ = {};
   if (*bytes > Checkpoints<Saved>::kMaxBytesEach) return;
+  // The race history earns no budget: a long loop fills it with accesses that are obsolete.
+  checkpoints_.set_budget(*bytes - static_cast<int64_t>(context().races.bytes()), *bytes);
   checkpoints_.add(state_.now, {state_, machine_->save()}, *bytes);
   interval_ = std::max<Clock::duration>(kCheckpointInterval, (Clock::now() - start) * kWorkPerSave);
 }
@@ -210,6 +213,7 @@ std::optional<Tick> Execution::find_last(Probe& probe, Tick floor,
     while (state_.now < end) {
       const Tick tick = state_.now;
       if (probe.before(*this)) found = tick;
+      CROQ_INVARIANT(!state_.ended, "a replay goes as far as the run did");
       step(&probe);
       if (probe.after(*this)) found = tick;
     }

@@ -9,12 +9,6 @@
 /// Finding one's way to a finding.
 namespace croq::debugger {
 
-/// Picks one of a run's findings. What is left empty matches any.
-struct FindingKey {
-  std::string code;
-  uint32_t line = 0;
-};
-
 /// Runs on until it meets that finding. Failing that, or with an empty key, it gives the first that
 /// is not the consequence of another. The execution is left anywhere.
 std::optional<Incident> survey(Execution& execution, const FindingKey& key,

@@ -35,7 +35,7 @@ bool Triggers::add_hit(const Point& point, BlockThreads who, Execution& executio
     interp::ThreadSet matching;
     try {
       who.threads.each([&](int thread) {
-        if (evaluate_number(*point.condition, {execution, names_, who.rank, thread}).is_true())
+        if (point.condition->evaluate_number({execution, names_, who.rank, thread}).is_true())
           matching.add(thread);
       });
       who.threads = matching;

@@ -11,13 +11,16 @@
 
 namespace croq::debugger {
 
+/// Whether a point is removed when it is hit.
+enum class Lifetime : uint8_t { Lasting, Once };
+
 /// A breakpoint or a watchpoint.
 struct Point {
   int number = 0;
   /// "line 12", or what is watched.
-  std::string debuggee;
+  std::string target;
   bool enabled = true;
-  bool temporary = false;
+  Lifetime lifetime = Lifetime::Lasting;
   std::string condition_text;
   std::optional<Expression> condition;
 

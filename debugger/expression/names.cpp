@@ -5,6 +5,7 @@
 #include <set>
 
 #include "ir/walk.h"
+#include "support/overloaded.h"
 
 namespace croq::debugger {
 namespace {
@@ -31,10 +32,7 @@ class Mentions {
     const uint32_t begin = program_[id].begin;
     for (const ir::VariableId variable : operands.defined)
       note(variable, operands.regions.empty() ? parent : id, begin + 1);
-    const auto note_view = [&](ir::ViewId view) {
-      note(view, parent, begin);
-      note(kernel_[view].buffer, parent, begin);
-    };
+    const auto note_view = [&](ir::ViewId view) { note(kernel_[view].buffer, parent, begin); };
     std::ranges::for_each(operands.read, note_view);
     std::ranges::for_each(operands.written, note_view);
     ir::walk_exprs(kernel_, stmt, [&](ir::ExprId, const ir::Expr& expr) {
@@ -68,26 +66,19 @@ class Mentions {
   std::map<Entity, Reach> reaches_;
 };
 
-bool is_hidden(const ir::Kernel& kernel, const Entity& entity) {
-  if (const auto* variable = std::get_if<ir::VariableId>(&entity)) return kernel[*variable].hidden;
-  const auto* view = std::get_if<ir::ViewId>(&entity);
-  return view != nullptr && kernel[*view].name == kernel.buffer_of(*view).name;
-}
-
 /// Futures that are swapped share one buffer, and each has a hidden variable `NAME_slot` that says
 /// which part is its own. Gives the name that stands for that part, if the view is one.
-std::optional<Names::Name> swapped_future(const ir::Kernel& kernel, ir::ViewId id,
+std::optional<Names::Name> swapped_future(const ir::Kernel& kernel, const ir::View& view,
                                           const std::map<Entity, Reach>& reaches) {
   constexpr std::string_view kSuffix = "_slot";
   std::optional<Names::Name> name;
-  const ir::View& view = kernel[id];
   if (view.axes.empty() || !view.axes[0].squeezed) return name;
   ir::walk(kernel, view.axes[0].origin, [&](ir::ExprId, const ir::Expr& expr) {
     if (expr.op != ir::Op::Variable || !reaches.contains(expr.variable)) return;
     const ir::Variable& slot = kernel[expr.variable];
     if (!slot.hidden || !slot.name.ends_with(kSuffix)) return;
     const Reach& reach = reaches.at(expr.variable);
-    name = {slot.name.substr(0, slot.name.size() - kSuffix.size()), id, slot.location, reach.home,
+    name = {slot.name.substr(0, slot.name.size() - kSuffix.size()), {}, slot.location, reach.home,
             reach.from};
   });
   return name;
@@ -102,19 +93,27 @@ Names::Names(const ir::Kernel& kernel, const Lines& lines) : kernel_(kernel), li
     if (parameter.kind == ir::ParameterKind::Tensor) reaches[parameter.buffer] = {};
     if (parameter.kind == ir::ParameterKind::Scalar) reaches[parameter.variable] = {};
   }
-  for (const auto& [entity, reach] : reaches) {
-    Name name =
-        std::visit([&](auto id) { return Name{kernel[id].name, id, kernel[id].location}; }, entity);
-    name.home = reach.home;
-    name.from = reach.from;
-    if (!name.text.empty() && !is_hidden(kernel, entity)) names_.push_back(std::move(name));
+  for (const auto& mentioned : reaches) {
+    const Reach& reach = mentioned.second;
+    const auto add = [&](auto id) {
+      if (!kernel[id].name.empty())
+        names_.push_back({kernel[id].name, id, kernel[id].location, reach.home, reach.from});
+    };
+    std::visit(Overloaded{add, [](NamedViewId) {},
+                          [&](ir::VariableId id) {
+                            if (!kernel[id].hidden) add(id);
+                          }},
+               mentioned.first);
   }
+  for (const frontend::NamedView& view : frontend::named_views(kernel))
+    names_.push_back({view.name, views_.add(view), view.declared});
   std::set<std::pair<std::string, Location>> futures;
-  for (const ir::ViewId view : kernel.views.ids()) {
+  for (const ir::View& view : kernel.views) {
     // The first is the destination of its copy, and so the whole part.
     auto name = swapped_future(kernel, view, reaches);
-    if (name && futures.emplace(name->text, name->declared).second)
-      names_.push_back(std::move(*name));
+    if (!name || !futures.emplace(name->text, name->declared).second) continue;
+    name->entity = views_.add({name->text, name->declared, {}, {{view}}});
+    names_.push_back(std::move(*name));
   }
   // A future is named after its copy's result, so on a tie it comes first and gives way.
   std::ranges::stable_sort(names_, {}, [](const Name& name) {
@@ -123,6 +122,10 @@ Names::Names(const ir::Kernel& kernel, const Lines& lines) : kernel_(kernel), li
 }
 
 bool Names::is_visible(const Name& name, uint32_t pc) const {
+  if (const auto* view = std::get_if<NamedViewId>(&name.entity); view != nullptr && name.from == 0) {
+    const Location here = lines_.location(pc);
+    return name.declared < here && Position{here.line, here.column} <= views_[*view].last_use;
+  }
   if (name.home && !lines_.is_inside(pc, name.home)) return false;
   const auto* variable = std::get_if<ir::VariableId>(&name.entity);
   const bool set_once = variable != nullptr && kernel_[*variable].kind != ir::VariableKind::Mutable;
@@ -135,9 +138,9 @@ ir::StmtId Names::launch_around(ir::StmtId stmt) const {
   return stmt;
 }
 
-std::optional<Entity> Names::find(std::string_view text, uint32_t pc) const {
+const Names::Name* Names::best_named(std::string_view text, uint32_t pc) const {
   // The best is visible and declared above; memory that is neither can still be looked at.
-  std::optional<Entity> best;
+  const Name* best = nullptr;
   int best_rank = 0;
   for (const Name& name : names_) {
     if (name.text != text) continue;
@@ -149,11 +152,27 @@ std::optional<Entity> Names::find(std::string_view text, uint32_t pc) const {
     const bool above = name.declared.line <= lines_.location(pc).line;
     const int rank = 1 + (visible ? 2 : 0) + (above ? 1 : 0);
     if (rank > best_rank || (rank == best_rank && above)) {
-      best = name.entity;
+      best = &name;
       best_rank = rank;
     }
   }
   return best;
+}
+
+std::optional<Entity> Names::find(std::string_view text, uint32_t pc) const {
+  const Name* name = best_named(text, pc);
+  if (name == nullptr) name = best_named(std::string(text) + ".data", pc);
+  return name != nullptr ? std::optional(name->entity) : std::nullopt;
+}
+
+std::optional<Entity> Names::find_tile(const std::string& text, uint32_t pc) const {
+  const Name* plain = best_named(text, pc);
+  const Name* data = best_named(text + ".data", pc);
+  if (data == nullptr) return find(text, pc);
+  const bool is_hidden = plain != nullptr && !std::holds_alternative<ir::FutureId>(plain->entity) &&
+                         is_visible(*plain, pc) &&
+                         (!is_visible(*data, pc) || data->declared < plain->declared);
+  return is_hidden ? plain->entity : data->entity;
 }
 
 std::vector<const Names::Name*> Names::visible(uint32_t pc) const {

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cstring>
 
-#include "interp/execute/lane_arithmetic.h"
-#include "ir/query.h"
+#include "debugger/expression/calculator.h"
 #include "support/error.h"
 #include "support/overloaded.h"
+#include "support/text.h"
 
 namespace croq::debugger {
 namespace {
@@ -20,36 +20,10 @@ Mark mark_of(interp::Taint taint) {
   return taint == interp::kNeverWritten ? Mark::Unwritten : Mark::Tainted;
 }
 
-std::optional<int64_t> bound_of(const Viewpoint& viewpoint, ir::VariableId id) {
-  const interp::ResidentBlocks& resident = viewpoint.resident();
-  const std::vector<interp::Register>& registers = viewpoint.block().registers;
-  if (viewpoint.kernel()[id].kind == ir::VariableKind::ThreadIndex) {
-    int64_t most = 0;
-    for (const interp::Block& block : resident.blocks) {
-      for (int thread = 0; thread < resident.threads; ++thread) {
-        most = std::max(most, block.registers[id.index()].value_of(thread).integer);
-      }
-    }
-    return most + 1;
-  }
-  for (size_t axis = 0; resident.op != nullptr && axis < resident.op->grid.size(); ++axis) {
-    if (resident.op->grid[axis].index == id)
-      return resident.context.launches[resident.launch].grid[axis];
-  }
-  if (viewpoint.kernel()[id].kind != ir::VariableKind::LoopIndex) return std::nullopt;
-  for (const interp::Instruction& instruction : viewpoint.execution.lines().program().code) {
-    if (instruction.action == interp::Action::LoopBegin &&
-        std::get<ir::For>(viewpoint.kernel()[instruction.stmt].op).index == id) {
-      return registers[instruction.spare].value_of(viewpoint.thread).integer;
-    }
-  }
-  return std::nullopt;
-}
-
 Number variable_value(const Viewpoint& viewpoint, ir::VariableId id) {
   const interp::Register& held = viewpoint.block().registers[id.index()];
   return {viewpoint.kernel()[id].type, held.value_of(viewpoint.thread),
-          mark_of(held.taint_of(viewpoint.thread)), bound_of(viewpoint, id), id};
+          mark_of(held.taint_of(viewpoint.thread)), id};
 }
 
 Slice buffer_value(const Viewpoint& viewpoint, ir::BufferId id) {
@@ -65,36 +39,6 @@ Slice buffer_value(const Viewpoint& viewpoint, ir::BufferId id) {
   int64_t stride = allocation->copies;
   for (size_t axis = shape.size(); axis-- > 0; stride *= shape[axis])
     slice.axes[axis] = {shape[axis], stride, 0, shape[axis]};
-  return slice;
-}
-
-Slice view_value(const Viewpoint& viewpoint, ir::ViewId id) {
-  const ir::View& view = viewpoint.kernel()[id];
-  const auto leaf = [&](const ir::Expr& expr) -> std::optional<int64_t> {
-    if (expr.op != ir::Op::Variable) return viewpoint.thread;
-    const interp::Register& held = viewpoint.block().registers[expr.variable.index()];
-    if (held.taint_of(viewpoint.thread) == interp::kNeverWritten) return std::nullopt;
-    return held.value_of(viewpoint.thread).integer;
-  };
-  const auto part = [&](ir::ExprId expr) {
-    if (const auto value = ir::evaluate_integer(viewpoint.kernel(), expr, leaf)) return *value;
-    throw UsageError(
-        fmt::format("`{}` has no value yet in thread {}", view.name, viewpoint.thread));
-  };
-  Slice slice = buffer_value(viewpoint, view.buffer);
-  const int copies = slice.allocation->copies;
-  slice.base += part(view.offset) * copies;
-  slice.axes.clear();
-  for (const ir::Axis& axis : view.axes) {
-    slice.axes.push_back({0, part(axis.stride) * copies, part(axis.low), part(axis.high)});
-    const size_t last = slice.axes.size() - 1;
-    if (axis.squeezed) {
-      slice.pick(last, part(axis.origin));
-    } else {
-      slice.narrow(last, part(axis.origin), std::max<int64_t>(part(axis.extent), 0));
-      slice.axes[last].label = 0;
-    }
-  }
   return slice;
 }
 
@@ -120,8 +64,6 @@ uint32_t Viewpoint::pc() const {
   }
   return end;
 }
-
-double Number::real() const { return interp::convert(value, type, ir::Type::F64).real; }
 
 std::vector<int64_t> Slice::shape() const {
   std::vector<int64_t> extents;
@@ -173,7 +115,8 @@ Value value_of(const Viewpoint& viewpoint, Entity entity) {
   return std::visit(
       Overloaded{[&](ir::VariableId id) -> Value { return variable_value(viewpoint, id); },
                  [&](ir::BufferId id) -> Value { return buffer_value(viewpoint, id); },
-                 [&](ir::ViewId id) -> Value { return view_value(viewpoint, id); },
+                 [&](NamedViewId id) -> Value {
+ return Calculator(viewpoint.kernel(), viewpoint).slice(viewpoint.names[id].view); },
                  [&](ir::EventId id) -> Value {
                    return Signals{analysis.first_event_slot[id.index()],
                                   viewpoint.kernel()[id].slots};
@@ -183,6 +126,35 @@ Value value_of(const Viewpoint& viewpoint, Entity entity) {
                                   viewpoint.kernel()[id].slots};
                  }},
       entity);
+}
+
+int64_t bound_of(const Viewpoint& viewpoint, ir::VariableId id) {
+  const interp::ResidentBlocks& resident = viewpoint.resident();
+  const std::vector<interp::Register>& registers = viewpoint.block().registers;
+  if (viewpoint.kernel()[id].kind == ir::VariableKind::ThreadIndex) {
+    int64_t most = 0;
+    for (const interp::Block& block : resident.blocks) {
+      for (int thread = 0; thread < resident.threads; ++thread) {
+        most = std::max(most, block.registers[id.index()].value_of(thread).integer);
+      }
+    }
+    return most + 1;
+  }
+  for (size_t axis = 0; resident.op != nullptr && axis < resident.op->grid.size(); ++axis) {
+    if (resident.op->grid[axis].index == id)
+      return resident.context.launches[resident.launch].grid[axis];
+  }
+  for (const interp::Instruction& instruction : viewpoint.execution.lines().program().code) {
+    if (instruction.action == interp::Action::LoopBegin &&
+        std::get<ir::For>(viewpoint.kernel()[instruction.stmt].op).index == id) {
+      return registers[instruction.spare].value_of(viewpoint.thread).integer;
+    }
+    if (instruction.action != interp::Action::PickRow) continue;
+    const auto& apply = std::get<ir::Apply>(viewpoint.kernel()[instruction.stmt].op);
+    if (apply.row == id) return apply.rows;
+    if (apply.column == id) return apply.columns;
+  }
+  throw UsageError(fmt::format("`{}` has no bound here", viewpoint.kernel()[id].name));
 }
 
 Number ElementReader::operator()(int64_t element) {
@@ -213,6 +185,18 @@ bool ElementReader::in_flight(int64_t element) {
     last_in_flight_ = write && pending(*write);
   }
   return last_in_flight_;
+}
+
+Number only_number(const Value& value, const Viewpoint& viewpoint) {
+  if (const auto* plain = std::get_if<Number>(&value)) return *plain;
+  const auto* slice = std::get_if<Slice>(&value);
+  if (slice == nullptr) throw UsageError("a number is needed here");
+  if (slice->size() != 1) {
+    throw UsageError(fmt::format("a number is needed here, not [{}] elements of `{}`",
+                                 joined(slice->shape()), slice->allocation->name));
+  }
+  return ElementReader(viewpoint, *slice->allocation)(
+      slice->element(std::vector<int64_t>(slice->axes.size())));
 }
 
 interp::Tensor to_tensor(const Slice& slice) {

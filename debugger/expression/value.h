@@ -48,12 +48,9 @@ struct Number {
   ir::Type type = ir::Type::S32;
   interp::Scalar value;
   Mark mark = Mark::Sound;
-  /// `#p` of an index.
-  std::optional<int64_t> bound;
   /// Set if it is just this variable.
   ir::VariableId variable;
 
-  double real() const;
   bool is_true() const { return ir::is_float(type) ? value.real != 0 : value.integer != 0; }
 };
 
@@ -102,6 +99,9 @@ using Value = std::variant<Number, Slice, Signals, Shape>;
 /// Throws `UsageError` if it does not exist at this moment.
 Value value_of(const Viewpoint& viewpoint, Entity entity);
 
+/// `#p` of a parallel or loop index. Throws `UsageError` if its construct is not running.
+int64_t bound_of(const Viewpoint& viewpoint, ir::VariableId id);
+
 /// Reads the elements of one allocation as a thread sees them.
 class ElementReader {
  public:
@@ -118,6 +118,9 @@ class ElementReader {
   uint32_t last_history_ = 0;
   bool last_in_flight_ = false;
 };
+
+/// Throws `UsageError` unless the value is a number or has just one element.
+Number only_number(const Value& value, const Viewpoint& viewpoint);
 
 /// A dense copy, with zero for what is outside.
 interp::Tensor to_tensor(const Slice& slice);

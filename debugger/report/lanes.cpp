@@ -29,12 +29,11 @@ void refine(std::vector<ThreadSet>& parts, const ThreadSet& threads,
   if (finer.size() <= most) parts = std::move(finer);
 }
 
-std::vector<ThreadSet> split_by_role(Execution& execution, Tick until,
-                                     const std::function<bool()>& go_on) {
+std::vector<ThreadSet> split_by_role(Execution& execution, Tick until) {
   const Tick begin = execution.now();
   std::map<ir::StmtId, ThreadSet> roles;
   for (const ResidentId id = execution.resident_id();
-       execution.resident_id() == id && !execution.ended() && execution.now() < until && go_on();
+       execution.resident_id() == id && !execution.ended() && execution.now() < until;
        execution.step()) {
     const Due& due = execution.due();
     if (due.converged == nullptr) continue;
@@ -94,8 +93,8 @@ void add_buffer_lanes(const interp::Allocation& allocation, const ir::Buffer& bu
 }  // namespace
 
 ResidentLanes add_lanes(Execution& execution, Tick until, const std::optional<Incident>& incident,
-                        Timeline& timeline, const std::function<bool()>& go_on) {
-  std::vector<ThreadSet> parts = split_by_role(execution, until, go_on);
+                        Timeline& timeline) {
+  std::vector<ThreadSet> parts = split_by_role(execution, until);
   if (incident && incident->race) {
     refine(parts, incident->race->earlier.threads, SIZE_MAX);
     refine(parts, incident->race->later.threads, SIZE_MAX);

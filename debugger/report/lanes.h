@@ -4,7 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "debugger/report/timeline.h"
+#include "debugger/execution/incidents.h"
+#include "debugger/report/report.h"
 
 namespace croq::debugger {
 
@@ -32,6 +33,6 @@ struct ResidentLanes {
 /// Adds lanes for the resident set that has just begun. It runs ahead to learn the roles, and comes
 /// back.
 ResidentLanes add_lanes(Execution& execution, Tick until, const std::optional<Incident>& incident,
-                        Timeline& timeline, const std::function<bool()>& go_on);
+                        Timeline& timeline);
 
 }  // namespace croq::debugger

@@ -10,6 +10,7 @@
 #include "debugger/report/page_assets.h"
 #include "debugger/report/report.h"
 #include "support/text.h"
+#include "debugger/report/timeline.h"
 
 namespace croq::debugger {
 namespace {
@@ -19,7 +20,7 @@ using Json = nlohmann::json;
 /// As the text of a script element, which nothing in it can then close.
 std::string embedded(const Json& data) {
   std::string text = "<script type=\"application/json\">";
-  for (const char c : data.dump(-1, ' ', true, Json::error_handler_t::replace))
+  for (const char c : data.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace))
     text += c == '<' ? "\\u003c" : std::string(1, c);
   return text + "</script>";
 }

@@ -29,6 +29,8 @@ constexpr int64_t kLoadLatency = 24;
 constexpr int64_t kMmaLatency = 20;
 constexpr int64_t kStuckTime = 24;
 
+enum class PhaseState : uint8_t { Finished, Unfinished };
+
 struct Work {
   Activity activity = Activity::Compute;
   int64_t length = kElementTime;
@@ -148,7 +150,7 @@ class Recorder : public Probe {
 
   void on_phase_finished(int rank, int signal) override {
     Slot& slot = slots_[{rank, signal}];
-    show_phase(rank, signal, slot.end, false);
+    show_phase(rank, signal, slot.end, PhaseState::Finished);
     slot = {.finished_at = slot.end, .releasers = std::move(slot.arrivals)};
   }
 
@@ -206,7 +208,7 @@ class Recorder : public Probe {
     }
     for (Actor& actor : actors_) end_wait(actor, end);
     for (const auto& [key, slot] : slots_) {
-      if (slot.begin) show_phase(key.first, key.second, end, true);
+      if (slot.begin) show_phase(key.first, key.second, end, PhaseState::Unfinished);
     }
   }
 
@@ -296,10 +298,15 @@ class Recorder : public Probe {
     return span;
   }
 
+  void add(size_t lane, Span span) {
+    timeline_.lanes[lane].spans.push_back(std::move(span));
+    ++spans_;
+  }
+
   /// Element accesses that follow each other become one span.
-  void add(size_t lane, Span span, bool merges) {
+  void extend_or_add(size_t lane, Span span) {
     std::vector<Span>& spans = timeline_.lanes[lane].spans;
-    if (merges && !spans.empty()) {
+    if (!spans.empty()) {
       Span& last = spans.back();
       if (last.end >= span.begin && last.begin <= span.begin && last.activity == span.activity &&
           last.location == span.location && last.label == span.label && !last.faulty &&
@@ -308,21 +315,20 @@ class Recorder : public Probe {
         return;
       }
     }
-    spans.push_back(std::move(span));
-    ++spans_;
+    add(lane, std::move(span));
   }
 
   void act(Actor& actor, Span span) {
     actor.clock = span.end;
-    const bool merges = span.activity == Activity::Compute;
-    add(actor.lane, std::move(span), merges);
+    if (span.activity == Activity::Compute) return extend_or_add(actor.lane, std::move(span));
+    add(actor.lane, std::move(span));
   }
 
   void end_wait(Actor& actor, int64_t time) {
     if (!actor.wait) return;
     Span span = *std::exchange(actor.wait, std::nullopt);
     span.end = actor.clock = std::max(time, actor.clock);
-    if (span.end > span.begin) add(actor.lane, std::move(span), false);
+    if (span.end > span.begin) add(actor.lane, std::move(span));
   }
 
   void begin_waits(uint32_t pc) {
@@ -406,14 +412,18 @@ class Recorder : public Probe {
     }
     for (const Touch& touch : std::exchange(touches_, {})) {
       if (!touch.lane) continue;
-      add(*touch.lane,
-          {begin, end, touch.writes ? Activity::Write : Activity::Read, moment_.location, label,
-           describe(touch.threads), !(touch.earlier | touch.later).empty()},
-          label.empty());
+      Span span{begin, end, touch.writes ? Activity::Write : Activity::Read, moment_.location, label,
+                describe(touch.threads), !(touch.earlier | touch.later).empty()};
+      if (label.empty()) {
+        extend_or_add(*touch.lane, std::move(span));
+      } else {
+        add(*touch.lane, std::move(span));
+      }
     }
   }
 
-  void show_phase(int rank, int signal, int64_t end, bool unfinished) {
+  void show_phase(int rank, int signal, int64_t end, PhaseState state) {
+    const bool unfinished = state == PhaseState::Unfinished;
     const auto lane = lanes_.signals.find({rank, signal});
     const Slot& slot = slots_[{rank, signal}];
     if (lane == lanes_.signals.end() || !slot.begin) return;
@@ -423,8 +433,7 @@ class Recorder : public Probe {
         {*slot.begin, std::max(end, *slot.begin + 1), Activity::Phase,
          unfinished ? Location() : moment_.location, fmt::format("phase {}", number),
          fmt::format("phase {} has {} of {} arrivals", number,
-                     unfinished ? event.arrivals : event.count, event.count)},
-        false);
+                     unfinished ? event.arrivals : event.count, event.count)});
   }
 
   Execution& execution_;
@@ -446,15 +455,14 @@ class Recorder : public Probe {
 
 }  // namespace
 
-void record_resident_set(Execution& execution, Tick highlight, Recording& recording,
-                         const std::function<bool()>& go_on) {
+void record_resident_set(Execution& execution, Tick highlight, Recording& recording) {
   const Tick until = highlight + kStepsAfterHighlight;
   const size_t first_lane = recording.timeline.lanes.size();
   Recorder recorder(execution,
-                    add_lanes(execution, until, recording.incident, recording.timeline, go_on),
+                    add_lanes(execution, until, recording.incident, recording.timeline),
                     recording);
   for (const ResidentId id = execution.resident_id();
-       execution.resident_id() == id && !execution.ended() && go_on();) {
+       execution.resident_id() == id && !execution.ended();) {
     const bool past = execution.now() > highlight;
     if (execution.now() > until || (past && recorder.spans() > kMaxSpans)) {
       recording.shortened = true;

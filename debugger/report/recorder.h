@@ -1,9 +1,9 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 
-#include "debugger/report/timeline.h"
+#include "debugger/execution/incidents.h"
+#include "debugger/report/report.h"
 
 namespace croq::debugger {
 
@@ -19,7 +19,6 @@ struct Recording {
 
 /// Runs the resident set that has just begun and adds its lanes. Of a long run it keeps what lies
 /// around `highlight`.
-void record_resident_set(Execution& execution, Tick highlight, Recording& recording,
-                         const std::function<bool()>& go_on);
+void record_resident_set(Execution& execution, Tick highlight, Recording& recording);
 
 }  // namespace croq::debugger

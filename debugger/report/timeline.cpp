@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "debugger/report/recorder.h"
+#include "support/cancellation.h"
 
 namespace croq::debugger {
 namespace {
@@ -15,8 +16,10 @@ struct Scene {
   Tick highlight = 0;
 };
 
-std::vector<Scene> scenes_of(Execution& execution, const Incident& incident,
-                             const std::function<bool()>& go_on) {
+/// Nobody interrupts a recording; only cancellation ends it early.
+bool go_on() { return true; }
+
+std::vector<Scene> scenes_of(Execution& execution, const Incident& incident) {
   std::vector<Scene> scenes;
   const auto add = [&](Tick tick) {
     execution.seek(tick);
@@ -32,8 +35,7 @@ std::vector<Scene> scenes_of(Execution& execution, const Incident& incident,
   return scenes;
 }
 
-void record_first_blocks(Execution& execution, Recording& recording,
-                         const std::function<bool()>& go_on) {
+void record_first_blocks(Execution& execution, Recording& recording) {
   const auto& stmts = execution.debuggee().kernel.stmts;
   const auto launches = std::count_if(stmts.begin(), stmts.end(), [](const ir::Stmt& stmt) {
     return std::holds_alternative<ir::Launch>(stmt.op);
@@ -41,12 +43,23 @@ void record_first_blocks(Execution& execution, Recording& recording,
   execution.seek(0);
   uint32_t shown = 0;
   for (int count = 0; count < std::min<int64_t>(launches, kMaxLaunchesShown); ++count) {
-    while (execution.resident_id().launch <= shown && !execution.ended() && go_on())
+    while (execution.resident_id().launch <= shown && !execution.ended())
       execution.step();
     if (execution.resident_id().launch <= shown) return;
     shown = execution.resident_id().launch;
-    record_resident_set(execution, execution.now(), recording, go_on);
+    record_resident_set(execution, execution.now(), recording);
   }
+}
+
+void record(Execution& execution, const std::optional<FindingKey>& finding, Recording& recording) {
+  if (finding) recording.incident = survey(execution, *finding, go_on);
+  const std::vector<Scene> scenes =
+      recording.incident ? scenes_of(execution, *recording.incident) : std::vector<Scene>();
+  for (const Scene& scene : scenes) {
+    execution.seek(scene.begin);
+    record_resident_set(execution, scene.highlight, recording);
+  }
+  if (scenes.empty()) record_first_blocks(execution, recording);
 }
 
 int row_at(const Timeline::Lane& lane, int64_t time) {
@@ -71,22 +84,19 @@ void assign_rows(Timeline::Lane& lane) {
 }  // namespace
 
 Timeline record_timeline(const Debuggee& debuggee, const std::optional<FindingKey>& finding) {
-  const auto go_on = [&] { return !debuggee.options.cancellation.is_due(); };
   Execution execution(debuggee);
   Recording recording{{debuggee.kernel.name, debuggee.scenario}};
-  if (finding) recording.incident = survey(execution, *finding, go_on);
-  const std::vector<Scene> scenes =
-      recording.incident ? scenes_of(execution, *recording.incident, go_on) : std::vector<Scene>();
-  for (const Scene& scene : scenes) {
-    execution.seek(scene.begin);
-    record_resident_set(execution, scene.highlight, recording, go_on);
+  bool cancelled = false;
+  try {
+    record(execution, finding, recording);
+  } catch (const Cancelled&) {
+    cancelled = true;
   }
-  if (scenes.empty()) record_first_blocks(execution, recording, go_on);
 
   Timeline& timeline = recording.timeline;
   if (recording.earlier && recording.later)
     timeline.arrows.push_back({Timeline::ArrowKind::Race, *recording.earlier, *recording.later});
-  if (!go_on()) {
+  if (cancelled) {
     timeline.caveat = "The time limit cut this run short.";
   } else if (finding && !recording.incident) {
     timeline.caveat =

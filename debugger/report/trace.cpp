@@ -4,6 +4,7 @@
 
 #include "debugger/report/report.h"
 #include "support/text.h"
+#include "debugger/report/timeline.h"
 
 namespace croq::debugger {
 namespace {
@@ -54,7 +55,7 @@ class TraceWriter {
   std::string text() const {
     const Json about = {{"producer", "croq"}, {"version", kTraceVersion}, {"time", "nominal"}};
     return Json{{"traceEvents", events_}, {"otherData", about}}.dump(
-               -1, ' ', false, Json::error_handler_t::replace) +
+               -1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) +
            "\n";
   }
 

@@ -9,6 +9,7 @@
 #include "debugger/terminal/line_editor.h"
 #include "support/error.h"
 #include "support/text.h"
+#include "debugger/commands/commands.h"
 
 namespace croq::debugger {
 namespace {
@@ -23,6 +24,18 @@ class Terminal {
     session.interrupted = [this] { return interrupts_.take(); };
   }
 
+  void run(std::istream& in) {
+    open();
+    for (const std::string& line : options_.script) {
+      if (!echo_and_execute(line)) return;
+    }
+    if (options_.interactive) return converse();
+    for (std::string line; !options_.scripted && std::getline(in, line);) {
+      if (!echo_and_execute(line)) return;
+    }
+  }
+
+ private:
   void open() {
     const Debuggee& debuggee = session_.debuggee();
     const std::string shape = describe_shape(debuggee.scenario);
@@ -30,11 +43,10 @@ class Terminal {
                                   shape.empty() ? "" : " at " + shape, debuggee.scenario.seed,
                                   options_.interactive ? " `help` lists the commands." : ""))
          << std::flush;
-    out_ << commands_
-                .report(options_.finding ? session_.go_to_finding(*options_.finding)
-                                         : session_.restart())
-                .text
-         << std::flush;
+    Stop stop = session_.unless_cancelled([this] {
+      return options_.finding ? session_.go_to_finding(*options_.finding) : session_.restart();
+    });
+    out_ << commands_.report(std::move(stop)).text << std::flush;
   }
 
   /// False once the user has quit.
@@ -68,7 +80,6 @@ class Terminal {
     }
   }
 
- private:
   Session& session_;
   const TerminalOptions& options_;
   std::ostream& out_;
@@ -80,15 +91,17 @@ class Terminal {
 
 void run_terminal(Session& session, const TerminalOptions& options, std::istream& in,
                   std::ostream& out) {
-  Terminal terminal(session, options, out);
-  terminal.open();
-  for (const std::string& line : options.script) {
-    if (!terminal.echo_and_execute(line)) return;
-  }
-  if (options.interactive) return terminal.converse();
-  for (std::string line; !options.scripted && std::getline(in, line);) {
-    if (!terminal.echo_and_execute(line)) return;
-  }
+  Terminal(session, options, out).run(in);
+  session.throw_if_cancelled();
+}
+
+Findings run_terminal(const Debuggee& debuggee, const TerminalOptions& options, std::istream& in,
+                      std::ostream& out) {
+  Session session(debuggee);
+  run_terminal(session, options, in, out);
+  Findings met;
+  for (const Incident& incident : session.execution().incidents()) met.push_back(incident.finding);
+  return met;
 }
 
 }  // namespace croq::debugger

@@ -5,7 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "debugger/commands/commands.h"
+#include "debugger/core/session.h"
+#include "debugger/debuggee.h"
+#include "support/finding.h"
+#include "support/render/render.h"
 
 namespace croq::debugger {
 
@@ -22,7 +25,11 @@ struct TerminalOptions {
   std::string history_path;
 };
 
-/// Talks to the user until `quit` or the end of the input.
+/// Talks to the user until `quit` or the end of the input, and gives the findings that were met. If
+/// the run was cancelled on the way, it throws `Cancelled` instead.
+Findings run_terminal(const Debuggee& debuggee, const TerminalOptions& options, std::istream& in,
+                      std::ostream& out);
+/// The same, on a session that the caller keeps.
 void run_terminal(Session& session, const TerminalOptions& options, std::istream& in,
                   std::ostream& out);
 

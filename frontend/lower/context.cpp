@@ -70,6 +70,7 @@ Symbol& Context::declare(const ast::Name& name, Value value) {
 }
 
 Symbol& Context::redeclare(const ast::Name& name, Value value) {
+  name_view(name, value);
   return scopes.back().symbols[name.text] = {std::move(value), name.location};
 }
 
@@ -109,6 +110,8 @@ ExprId Context::settle(ExprId value) {
 
 ir::StmtId Context::emit(decltype(ir::Stmt::op) op) {
   if (place.lazy) throw NotModelled{"a side effect in a loop condition or a conditional operand"};
+  if (std::holds_alternative<ir::Copy>(op)) name_destinations();
+  last_statement = std::max(last_statement, {place.location.line, place.location.column});
   place.region->push_back(kernel.stmts.add({std::move(op), place.location}));
   return place.region->back();
 }

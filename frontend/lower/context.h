@@ -88,6 +88,12 @@ class Context : public Reporter {
   Symbol& declare(const ast::Name& name, Value value);
   Symbol& redeclare(const ast::Name& name, Value value);
 
+  // named_views.cpp
+  /// These keep, for the debugger, a name that stands for a view, and where futures now copy to.
+  void name_view(const ast::Name& name, const Value& value);
+  void name_destinations();
+  void close_scope();
+
   // Expressions.
   ir::Type type_of(ExprId id) const { return kernel[id].type; }
   std::optional<int64_t> literal(ExprId id) const;
@@ -131,6 +137,7 @@ class Context : public Reporter {
     std::map<std::string, Symbol, std::less<>> symbols;
     /// The numbers of the warpgroup MMAs that stand directly in it.
     std::vector<size_t> mmas;
+    std::vector<ir::ViewId> named_views;
   };
 
   const Options& options;
@@ -157,6 +164,10 @@ class Context : public Reporter {
   std::set<ir::VariableId> initialised;
   /// The effects of `n++`, which follow the statement.
   std::vector<ir::Assign> postponed;
+  /// By handle: the transfer whose destination was last given its name.
+  std::vector<Node> named_transfers;
+  /// The furthest place in the text at which a statement has been emitted.
+  Position last_statement;
   size_t scope_count = 0;
   size_t mma_count = 0;
   bool returns = false;
@@ -173,7 +184,7 @@ class Nested {
     cx.scopes.push_back({++cx.scope_count});
   }
   ~Nested() {
-    cx_.scopes.pop_back();
+    cx_.close_scope();
     cx_.place = outer_;
   }
   Nested(const Nested&) = delete;

@@ -21,4 +21,22 @@ inline std::string line_of(const std::string& path, std::string_view text) {
   return std::to_string(line);
 }
 
+using Words = std::vector<std::string>;
+
+/// What was printed on opening, and then by each command.
+inline Words debug(Words words, const Words& commands) {
+  constexpr std::string_view kPrompt = "(croq) ";
+  words.insert(words.begin(), "debug");
+  words.emplace_back("--batch");
+  for (const std::string& command : commands) words.insert(words.end(), {"--ex", command});
+  const std::string out = driver::testing::invoke(words).out;
+  Words replies;
+  for (size_t begin = 0; replies.size() <= commands.size();) {
+    const size_t end = out.find(kPrompt, begin);
+    replies.push_back(begin < out.size() ? out.substr(begin, end - begin) : "");
+    begin = end == std::string::npos ? end : out.find('\n', end) + 1;
+  }
+  return replies;
+}
+
 }  // namespace croq::debugger::testing

@@ -12,23 +12,6 @@ namespace {
 using driver::testing::invoke;
 using ::testing::HasSubstr;
 using ::testing::Not;
-using Words = std::vector<std::string>;
-
-/// What was printed on opening, and then by each command.
-Words debug(Words words, const Words& commands) {
-  constexpr std::string_view kPrompt = "(croq) ";
-  words.insert(words.begin(), "debug");
-  words.emplace_back("--batch");
-  for (const std::string& command : commands) words.insert(words.end(), {"--ex", command});
-  const std::string out = invoke(words).out;
-  Words replies;
-  for (size_t begin = 0; replies.size() <= commands.size();) {
-    const size_t end = out.find(kPrompt, begin);
-    replies.push_back(begin < out.size() ? out.substr(begin, end - begin) : "");
-    begin = end == std::string::npos ? end : out.find('\n', end) + 1;
-  }
-  return replies;
-}
 
 Words ring(int fault, const std::string& shape = "M=64,K=192") {
   return {kRing, "-D", "FAULT=" + std::to_string(fault), "--shape", shape};
@@ -250,13 +233,29 @@ TEST(Debug, EvaluatesAsTheLanguageDoes) {
       {"k > 0 ? 1 / 0 : $warpgroup", "1"},
       {"a.subspan(8, 16).at(1, 2)[3, 4] == a.at(11, 36)", "true"},
       {"a.chunkat(_, k).span", "[64, 64]"},
+      {"a_s.span", "[64, 64]"},
+      {"a_s[1][2:4, :].span", "[2, 64]"},
+      {"a[8:24, _].subspan(8, 16).at(1, :)[3, 4] == a[19, 4]", "true"},
+      {"a.span_as(192, 64)[4, 1] == a[1, 65]", "true"},
+      {"a.view(2, 1, 4 : 192, 8, 2).span", "error: `.view` has 3 values for a tile of 2 dimensions"},
+      {"a.span_as(K, 63)", "error: `span_as` turns 12288 elements into 12096"},
+      {"t > 99 ? a[999, 0] : 1", "1"},
+      {"(t == 2 ? a : c)[0].span", "[192]"},
+      {"select(t - 2, a_s[0], b_s[0]).span(0)", "64"},
+      {"select(t, 4, 5)", "error: `select` has no choice 2 among its 2"},
+      {"3 # t", "386"},
+      {"#(wg # t)", "256"},
+      {"min(t, 1) + abs(-2) + exp2(1) + s32(2.5f)", "7"},
+      {"isnan(0.0f / 0) && isinf(-inf) && !isinf(t)", "true"},
       {"max(acc)", "0"},
       {"isnan(a)", "false"}};
   Words commands = {"advance " + line_of(kRing, "wait full") + " if t == 2"};
   for (const auto& [expression, value] : cases) commands.push_back("print " + expression);
   const Words said = debug(ring(0), commands);
-  for (size_t nth = 0; nth < cases.size(); ++nth)
-    EXPECT_EQ(said[nth + 2], cases[nth].first + " = " + cases[nth].second + "\n");
+  for (size_t nth = 0; nth < cases.size(); ++nth) {
+    const auto& [expression, value] = cases[nth];
+    EXPECT_EQ(said[nth + 2], (value.starts_with("error") ? "" : expression + " = ") + value + "\n");
+  }
 }
 
 TEST(Debug, KnowsSwappedFuturesByTheirNames) {
@@ -265,6 +264,41 @@ TEST(Debug, KnowsSwappedFuturesByTheirNames) {
                                     "p current.data.at(0, 0) == a[ROWS, 0]", "p next[0, 0]"});
   EXPECT_EQ(after_equals(said[2]), " = true\n");
   EXPECT_THAT(said[3], HasSubstr("(in flight)"));
+}
+
+TEST(Debug, ShowsNamedViews) {
+  const std::string file = driver::testing::source_path("tests/debugger/kernels/views.co");
+  const std::vector<std::pair<std::string, std::string>> same = {
+      {"rows[1, 2]", "x[3, 1, 2]"},
+      {"rows.subspan(2, 4).at(1, 1)[1, 3]", "x[5, 1, 7]"},
+      {"half_of[0, 3, 7]", "x[4, 3, 7]"},
+      {"flat[9]", "x[0, 1, 1]"},
+      {"unused[0, 0, 0]", "x[7, 0, 0]"},
+      {"moving[0, 0, 0]", "x[1, 0, 0]"},
+      {"either[1]", "x[0, 1, 1]"},
+      {"copied.data[1, 0]", "tile[1, 0]"},
+      {"copied[1, 0]", "tile[1, 0]"},
+      {"sent.data.at(0, 1)", "y[2, 1]"},
+      {"current.data[0, 0]", "second[0, 0]"},
+      {"next.data[0, 0]", "first[0, 0]"}};
+  Words commands = {"advance " + line_of(file, "y.at(0, 0) = ") + " if p == 1",
+                    "p rows[0:2, 0:2].span",
+                    "p unused[:, 0, 0]",
+                    "info locals",
+                    "p inner"};
+  const size_t first = commands.size() + 1;
+  for (const auto& [named, plain] : same) commands.insert(commands.end(), {"p " + named, "p " + plain});
+  const Words said = debug({file}, commands);
+  EXPECT_EQ(after_equals(said[2]), " = [2, 2]\n");
+  EXPECT_THAT(said[3], HasSubstr("1 outside the buffer"));
+  EXPECT_THAT(said[4], HasSubstr("  rows = global f32 [4, 8] {"));
+  EXPECT_THAT(said[4], HasSubstr("  sent.data = global f32 [2, 8] {"));
+  EXPECT_THAT(said[4], Not(HasSubstr("inner")));
+  EXPECT_THAT(said[5], HasSubstr("has no value yet"));
+  for (size_t nth = 0; nth < same.size(); ++nth) {
+    ASSERT_THAT(said[first + 2 * nth], HasSubstr(same[nth].first + " = "));
+    EXPECT_EQ(after_equals(said[first + 2 * nth]), after_equals(said[first + 2 * nth + 1]));
+  }
 }
 
 TEST(Debug, GoesOnAfterABadCommand) {
@@ -282,6 +316,14 @@ TEST(Debug, GoesOnAfterABadCommand) {
                     "print t",
                     "print line",
                     "print x.at",
+                    "print x.frobnicate(1)",
+                    "print x.step(1, 1)",
+                    "print x.subspan(1, 1).step(1, 1).step(1, 1).at(0, 0)",
+                    "print x.view(2, 2 : 1ll << 61, 1ll << 61)",
+                    "print frobnicate(1)",
+                    "print #M",
+                    "print M++",
+                    "print max(0:1, 2)",
                     "print \"text\"",
                     "print " + std::string(5000, '(') + "1",
                     "print x[99999999999999999999]",
@@ -327,6 +369,16 @@ TEST(Debug, RunsAScriptThatSavesATile) {
   EXPECT_EQ(saved.at(2).integer, 107);
   EXPECT_EQ(invoke({"debug", kRing, "-D", "FAULT=2", "--ex", "c"}).status, 1);
   EXPECT_EQ(invoke({"debug", kRing, "-x", folder / "missing"}).status, 2);
+}
+
+TEST(Checkpoints, TakeLittleMemoryForASmallKernelWithALongHistory) {
+  constexpr int64_t kWhole = Checkpoints<int>::kMaxBytes / 128;
+  Checkpoints<int> checkpoints;
+  checkpoints.set_budget(1000, kWhole);
+  int kept = 0;
+  for (Tick tick = 0; tick <= 1000; ++tick) checkpoints.add(tick, 0, kWhole);
+  for (Tick tick = 0; tick <= 1000; ++tick) kept += checkpoints.has(tick) ? 1 : 0;
+  EXPECT_EQ(kept, 16);
 }
 
 TEST(Checkpoints, ThinOutButKeepTheFirstAndTheRecent) {

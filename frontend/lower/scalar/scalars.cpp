@@ -8,6 +8,7 @@
 
 #include "ir/arithmetic.h"
 #include "ir/walk.h"
+#include "support/invariant.h"
 
 namespace croq::frontend {
 namespace {
@@ -24,7 +25,9 @@ constexpr std::array<std::pair<std::string_view, Op>, 19> kOperators{{
 }};
 
 Op op_spelled(std::string_view text) {
-  return std::ranges::find(kOperators, text, &std::pair<std::string_view, Op>::first)->second;
+  const auto* found = std::ranges::find(kOperators, text, &std::pair<std::string_view, Op>::first);
+  CROQ_INVARIANT(found != kOperators.end(), "the parser gives only operators that lowering knows");
+  return found->second;
 }
 
 bool needs_integers(Op op) {
