@@ -1,11 +1,9 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cctype>
 #include <nlohmann/json.hpp>
 
+#include "support/ranges.h"
 #include "support/render/render.h"
-#include "support/status.h"
 #include "support/text.h"
 
 namespace croq {
@@ -29,13 +27,36 @@ Json to_json(const Scenario& scenario) {
   return result;
 }
 
-/// `file` appears only for a place in another file than the report's own.
+Json to_json(TextRange range) {
+  return {{"begin", {{"line", range.begin.line}, {"column", range.begin.column}}},
+          {"end", {{"line", range.end.line}, {"column", range.end.column}}}};
+}
+
+/// `file` appears only for another file than the report's own.
+void add_file(Json& object, FileId file, const FileReport& report) {
+  if (file && report.sources[file].path() != report.path)
+    object["file"] = printable(report.sources[file].path());
+}
+
 void add_place(Json& object, Location location, const FileReport& report) {
-  if (location.file && report.sources[location.file].path() != report.path) {
-    object["file"] = printable(report.sources[location.file].path());
-  }
+  add_file(object, location.file, report);
   object["line"] = location.line;
   object["column"] = location.column;
+  if (const auto range = range_of(location, report.sources)) object["range"] = to_json(*range);
+}
+
+Json to_json(const Fix& fix, const FileReport& report) {
+  Json result = {{"description", printable(fix.description)},
+                 {"verified", fix.verified},
+                 {"edits", Json::array()}};
+  for (const TextEdit& edit : fix.edits) {
+    Json entry;
+    add_file(entry, edit.file, report);
+    entry["range"] = to_json(edit.range);
+    entry["replacement"] = edit.replacement;
+    result["edits"].push_back(std::move(entry));
+  }
+  return result;
 }
 
 Json to_json(const Finding& finding, const FileReport& report) {
@@ -54,6 +75,8 @@ Json to_json(const Finding& finding, const FileReport& report) {
     entry["message"] = printable(related.message);
     result["related"].push_back(std::move(entry));
   }
+  result["fixes"] = Json::array();
+  for (const Fix& fix : finding.fixes) result["fixes"].push_back(to_json(fix, report));
   result.update(to_json(finding.scenario));
   result.erase("seed");
   result["confirmed"] = finding.confirmed;
@@ -84,66 +107,8 @@ Json to_json(const KernelReport& kernel) {
   return result;
 }
 
-std::string uri_of(const std::string& path) {
-  std::string uri = path.starts_with('/') ? "file://" : "";
-  for (const unsigned char c : path) {
-    const bool plain =
-        (c < 0x80 && std::isalnum(c) != 0) || c == '/' || c == '.' || c == '-' || c == '_';
-    uri += plain ? std::string(1, static_cast<char>(c)) : fmt::format("%{:02X}", c);
-  }
-  return uri;
-}
-
-Json sarif_text(const std::string& text) { return {{"text", printable(text)}}; }
-
-Json sarif_location(Location location, const FileReport& report) {
-  Json physical;
-  physical["artifactLocation"]["uri"] =
-      uri_of(location.file ? report.sources[location.file].path() : report.path);
-  if (location.line > 0) {
-    physical["region"] = {{"startLine", location.line},
-                          {"startColumn", std::max(location.column, 1U)}};
-  }
-  return {{"physicalLocation", physical}};
-}
-
-Json sarif_result(const Finding& finding, const FileReport& report, bool strict) {
-  std::string message = finding.message;
-  const std::string shape = describe_shape(finding.scenario);
-  if (!shape.empty()) message += "\nFailing shape: " + shape;
-  if (!finding.hint.empty()) message += "\nFix: " + finding.hint;
-  if (!finding.replay.empty()) message += "\nReplay: " + finding.replay;
-  const bool passes = status_of(finding, strict) == Status::Passed;
-  Json result = {{"ruleId", finding.code->name},
-                 {"level", name_of(passes ? finding.severity : Severity::Error)},
-                 {"message", sarif_text(message)}};
-  result["locations"].push_back(sarif_location(finding.location, report));
-  for (const Related& related : finding.related) {
-    Json entry = sarif_location(related.location, report);
-    entry["id"] = result["relatedLocations"].size();
-    entry["message"] = sarif_text(related.message);
-    result["relatedLocations"].push_back(std::move(entry));
-  }
-  return result;
-}
-
-/// The findings, and one for each shortfall of a kernel that has no finding as grave.
-Findings sarif_findings(const FileReport& report, bool strict, bool require_proof) {
-  Findings findings = report.findings;
-  for (const KernelReport& kernel : report.kernels) {
-    for (const Shortfall& shortfall : shortfalls_of(kernel, require_proof)) {
-      const bool told = std::ranges::any_of(report.findings, [&](const Finding& finding) {
-        return (finding.kernel.empty() || finding.kernel == kernel.name) &&
-               status_of(finding, strict) >= shortfall.status;
-      });
-      if (!told) findings.emplace_back(*shortfall.code, Location{}, shortfall.message);
-    }
-  }
-  return findings;
-}
-
 std::string dump(const Json& value) {
-  return value.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  return value.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n";
 }
 
 }  // namespace
@@ -160,30 +125,6 @@ std::string render_json(std::span<const FileReport> reports) {
     files.push_back(std::move(file));
   }
   return dump({{"version", kJsonVersion}, {"files", files}});
-}
-
-std::string render_sarif(std::span<const FileReport> reports, bool strict, bool require_proof) {
-  Json run;
-  run["tool"]["driver"] = {{"name", "croq"}, {"version", CROQ_VERSION}, {"rules", Json::array()}};
-  const Status status = status_of(reports, strict, require_proof);
-  run["invocations"].push_back(
-      {{"exitCode", exit_code(status)},
-       {"executionSuccessful", status == Status::Passed || status == Status::Failed}});
-  run["results"] = Json::array();
-  std::vector<const Code*> rules;
-  for (const FileReport& report : reports) {
-    for (const Finding& finding : sarif_findings(report, strict, require_proof)) {
-      run["results"].push_back(sarif_result(finding, report, strict));
-      if (std::count(rules.begin(), rules.end(), finding.code) > 0) continue;
-      rules.push_back(finding.code);
-      run["tool"]["driver"]["rules"].push_back(
-          {{"id", finding.code->name},
-           {"fullDescription", sarif_text(std::string(finding.code->explanation))}});
-    }
-  }
-  Json log = {{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"}, {"version", "2.1.0"}};
-  log["runs"].push_back(std::move(run));
-  return dump(log);
 }
 
 }  // namespace croq

@@ -18,7 +18,8 @@ std::string render_text(const Finding& finding, const Sources& sources, TextStyl
 std::string render_text(const FileReport& report, TextStyle style);
 
 std::string render_json(std::span<const FileReport> reports);
-/// SARIF 2.1.0. Exactly what keeps the exit status from being 0 has the level `error`.
+/// SARIF 2.1.0. Exactly what keeps the exit status from being 0 has the level `error`. Paths
+/// under the working directory are relative to it.
 std::string render_sarif(std::span<const FileReport> reports, bool strict = false,
                          bool require_proof = false);
 /// One test case a kernel. What gives exit status 1 is a failure, and 2 or 3 an error.

@@ -48,7 +48,9 @@ std::string blanks_under(std::string_view text) {
   return blanks;
 }
 
-std::string quote(Location location, std::string_view label, bool repeat_line,
+enum class SourceLine : uint8_t { Shown, JustAbove };
+
+std::string quote(Location location, std::string_view label, SourceLine source_line,
                   const Sources& sources, TextStyle style) {
   std::string_view line = location.file ? sources[location.file].line(location.line) : "";
   if (line.empty()) return label.empty() ? "" : fmt::format("      | {}\n", printable(label));
@@ -59,7 +61,9 @@ std::string quote(Location location, std::string_view label, bool repeat_line,
   }
   line = line.substr(0, kMaxQuotedBytes);
   const std::string marker = label.empty() ? "^" : "^ " + printable(label);
-  return (repeat_line ? fmt::format("{:>5} | {}\n", location.line, printable(line)) : "") +
+  return (source_line == SourceLine::Shown
+              ? fmt::format("{:>5} | {}\n", location.line, printable(line))
+              : "") +
          fmt::format("      | {}{}\n", blanks_under(line.substr(0, column)),
                      paint(style, kGreen, marker));
 }
@@ -139,13 +143,14 @@ std::string render_text(const Finding& finding, const Sources& sources, TextStyl
       paint(style, colour_of(finding.severity), fmt::format("{}:", name_of(finding.severity))),
       paint(style, kBold, printable(finding.message)), finding.code->name);
   if (style.brief) return text + brief_details(finding) + "\n";
-  text += "\n" + quote(finding.location, finding.label, true, sources, style);
+  text += "\n" + quote(finding.location, finding.label, SourceLine::Shown, sources, style);
   Location previous = finding.location;
   for (const Related& related : finding.related) {
     const Location at = related.location;
     if (at.file && at.file != previous.file) text += "  in " + place(at, sources) + "\n";
     const bool new_line = at.file != previous.file || at.line != previous.line;
-    text += quote(at, related.message, new_line, sources, style);
+    text += quote(at, related.message, new_line ? SourceLine::Shown : SourceLine::JustAbove,
+                  sources, style);
     previous = at;
   }
   const auto add = [&](std::string_view heading, const std::string& value) {
