@@ -10,6 +10,7 @@
 #include "frontend/kernel.h"
 #include "frontend/lex/preprocessor.h"
 #include "frontend/syntax/parser.h"
+#include "support/ranges.h"
 
 namespace croq::frontend {
 namespace {
@@ -22,7 +23,8 @@ constexpr uint32_t kMaxBlankLines = 1000;
 struct ParsedKernel {
   ast::Kernel tree;
   Findings findings;
-  bool sound = false;
+  /// Whether the text is what its author meant: no macro or directive has failed.
+  bool is_intact = false;
 };
 
 std::vector<ParsedKernel> parse_all(const Preprocessed& text, const Cancellation& cancellation) {
@@ -34,7 +36,7 @@ std::vector<ParsedKernel> parse_all(const Preprocessed& text, const Cancellation
         kernels.emplace_back(ParsedKernel{parse_kernel(kernel.tokens, reporter, cancellation)});
     // After a macro that failed, syntax errors would only be echoes.
     if (kernel.complete) parsed.findings = std::move(reporter.findings);
-    parsed.sound = kernel.complete && !has_errors(parsed.findings);
+    parsed.is_intact = kernel.complete;
   }
   return kernels;
 }
@@ -57,22 +59,34 @@ std::optional<Dialect> dialect_of(const ast::DialectMarks& own, const ast::Diale
   return std::nullopt;
 }
 
+bool is_wanted(const ast::Kernel& kernel, const Options& options) {
+  return options.kernel.empty() || options.kernel == kernel.name.text;
+}
+
 class Compiler {
  public:
   Compiler(const Options& options, Reporter& reporter, ast::DialectMarks marks)
       : options_(options), reporter_(reporter), file_marks_(std::move(marks)) {}
 
-  ir::Kernel compile(ParsedKernel& parsed, std::string& printed) {
+  ir::Kernel compile(ParsedKernel& parsed, Compilation& result) {
     const ast::Kernel& tree = parsed.tree;
     ir::Kernel invalid{.name = tree.name.text, .location = tree.name.location, .valid = false};
-    if (!options_.kernel.empty() && options_.kernel != tree.name.text) return invalid;
+    if (!is_wanted(tree, options_)) return invalid;
     Reporter own{std::move(parsed.findings)};
     const std::optional<Dialect> dialect =
         options_.dialect ? options_.dialect : dialect_of(tree.marks, file_marks_);
-    if (parsed.sound) check_spellings(tree.marks, dialect, own);
+    const bool has_syntax_error = has_errors(own.findings);
+    if (parsed.is_intact && !has_syntax_error) check_spellings(tree.marks, dialect, own);
     LoweredKernel lowered{invalid};
-    if (parsed.sound && !has_errors(own.findings)) lowered = lower(tree, dialect);
-    printed += lowered.printed;
+    if (parsed.is_intact && has_syntax_error) {
+      lowered = in_dialect(check_broken_kernel, tree, dialect);
+    } else if (parsed.is_intact && !has_errors(own.findings)) {
+      lowered = in_dialect(lower_kernel, tree, dialect);
+      note_legacy(tree, lowered);
+    }
+    if (options_.index_symbols)
+      add_symbols(tree, dialect.value_or(lowered.kernel.dialect), result.index);
+    result.printed += lowered.printed;
     own.findings.insert(own.findings.end(), lowered.findings.begin(), lowered.findings.end());
     for (Finding& finding : own.findings) {
       finding.kernel = tree.name.text;
@@ -101,22 +115,36 @@ class Compiler {
     }
   }
 
-  LoweredKernel lower(const ast::Kernel& tree, std::optional<Dialect> dialect) {
-    LoweredKernel lowered = lower_kernel(tree, options_, dialect.value_or(Dialect::Current));
-    std::optional<ast::Name> reason = tree.marks.legacy ? tree.marks.legacy : file_marks_.legacy;
-    if (!dialect && lowered.loaded_b_operand) {
-      reason = {"`mma.load` of a warpgroup's B operand", *lowered.loaded_b_operand};
-      lowered = lower_kernel(tree, options_, Dialect::Legacy);
-    }
-    if (lowered.kernel.dialect == Dialect::Legacy && !options_.dialect &&
-        !std::exchange(noted_legacy_, true)) {
-      lowered.findings.emplace_back(
-          codes::kLegacyDialect, reason->location,
-          reason->text +
-              " marks this as the legacy dialect of April 2026, in which `wait` also arrives");
-      lowered.findings.back().hint = "`--dialect current` or `--dialect legacy` settles it";
-    }
+  /// Where no spelling settles the dialect, lowering may.
+  LoweredKernel in_dialect(decltype(lower_kernel)& lower, const ast::Kernel& tree,
+                           std::optional<Dialect> dialect) const {
+    LoweredKernel lowered = lower(tree, options_, dialect.value_or(Dialect::Current));
+    const std::optional<Location> operand = dialect ? std::nullopt : lowered.loaded_b_operand;
+    if (operand) lowered = lower(tree, options_, Dialect::Legacy);
+    lowered.loaded_b_operand = operand;
     return lowered;
+  }
+
+  void note_legacy(const ast::Kernel& tree, LoweredKernel& lowered) {
+    if (lowered.kernel.dialect != Dialect::Legacy || options_.dialect ||
+        std::exchange(noted_legacy_, true))
+      return;
+    std::optional<ast::Name> reason = tree.marks.legacy ? tree.marks.legacy : file_marks_.legacy;
+    if (lowered.loaded_b_operand)
+      reason = {"`mma.load` of a warpgroup's B operand", *lowered.loaded_b_operand};
+    lowered.findings.emplace_back(
+        codes::kLegacyDialect, reason->location,
+        reason->text +
+            " marks this as the legacy dialect of April 2026, in which `wait` also arrives");
+    lowered.findings.back().hint = "`--dialect current` or `--dialect legacy` settles it";
+  }
+
+  void add_symbols(const ast::Kernel& tree, Dialect dialect, SymbolIndex& index) const {
+    const SymbolId kernel(index.symbols.size());
+    for (IndexedSymbol& symbol : index_kernel(tree, options_, dialect)) {
+      if (symbol.kind != SymbolKind::Kernel) symbol.kernel = kernel;
+      index.symbols.push_back(std::move(symbol));
+    }
   }
 
   const Options& options_;
@@ -124,6 +152,33 @@ class Compiler {
   ast::DialectMarks file_marks_;
   bool noted_legacy_ = false;
 };
+
+/// A syntax error may be a brace too many or too few, which also ends its kernel early. The rest of
+/// that kernel, found among the C++ before the next, is then no second mistake.
+void drop_echoes_of_braces(const std::vector<ParsedKernel>& kernels, const Options& options,
+                           Findings& findings) {
+  std::erase_if(findings, [&](const Finding& finding) {
+    if (finding.code != &codes::kUnmatchedBrace && finding.code != &codes::kOutsideKernel)
+      return false;
+    const auto before =
+        std::find_if(kernels.rbegin(), kernels.rend(), [&](const ParsedKernel& kernel) {
+          const Location place = kernel.tree.name.location;
+          return place.file == finding.location.file && place < finding.location;
+        });
+    return before != kernels.rend() && is_wanted(before->tree, options) &&
+           has_errors(before->findings);
+  });
+}
+
+/// A name that comes from the body of a macro cannot be respelled where the macro is used.
+void drop_respellings_of_macros(Findings& findings, const Sources& sources) {
+  for (Finding& finding : findings) {
+    if (finding.code != &codes::kUnknownName || finding.fixes.empty()) continue;
+    const std::string_view written =
+        text_in(sources[finding.location.file], finding.location.range);
+    if (!finding.message.starts_with(fmt::format("`{}`", written))) finding.fixes.clear();
+  }
+}
 
 void sort_and_merge(Findings& findings) {
   std::ranges::stable_sort(findings, {}, &Finding::location);
@@ -146,15 +201,19 @@ Compilation compile(Sources& sources, FileId file, const Options& options) {
   }
   Compilation result{.module = {.pieces = std::move(text.pieces)}};
   std::vector<ParsedKernel> kernels = parse_all(text, options.cancellation);
+  drop_echoes_of_braces(kernels, options, reporter.findings);
+  result.index.symbols = std::move(text.macros);
   Compiler compiler(options, reporter, marks_of_file(kernels));
   const std::vector<ir::Ignored> ignored = find_ignored(sources);
   for (ParsedKernel& parsed : kernels) {
-    parsed.sound = parsed.sound && !broken;
-    result.module.kernels.push_back(compiler.compile(parsed, result.printed));
+    parsed.is_intact = parsed.is_intact && !broken;
+    result.module.kernels.push_back(compiler.compile(parsed, result));
     result.module.kernels.back().ignored = ignored;
   }
   result.findings = std::move(reporter.findings);
   sort_and_merge(result.findings);
+  drop_respellings_of_macros(result.findings, sources);
+  finish_index(result.index, sources);
   return result;
 }
 

@@ -6,11 +6,14 @@
 
 #include "frontend/dropped_results.h"
 #include "frontend/lower/concurrency/futures.h"
+#include "frontend/lower/names.h"
+#include "frontend/lower/recovery.h"
 #include "frontend/lower/run_time_faults.h"
 #include "frontend/lower/statements.h"
 #include "frontend/passes/passes.h"
 #include "ir/ranks.h"
 #include "ir/walk.h"
+#include "support/text.h"
 
 namespace croq::frontend {
 namespace {
@@ -54,14 +57,27 @@ void forbid_reaching_the_end(Context& cx) {
   kernel.body.push_back(kernel.stmts.add({std::move(unreachable), kernel.location}));
 }
 
-void run_round(Context& cx, const ast::Kernel& source) {
-  const Cancellation& cancellation = cx.options.cancellation;
-  cancellation.throw_if_due();
+void lower_statements(Context& cx, const ast::Kernel& source) {
+  cx.options.cancellation.throw_if_due();
   cx.source = &source;
   cx.kernel.name = source.name.text;
   cx.kernel.location = source.name.location;
+  if (cx.facts.names != nullptr) cx.facts.names->begin(cx, mentions_in_header(source));
   lower_parameters(cx, source);
+  if (source.broken_header) poison_unknown_names(cx, *source.broken_header);
   lower_block(cx, source.body);
+}
+
+/// Lowers as much as can be, and concludes nothing from what is absent.
+void run_partial_round(Context& cx, const ast::Kernel& source) {
+  if (cx.facts.names != nullptr) *cx.facts.names = {};
+  cx.incomplete = true;
+  lower_statements(cx, source);
+}
+
+void run_round(Context& cx, const ast::Kernel& source) {
+  const Cancellation& cancellation = cx.options.cancellation;
+  lower_statements(cx, source);
   if (!cx.incomplete) check_all_awaited(cx);
   if (source.result && !cx.returns) {
     cx.report(codes::kBadReturn, source.name.location,
@@ -78,21 +94,12 @@ void run_round(Context& cx, const ast::Kernel& source) {
   if (!has_errors(cx.findings)) cx.hazards.report(cx);
 }
 
-}  // namespace
-
-bool prevents_lowering(const Findings& findings) {
-  return std::ranges::any_of(findings, [](const Finding& finding) {
-    return finding.severity == Severity::Error && !shows_in_a_run(*finding.code) &&
-           finding.code->finding_class != FindingClass::Portability;
-  });
-}
-
-LoweredKernel lower_kernel(const ast::Kernel& source, const Options& options, ir::Dialect dialect) {
-  Facts facts;
+LoweredKernel run_rounds(const ast::Kernel& source, const Options& options, ir::Dialect dialect,
+                         Facts facts, void (*run)(Context&, const ast::Kernel&)) {
   for (int round = 1;; ++round) {
     facts.changed = false;
     Context cx(options, facts, dialect);
-    run_round(cx, source);
+    run(cx, source);
     if (facts.changed && round < kMaxRounds) continue;
     if (facts.changed) {
       cx.report(
@@ -104,6 +111,62 @@ LoweredKernel lower_kernel(const ast::Kernel& source, const Options& options, ir
     return {std::move(cx.kernel), std::move(cx.findings), std::move(cx.printed),
             facts.loaded_b_operand};
   }
+}
+
+/// Such as `(global f32 [N] x, s32 n)`.
+std::string parameters_text(const std::vector<IndexedSymbol>& symbols) {
+  std::vector<std::string> parameters;
+  for (const IndexedSymbol& symbol : symbols) {
+    if (symbol.kind == SymbolKind::Parameter)
+      parameters.push_back(symbol.type + (symbol.type.empty() ? "" : " ") + symbol.name);
+  }
+  return "(" + joined(parameters) + ")";
+}
+
+}  // namespace
+
+bool prevents_lowering(const Findings& findings) {
+  return std::ranges::any_of(findings, [](const Finding& finding) {
+    return finding.severity == Severity::Error && !shows_in_a_run(*finding.code) &&
+           finding.code->finding_class != FindingClass::Portability;
+  });
+}
+
+LoweredKernel lower_kernel(const ast::Kernel& source, const Options& options, ir::Dialect dialect) {
+  return run_rounds(source, options, dialect, {}, run_round);
+}
+
+LoweredKernel check_broken_kernel(const ast::Kernel& source, const Options& options,
+                                  ir::Dialect dialect) {
+  LoweredKernel lowered =
+      run_rounds(source, options, dialect, {.salvages = true}, run_partial_round);
+  lowered.printed.clear();
+  if (source.broken_header && source.broken_header->lacks_name)
+    excuse_unknown_names(lowered.findings, 0);
+  std::erase_if(lowered.findings, [&](const Finding& finding) {
+    // A missing `}` puts statements under the wrong threads and loops, but hides no name.
+    if (source.has_unsure_blocks) return finding.code != &codes::kUnknownName;
+    // A fragment takes its shape and owner from all its uses, any of which may be lost.
+    return finding.code == &codes::kFragmentMisuse;
+  });
+  return lowered;
+}
+
+std::vector<IndexedSymbol> index_kernel(const ast::Kernel& source, const Options& options,
+                                        ir::Dialect dialect) {
+  NameRecorder names;
+  run_rounds(source, options, dialect, {.names = &names, .salvages = true}, run_partial_round);
+  std::vector<IndexedSymbol> symbols = std::move(names.symbols);
+  std::ranges::stable_sort(
+      symbols, {}, [](const IndexedSymbol& symbol) { return symbol.definition.range.begin; });
+  const Location place = source.name.location;
+  symbols.insert(symbols.begin(), {.kind = SymbolKind::Kernel,
+                                   .name = source.name.text,
+                                   .definition = {place.file, place.range},
+                                   .scope_file = place.file,
+                                   .scope = source.range,
+                                   .type = parameters_text(symbols)});
+  return symbols;
 }
 
 }  // namespace croq::frontend

@@ -20,4 +20,14 @@ bool prevents_lowering(const Findings& findings);
 /// Checks and lowers a kernel that parsed without errors.
 LoweredKernel lower_kernel(const ast::Kernel& source, const Options& options, ir::Dialect dialect);
 
+/// The same for a kernel with a syntax error. Its IR means nothing, and nothing is reported that a
+/// broken statement might have put right.
+LoweredKernel check_broken_kernel(const ast::Kernel& source, const Options& options,
+                                  ir::Dialect dialect);
+
+/// The kernel, then its own symbols in source order. It lowers the kernel apart, so wanting an
+/// index changes no finding and no IR.
+std::vector<IndexedSymbol> index_kernel(const ast::Kernel& source, const Options& options,
+                                        ir::Dialect dialect);
+
 }  // namespace croq::frontend

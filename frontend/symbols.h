@@ -45,7 +45,9 @@ struct IndexedSymbol {
   SymbolKind kind = SymbolKind::Variable;
   std::string name;
   Occurrence definition;
-  /// From its definition to where it can last be named, in the same file. For a kernel, its text.
+  /// The file of its definition; for a macro, always the main file, which includes that.
+  FileId scope_file;
+  /// From its definition to where it can last be named. For a kernel, its text.
   TextRange scope;
   /// Such as `shared f16 [64, K]`, or a macro's replacement. Empty if its declaration failed.
   std::string type;
@@ -65,8 +67,11 @@ struct SymbolIndex {
   /// What a name would mean at the position: one symbol a name, sorted by name.
   std::vector<const IndexedSymbol*> visible_at(FileId file, Position position) const;
 
-  /// The macros, then each kernel followed by its own symbols, in the order of declaration.
+  /// The macros, then each kernel followed by its own symbols, in source order.
   std::vector<IndexedSymbol> symbols;
 };
+
+/// Puts the references in order, once each, and marks what came from a macro.
+void finish_index(SymbolIndex& index, const Sources& sources);
 
 }  // namespace croq::frontend

@@ -37,11 +37,12 @@ std::optional<HeaderName> header_name(std::span<const Token> tokens) {
   if (tokens.empty()) return std::nullopt;
   const std::string_view first = tokens[0].text;
   if (tokens[0].kind == TokenKind::String && first.starts_with('"'))
-    return HeaderName{std::string(first.substr(1, first.size() - 2)), true, 1};
+    return HeaderName{
+        .name = std::string(first.substr(1, first.size() - 2)), .quoted = true, .length = 1};
   if (first != "<") return std::nullopt;
   std::string name;
   for (size_t at = 1; at < tokens.size() && !tokens[at].starts_line; ++at) {
-    if (tokens[at].is(">")) return HeaderName{name, false, at + 1};
+    if (tokens[at].is(">")) return HeaderName{.name = name, .length = at + 1};
     name.append(at > 1 && tokens[at].spaced ? " " : "").append(tokens[at].text);
   }
   return std::nullopt;

@@ -18,7 +18,7 @@ constexpr std::array<std::string_view, 12> kStatementWords = {
     "if",    "else",    "while",   "return", "break",  "continue",
     "yield", "foreach", "println", "print",  "assert", "inthreads"};
 
-bool is_name(const Token& token) { return token.kind == TokenKind::Word; }
+bool is_word(const Token& token) { return token.kind == TokenKind::Word; }
 
 /// `parallel ... by`, which is no C++ wherever it stands.
 bool begins_launch(std::span<const Token> ahead) {
@@ -26,7 +26,7 @@ bool begins_launch(std::span<const Token> ahead) {
   for (size_t at = 1; at + 1 < std::min(ahead.size(), kMaxLookahead); ++at) {
     if (ahead[at].is(";")) return false;
     const Token& next = ahead[at + 1];
-    const bool has_bound = is_name(next) || next.kind == TokenKind::Number ||
+    const bool has_bound = is_word(next) || next.kind == TokenKind::Number ||
                            ((next.is("[") || next.is("(")) && next.spaced);
     if (ahead[at].is("by")) return has_bound;
   }
@@ -35,7 +35,7 @@ bool begins_launch(std::span<const Token> ahead) {
 
 /// Whether it cannot begin a declaration, the only thing that C++ allows outside a function.
 bool begins_statement(std::span<const Token> ahead, const Macros& macros) {
-  if (ahead.size() < 3 || !is_name(ahead[0]) || macros.contains(ahead[0].text)) return false;
+  if (ahead.size() < 3 || !is_word(ahead[0]) || macros.contains(ahead[0].text)) return false;
   if (ahead[1].is("::")) return false;
   return std::ranges::count(kStatementWords, ahead[0].text) > 0 || ahead[1].is(".") ||
          ahead[1].is("=");

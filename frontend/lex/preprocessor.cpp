@@ -10,6 +10,7 @@
 #include "frontend/lex/directives.h"
 #include "frontend/lex/headers.h"
 #include "frontend/lex/host_text.h"
+#include "frontend/lex/macro_recorder.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/text.h"
@@ -32,6 +33,7 @@ struct Session {
   Reporter& reporter;
   Preprocessed& result;
   Directives directives;
+  std::optional<MacroRecorder> recorder;
   Tokens file_pragmas;
   std::set<std::string> included_once;
   int includes = 0;
@@ -123,6 +125,13 @@ class FileReader {
     return token;
   }
 
+  /// Takes a token that is in no directive.
+  const Token& take_text() {
+    if (session_.recorder)
+      session_.recorder->read(std::span(tokens_).subspan(at_), directives_.macros);
+    return take();
+  }
+
   void copy_up_to(size_t offset) {
     if (offset > copied_) piece_.cpp.append(text_.substr(copied_, offset - copied_));
     copied_ = std::max(copied_, offset);
@@ -156,7 +165,7 @@ class FileReader {
   }
 
   void read_cpp() {
-    const Token& token = take();
+    const Token& token = take_text();
     if (directives_.active()) watch(token);
     if (token.is("__cok__") && at_ < tokens_.size() && tokens_[at_].is("{")) {
       blank(token);
@@ -176,7 +185,7 @@ class FileReader {
         read_directive(session_.file_pragmas);
         continue;
       }
-      const Token& token = take();
+      const Token& token = take_text();
       blank(token);
       if (token.is("{")) ++braces;
       if (token.is("}") && --braces <= 0) return;
@@ -200,7 +209,7 @@ class FileReader {
         read_directive(kernel.tokens);
         continue;
       }
-      const Token& token = take();
+      const Token& token = take_text();
       if (!directives_.active()) continue;
       unexpanded.push_back(token);
       if (token.is("{")) ++braces;
@@ -208,6 +217,7 @@ class FileReader {
     }
     flush(unexpanded, kernel);
     if (outer_macros) directives_.macros = std::move(*outer_macros);
+    if (outer_macros && session_.recorder) session_.recorder->update_all(directives_.macros);
     const Token& last = tokens_[at_ - 1];
     session_.in_kernel = was_in_kernel;
     host_text_.kernel_ended(std::span(tokens_).subspan(first, at_ - first));
@@ -237,8 +247,10 @@ class FileReader {
     while (at_ < tokens_.size() && !tokens_[at_].starts_line) take();
     const DirectiveLine line(&tokens_[first], at_ - first);
     const bool tests = line[0].is("if") || line[0].is("elif");
+    if (session_.recorder) session_.recorder->read_directive(line);
     directives_.handle(tests ? DirectiveLine(with_known_headers(line)) : line, depth_ > 0);
     if (line.size() < 2) return;
+    if (session_.recorder) session_.recorder->update(line[1].text, directives_.macros);
     if (const std::string* value = directives_.override_of(line[1].text)) {
       if (line[0].is("define")) replace(line[1].end(), line.back().end(), " " + *value);
     }
@@ -359,7 +371,9 @@ Preprocessed run_preprocessor(Sources& sources, FileId file, const Options& opti
                               Reporter& reporter) {
   Preprocessed result;
   Session session{sources, options, reporter, result, Directives(options, result.pool, reporter)};
+  if (options.index_symbols) session.recorder.emplace(file);
   FileReader(session, file, 0).run({file});
+  if (session.recorder) result.macros = std::move(session.recorder->symbols);
   return result;
 }
 

@@ -20,6 +20,8 @@ struct Preprocessed {
   std::vector<ir::Piece> pieces;
   /// The path of each header that was found, whether or not it could be read.
   std::vector<std::string> headers;
+  /// Empty unless `Options::index_symbols` asks for them.
+  std::vector<IndexedSymbol> macros;
   TextPool pool;
 };
 

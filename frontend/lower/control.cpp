@@ -104,7 +104,7 @@ class Iterating {
  public:
   Iterating(Context& cx, Id<Iterator> id, ExprId value)
       : cx_(cx), id_(id), idle_(cx.iterators[id]) {
-    cx.iterators[id] = {{value, idle_.current.bound}, true};
+    cx.iterators[id] = {.current = {value, idle_.current.bound}, .in_loop = true};
   }
   ~Iterating() { cx_.iterators[id_] = idle_; }
   Iterating(const Iterating&) = delete;
@@ -116,9 +116,9 @@ class Iterating {
   Iterator idle_;
 };
 
-void lower_loops(Context& cx, const ast::Foreach& source, std::span<const Loop> loops, bool first) {
-  if (loops.empty()) return lower_block(cx, source.body);
-  const Loop& loop = loops.front();
+void lower_loops(Context& cx, const ast::Foreach& source, std::span<const Loop> loops, size_t nth) {
+  if (nth == loops.size()) return lower_block(cx, source.body);
+  const Loop& loop = loops[nth];
   if (cx.iterators[loop.iterator].in_loop) {
     cx.fail(codes::kLoopOption, loop.name.location,
             fmt::format("a loop over `{}` is already running", loop.name.text),
@@ -138,10 +138,10 @@ void lower_loops(Context& cx, const ast::Foreach& source, std::span<const Loop> 
   header.body = cx.region([&] {
     ++cx.place.loops;
     cx.place.unreachable = cx.place.unreachable || never;
-    if (first) cx.place.loop_variable = index;
+    if (nth == 0) cx.place.loop_variable = index;
     cx.place.loop_transfers = ast::contains<ast::Transfer>(source.body);
     cx.place.any_loop_transfers = cx.place.any_loop_transfers || cx.place.loop_transfers;
-    lower_loops(cx, source, loops.subspan(1), false);
+    lower_loops(cx, source, loops, nth + 1);
   });
   cx.emit(std::move(header));
 }
@@ -156,10 +156,12 @@ void check_vectorize(Context& cx, const ast::Foreach& loop) {
   }
 }
 
-ir::Region lower_branch(Context& cx, const ast::Block& body, ExprId condition, bool taken) {
+enum class Arm : uint8_t { Then, Else };
+
+ir::Region lower_branch(Context& cx, const ast::Block& body, ExprId condition, Arm arm) {
   return cx.region([&] {
     const auto known = cx.literal(condition);
-    cx.place.unreachable = cx.place.unreachable || (known && (*known != 0) != taken);
+    cx.place.unreachable = cx.place.unreachable || (known && (*known != 0) != (arm == Arm::Then));
     cx.place.conditional = cx.place.conditional || !known;
     cx.place.conditional_on_thread =
         cx.place.conditional_on_thread || cx.know.mentions_thread(condition);
@@ -227,15 +229,15 @@ void lower(Context& cx, const ast::Foreach& loop) {
   for (const ast::Binding& binding : loop.bindings) add(declare_iterators(cx, binding));
   for (const ast::Range& range : loop.ranges) add(loops_of(cx, range));
   check_vectorize(cx, loop);
-  lower_loops(cx, loop, loops, true);
+  lower_loops(cx, loop, loops, 0);
 }
 
 void lower(Context& cx, const ast::If& branch) {
   ExprId condition = condition_of(cx, branch.condition);
   if (!cx.postponed.empty()) condition = cx.settle(condition);
   flush_postponed(cx);
-  ir::If lowered{condition, lower_branch(cx, branch.then_body, condition, true),
-                 lower_branch(cx, branch.else_body, condition, false)};
+  ir::If lowered{condition, lower_branch(cx, branch.then_body, condition, Arm::Then),
+                 lower_branch(cx, branch.else_body, condition, Arm::Else)};
   cx.emit(std::move(lowered));
 }
 
@@ -246,7 +248,7 @@ void lower(Context& cx, const ast::While& loop) {
   cx.place.lazy = false;
   cx.hazard(Hazard::LoadInWhile, cx.launch && cx.know.reads_memory(lowered.condition));
   ++cx.place.loops;
-  lowered.body = lower_branch(cx, loop.body, lowered.condition, true);
+  lowered.body = lower_branch(cx, loop.body, lowered.condition, Arm::Then);
   cx.emit(std::move(lowered));
 }
 
@@ -274,7 +276,7 @@ void lower(Context& cx, const ast::InThreads& role) {
     place.in_role = place.in_role_of_level = true;
     lowered.participants = {ir::Scope::Block, place.mask};
     if (cx.literal(parts.rest) == 1) return lower_block(cx, role.body);
-    cx.emit(ir::If{parts.rest, lower_branch(cx, role.body, parts.rest, true)});
+    cx.emit(ir::If{parts.rest, lower_branch(cx, role.body, parts.rest, Arm::Then)});
   });
   cx.emit(std::move(lowered));
   if (!role.async && !cx.place.in_role_of_level && !role.body.empty()) {

@@ -73,8 +73,11 @@ struct Facts {
 
   /// Hears what each name meant in this round. Null unless a symbol index is wanted.
   NameRecorder* names = nullptr;
-  /// Whether a statement of the kernel did not parse.
-  bool has_broken_text = false;
+  /// Whether to lower the body of a statement whose header fails. Only a kernel that has a syntax
+  /// error, or whose IR is not wanted, can afford what that leaves behind.
+  bool salvages = false;
+  /// Tells a header that failed from a body that did.
+  size_t blocks_entered = 0;
 
   bool changed = false;
 

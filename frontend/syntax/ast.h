@@ -283,8 +283,9 @@ struct Broken {
   std::vector<Name> names;
   /// Those that stand where a name is declared or assigned.
   std::vector<Name> targets;
-  bool may_return = false;
-  /// Empty, or one statement of the likeliest kind, which has the body and a blank header.
+  /// Whether a name is missing where one is declared, so that any unknown name may be that.
+  bool lacks_name = false;
+  /// Empty, or a `Parallel` or an `If` that has the statement's body and a blank header.
   Block body;
 };
 
@@ -318,12 +319,13 @@ struct DialectMarks {
 
 struct Kernel {
   Name name;
+  TextRange range;
   /// Absent for `void` and `auto`.
   std::optional<Signature> result;
   bool infers_result = false;
   std::vector<Parameter> parameters;
-  /// What follows the last parameter that parsed, if the header is broken.
-  std::optional<Broken> rest_of_header;
+  /// If the header is broken, `parameters` has only those before the mistake.
+  std::optional<Broken> broken_header;
   Block body;
   /// Whether a brace is missing or spare, so that statements may stand in the wrong block.
   bool has_unsure_blocks = false;

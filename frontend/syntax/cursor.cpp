@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include <fmt/core.h>
+
+#include "support/invariant.h"
 
 namespace croq::frontend {
 namespace {
@@ -16,6 +19,12 @@ constexpr std::array<std::string_view, 31> kReserved = {
     "true",   "void",    "wait",   "where",   "while",    "with",     "yield"};
 
 }  // namespace
+
+Cursor::Cursor(const Tokens& tokens, Reporter& destination, Cancellation cancellation)
+    : reporter(destination), tokens_(tokens), cancellation_(std::move(cancellation)) {
+  CROQ_INVARIANT(!tokens.empty() && tokens.back().kind == TokenKind::End,
+                 "the parser's tokens have an end");
+}
 
 std::string Cursor::describe(const Token& token) const {
   if (token.kind == TokenKind::End) return std::string(end_name);
@@ -56,33 +65,35 @@ void Cursor::expect(std::string_view text) {
       tokens_[position_ - 1].location.line == peek().location.line) {
     fail(fmt::format("`{}`", text));
   }
-  // The next line most likely starts a new statement, so parsing goes on from there.
   const Token& last = tokens_[position_ - 1];
   Location end = last.location;
   end.column += last.text.size();
   end.range = last.extent;
-  reporter.report(codes::kSyntax, end, "expected `;` at the end of the statement")
-      .fixes.push_back({"Add `;`", {{end.file, {end.range.end, end.range.end}, ";"}}});
+  Finding& finding =
+      reporter.report(codes::kSyntax, end, "expected `;` at the end of the statement");
+  // The next line most likely starts a new statement, unless its first token can start none.
+  if (peek().kind != TokenKind::Word && !at("}") && !at("[") && !at("++") && !at("--") && !at_end())
+    throw Abandoned{};
+  finding.fixes.push_back({"Add `;`", {{end.file, {end.range.end, end.range.end}, ";"}}});
 }
 
-bool Cursor::at_name(size_t ahead) const {
-  const Token& token = peek(ahead);
-  return token.kind == TokenKind::Word && !std::ranges::binary_search(kReserved, token.text) &&
-         !ir::type_named(token.text);
-}
+bool Cursor::at_name(size_t ahead) const { return is_name(peek(ahead)); }
 
 ast::Name Cursor::expect_name() {
   if (!at_name()) {
+    wanted_name_at = position_;
     fail("a name", peek().kind == TokenKind::Word ? describe(peek()) + " is a reserved word" : "");
   }
   const Token& token = take();
   return {std::string(token.text), token.location};
 }
 
-void Cursor::fail(std::string_view wanted, std::string hint) {
-  reporter.fail(codes::kSyntax, peek().location,
-                fmt::format("expected {}, but found {}", wanted, describe(peek())),
-                std::move(hint));
+void Cursor::fail(std::string_view wanted, std::string hint, Fix fix) {
+  Finding& finding = reporter.report(
+      codes::kSyntax, peek().location,
+      fmt::format("expected {}, but found {}", wanted, describe(peek())), std::move(hint));
+  if (!fix.edits.empty()) finding.fixes.push_back(std::move(fix));
+  throw Abandoned{};
 }
 
 bool Cursor::at_intrinsic() const {
@@ -107,6 +118,11 @@ Cursor::Nesting::Nesting(Cursor& cursor) : cursor_(cursor) {
                          fmt::format("this is nested more than {} levels deep", kMaxNesting));
   }
   ++cursor.nesting_;
+}
+
+bool is_name(const Token& token) {
+  return token.kind == TokenKind::Word && !std::ranges::binary_search(kReserved, token.text) &&
+         !ir::type_named(token.text);
 }
 
 std::optional<ir::Storage> storage_named(std::string_view word) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <utility>
 #include <vector>
 
 #include "frontend/lex/token.h"
@@ -17,8 +16,7 @@ class Cursor {
   static constexpr int kMaxNesting = 200;
   static constexpr int kMaxExpressionHeight = 500;
 
-  Cursor(const Tokens& tokens, Reporter& destination, Cancellation cancellation = {})
-      : reporter(destination), tokens_(tokens), cancellation_(std::move(cancellation)) {}
+  Cursor(const Tokens& tokens, Reporter& destination, Cancellation cancellation = {});
 
   const Token& peek(size_t ahead = 0) const;
   const Token& take();
@@ -31,11 +29,12 @@ class Cursor {
   bool at_name(size_t ahead = 0) const;
   ast::Name expect_name();
   /// Reports that the next token is not what was `wanted`.
-  [[noreturn]] void fail(std::string_view wanted, std::string hint = {});
+  [[noreturn]] void fail(std::string_view wanted, std::string hint = {}, Fix fix = {});
 
   size_t position() const { return position_; }
   void rewind(size_t position) { position_ = position; }
-  const Token& token_at(size_t position) const { return tokens_[position]; }
+  void skip_to_end() { position_ = tokens_.size() - 1; }
+  const Tokens& tokens() const { return tokens_; }
   /// The text of the tokens that were taken from `start` on.
   TextRange range_from(size_t start) const;
 
@@ -43,6 +42,8 @@ class Cursor {
   bool at_intrinsic() const;
   void mark_current(std::string spelling, Location location);
   void mark_legacy(std::string spelling, Location location);
+
+  bool can_nest() const { return nesting_ + 1 < kMaxNesting; }
 
   /// Counts one level of nesting while it lives.
   class Nesting {
@@ -59,6 +60,14 @@ class Cursor {
   Reporter& reporter;
   Tokens intrinsics;
   ast::DialectMarks marks;
+  /// Where `expect_name` last failed.
+  std::optional<size_t> wanted_name_at;
+  /// Whether the text has more `{` than `}`.
+  bool lacks_brace = false;
+  /// Whether the kernel's first statement is indented.
+  bool is_indented = false;
+  /// As in `ast::Kernel`.
+  bool has_unsure_blocks = false;
   ExpressionSyntax syntax = ExpressionSyntax::Kernel;
   /// What messages call the `End` token.
   std::string_view end_name = "the end of the kernel";
@@ -72,6 +81,8 @@ class Cursor {
   int nesting_ = 0;
 };
 
+/// Whether the token is a word that is not reserved.
+bool is_name(const Token& token);
 std::optional<ir::Storage> storage_named(std::string_view word);
 
 // expressions.cpp
@@ -89,6 +100,13 @@ bool at_declaration(const Cursor& cursor);
 ast::Stmt parse_declaration(Cursor& cursor);
 /// Fills in everything but the body.
 void parse_header(Cursor& cursor, ast::Kernel& kernel);
+
+// broken.cpp
+/// Moves from the start of a statement that failed at `failure` to its body, or else past its end.
+/// Returns whether there is a body.
+bool skip_broken(Cursor& cursor, size_t failure);
+/// The names in the tokens that were taken from `start` on.
+ast::Broken remains_of(const Cursor& cursor, size_t start, size_t failure);
 
 // loops.cpp. These read a header, and leave the body to the caller.
 ast::Parallel parse_parallel(Cursor& cursor);

@@ -174,7 +174,11 @@ void parse_header(Cursor& cursor, ast::Kernel& kernel) {
   kernel.name = cursor.expect_name();
   cursor.expect("(");
   while (!cursor.accept(")")) {
-    if (!kernel.parameters.empty() && !cursor.accept(",")) cursor.fail("`,` or `)`");
+    if (!kernel.parameters.empty() && !cursor.accept(",")) {
+      // It may have been cut short.
+      kernel.parameters.pop_back();
+      cursor.fail("`,` or `)`");
+    }
     kernel.parameters.push_back(parse_parameter(cursor));
   }
 }

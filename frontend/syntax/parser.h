@@ -6,8 +6,8 @@
 
 namespace croq::frontend {
 
-/// Parses one `__co__` function. After a mistake it goes on at the next statement, so the tree is
-/// whole only if no error was reported.
+/// Parses one `__co__` function. A statement with a mistake is reported and becomes `Broken`, and
+/// parsing goes on at its body or at the next statement.
 ast::Kernel parse_kernel(const Tokens& tokens, Reporter& reporter,
                          const Cancellation& cancellation);
 

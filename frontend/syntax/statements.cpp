@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include <fmt/core.h>
 
@@ -22,6 +23,7 @@ bool at_pragma(const Cursor& cursor) {
 }
 
 ast::Block parse_body(Cursor& cursor);
+ast::Block parse_else(Cursor& cursor);
 
 ast::InThreads parse_inthreads(Cursor& cursor) {
   const bool async = cursor.accept_suffix("async");
@@ -131,8 +133,11 @@ ast::Stmt parse_assignment_or_effect(Cursor& cursor) {
   if (!cursor.accept("=")) {
     const bool like_call = target.kind == ExprKind::Component || cursor.at("(");
     if (like_call || target.kind == ExprKind::Name) cursor.rewind(start);
-    cursor.fail(cursor.position() == start ? "a statement" : "`=`",
-                like_call ? "a C++ function is reached with `call f(...)`" : "");
+    if (!like_call) cursor.fail(cursor.position() == start ? "a statement" : "`=`");
+    const Position begin = cursor.peek().extent.begin;
+    const Fix add_call{"Add `call`", {{location.file, {begin, begin}, "call "}}};
+    cursor.fail("a statement", "a C++ function is reached with `call f(...)`",
+                cursor.at("(", 1) ? add_call : Fix());
   }
   return {ast::Assignment{std::move(target), std::move(op), parse_right_side(cursor)}, location};
 }
@@ -190,7 +195,7 @@ void parse_bodies(Cursor& cursor, ast::Stmt& stmt) {
       [&](auto& node) {
         if constexpr (requires { node.then_body; }) {
           node.then_body = parse_body(cursor);
-          if (cursor.accept("else")) node.else_body = parse_body(cursor);
+          node.else_body = parse_else(cursor);
         } else if constexpr (requires { node.body; }) {
           if (node.body.empty()) {
             node.body = parse_body(cursor);
@@ -226,54 +231,153 @@ void parse_statement(Cursor& cursor, ast::Block& into) {
   into.back().location.range = cursor.range_from(start);
 }
 
-/// Moves from the start of a statement that failed at `failure` to the start of the next one.
-void skip_statement(Cursor& cursor, size_t failure) {
-  // The semicolons in the header of a C `for` end no statement.
-  for (int header = cursor.at("for") ? 2 : 0; header > 0 && !cursor.at_end() && !cursor.at("}");) {
-    if (cursor.take().is(";")) --header;
-  }
-  int braces = 0;
-  while (!cursor.at_end() && !(braces == 0 && cursor.at("}"))) {
+bool names_a_level(const Cursor& cursor, size_t start) {
+  const auto header = std::span(cursor.tokens()).subspan(start, cursor.position() - start);
+  return std::ranges::any_of(
+      header, [](const Token& token) { return token.is("parallel") || token.is("by"); });
+}
+
+/// Passes over a body that is nested too deeply to be parsed.
+void skip_body(Cursor& cursor) {
+  for (int braces = 0; !cursor.at_end();) {
     const Token& token = cursor.take();
     braces += static_cast<int>(token.is("{")) - static_cast<int>(token.is("}"));
-    if (braces > 0 || cursor.position() <= failure || cursor.at("else")) continue;
-    if (token.is(";") || (token.is("}") && cursor.peek().starts_line)) return;
+    if (braces == 0) return;
   }
 }
 
-/// Statements in braces, or one without.
-ast::Block parse_body(Cursor& cursor) {
+/// Reads a statement that failed at `failure` again from its start, for its names and its body.
+ast::Stmt parse_broken(Cursor& cursor, size_t failure) {
+  const size_t start = cursor.position();
+  Location location = cursor.peek().location;
+  const bool has_body = skip_broken(cursor, failure);
+  location.range = cursor.range_from(start);
+  ast::Broken broken = remains_of(cursor, start, failure);
+  if (!cursor.can_nest()) {
+    if (has_body) skip_body(cursor);
+  } else if (has_body || cursor.at("else")) {
+    const Cursor::Nesting nesting(cursor);
+    const bool is_level = names_a_level(cursor, start);
+    ast::Block body = has_body ? parse_body(cursor) : ast::Block();
+    if (is_level && !cursor.at("else")) {
+      broken.body.push_back({ast::Parallel{.body = std::move(body)}, location});
+    } else {
+      broken.body.push_back({ast::If{{}, std::move(body), parse_else(cursor)}, location});
+    }
+  }
+  return {std::move(broken), location};
+}
+
+/// The further levels of a comma list are no body.
+bool has_body(const ast::Stmt& stmt) {
+  return std::ranges::any_of(ast::blocks_of(stmt), [](const ast::Block* block) {
+    return std::ranges::any_of(*block, [](const ast::Stmt& inner) {
+      return !std::holds_alternative<ast::Parallel>(inner.node) || has_body(inner);
+    });
+  });
+}
+
+/// Reads the statements of one block. One that fails becomes `Broken`.
+class BlockParser {
+ public:
+  explicit BlockParser(Cursor& cursor) : cursor_(cursor) {}
+
+  void parse_next() {
+    const Mark here{cursor_.position(), block.size()};
+    const size_t findings = cursor_.reporter.findings.size();
+    try {
+      parse_statement(cursor_, block);
+      previous_ = here;
+    } catch (const Abandoned&) {
+      recover(here, findings);
+    }
+  }
+
   ast::Block block;
+
+ private:
+  struct Mark {
+    size_t token = 0;
+    size_t statements = 0;
+  };
+
+  /// A stray `;` cuts a statement in two, so a failure takes with it the statement before it on
+  /// its line, and is not reported if that has failed too.
+  void recover(Mark start, size_t findings) {
+    const size_t failure = cursor_.position();
+    Findings& reported = cursor_.reporter.findings;
+    if (!cursor_.tokens()[start.token].starts_line) {
+      const auto since_previous =
+          std::span(block).first(start.statements).subspan(previous_ ? previous_->statements : 0);
+      if (previous_ && std::ranges::none_of(since_previous, has_body)) start = *previous_;
+      if (!previous_ && start.statements > 0)
+        reported.erase(reported.begin() + findings, reported.end());
+    }
+    block.erase(block.begin() + start.statements, block.end());
+    previous_.reset();
+    cursor_.rewind(start.token);
+    // Without its `}`, a kernel runs on into the C++ that follows it.
+    if (cursor_.lacks_brace && cursor_.is_indented && cursor_.peek().location.column == 1) return cursor_.skip_to_end();
+    block.push_back(parse_broken(cursor_, failure));
+  }
+
+  Cursor& cursor_;
+  /// Where the statement before began, if it parsed.
+  std::optional<Mark> previous_;
+};
+
+/// Statements in braces, or one without, whose failure is that of the header before it.
+ast::Block parse_body(Cursor& cursor) {
   const size_t first = cursor.position();
+  BlockParser parser(cursor);
   if (!cursor.at("{")) {
-    parse_statement(cursor, block);
-    block.range = cursor.range_from(first);
-    return block;
+    parse_statement(cursor, parser.block);
+    parser.block.range = cursor.range_from(first);
+    return std::move(parser.block);
   }
   const Location opener = cursor.take().location;
   const size_t outer_intrinsics = cursor.intrinsics.size();
   while (!cursor.accept("}")) {
-    if (cursor.reporter.findings.size() >= kMaxFindings && has_errors(cursor.reporter.findings)) {
-      while (!cursor.at_end()) cursor.take();
-    }
+    if (cursor.reporter.findings.size() >= kMaxFindings && has_errors(cursor.reporter.findings))
+      cursor.skip_to_end();
     if (cursor.at_end()) {
+      cursor.has_unsure_blocks = true;
       if (has_errors(cursor.reporter.findings)) break;
       cursor.reporter.report(codes::kSyntax, cursor.peek().location, "a `}` is missing")
           .related.push_back({opener, "to match this `{`"});
       break;
     }
-    const size_t start = cursor.position();
-    try {
-      parse_statement(cursor, block);
-    } catch (const Abandoned&) {
-      const size_t failure = cursor.position();
-      cursor.rewind(start);
-      skip_statement(cursor, failure);
-    }
+    parser.parse_next();
   }
   cursor.intrinsics.resize(outer_intrinsics);
-  block.range = cursor.range_from(first);
-  return block;
+  parser.block.range = cursor.range_from(first);
+  return std::move(parser.block);
+}
+
+/// A failure here stays here, so that the body before the `else` is never read twice.
+ast::Block parse_else(Cursor& cursor) {
+  if (!cursor.accept("else")) return {};
+  if (cursor.at("{")) return parse_body(cursor);
+  const size_t first = cursor.position();
+  BlockParser parser(cursor);
+  parser.parse_next();
+  parser.block.range = cursor.range_from(first);
+  return std::move(parser.block);
+}
+
+/// Keeps the parameters before the failure, and the names of the others.
+void recover_header(Cursor& cursor, size_t start, ast::Kernel& kernel) {
+  const auto at_body = [&] {
+    return cursor.at("{") &&
+           (cursor.peek(1).starts_line || cursor.tokens()[cursor.position() - 1].is(")"));
+  };
+  const size_t failure = cursor.position();
+  const bool lacks_extent = cursor.at("]") || cursor.at(",");
+  while (!cursor.at_end() && !at_body()) cursor.take();
+  kernel.broken_header = remains_of(cursor, start, failure);
+  kernel.broken_header->lacks_name = lacks_extent;
+  kernel.result.reset();
+  kernel.infers_result = true;
 }
 
 }  // namespace
@@ -281,21 +385,28 @@ ast::Block parse_body(Cursor& cursor) {
 ast::Kernel parse_kernel(const Tokens& tokens, Reporter& reporter,
                          const Cancellation& cancellation) {
   Cursor cursor(tokens, reporter, cancellation);
+  cursor.lacks_brace =
+      std::ranges::count(tokens, "{", &Token::text) > std::ranges::count(tokens, "}", &Token::text);
   ast::Kernel kernel;
   while (at_pragma(cursor)) cursor.intrinsics.push_back(cursor.take());
+  const size_t start = cursor.position();
   try {
     parse_header(cursor, kernel);
     if (!cursor.at("{")) cursor.fail("`{`");
   } catch (const Abandoned&) {
-    while (!cursor.at_end() && !cursor.at("{")) cursor.take();
+    recover_header(cursor, start, kernel);
   }
+  cursor.is_indented = cursor.peek(1).starts_line && cursor.peek(1).location.column > 1;
   if (cursor.at("{")) kernel.body = parse_body(cursor);
   // Only a macro that holds a `}` can end the body before the text.
   if (!cursor.at_end() && !has_errors(reporter.findings)) {
     reporter.report(codes::kUnmatchedBrace, cursor.peek().location,
                     "the kernel has already ended here",
                     "a macro before this holds a `}` too many");
+    cursor.has_unsure_blocks = true;
   }
+  kernel.range = cursor.range_from(start);
+  kernel.has_unsure_blocks = cursor.has_unsure_blocks;
   kernel.marks = std::move(cursor.marks);
   return kernel;
 }

@@ -60,8 +60,13 @@ TransferKind parse_transfer_kind(Cursor& cursor) {
   if (cursor.accept("pad")) return TransferKind::Pad;
   if (cursor.accept("transp")) return TransferKind::Transpose;
   if (cursor.accept("any")) return TransferKind::Placeholder;
-  cursor.fail("`copy`, `load`, `pad`, `transp` or `any`",
-              cursor.at("store") ? "a store is a `copy` from shared to global memory" : "");
+  constexpr std::string_view kKinds = "`copy`, `load`, `pad`, `transp` or `any`";
+  if (!cursor.at("store")) cursor.fail(kKinds);
+  const Token& word = cursor.peek();
+  const Fix write_copy{"Write `copy`", {{word.location.file, word.extent, "copy"}}};
+  const bool is_written = word.extent.end.column - word.extent.begin.column == word.text.size();
+  cursor.fail(kKinds, "a store is a `copy` from shared to global memory",
+              is_written ? write_copy : Fix());
 }
 
 ast::Transfer parse_transfer(Cursor& cursor, std::optional<ast::Name> future) {

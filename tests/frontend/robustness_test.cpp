@@ -3,13 +3,12 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <filesystem>
 #include <random>
 
 #include "frontend/lex/token.h"
 #include "ir/validate.h"
-#include "support/files.h"
 #include "tests/frontend/compiled.h"
+#include "tests/frontend/samples.h"
 
 namespace croq::frontend {
 namespace {
@@ -48,20 +47,6 @@ TEST(Robustness, DefinitionsThatDoubleStayCheap) {
                        "parallel t by 4 t99.at(v99) = 1.0f; }")
                   .problems(),
               IsEmpty());
-}
-
-/// The text of each kernel under `folder`, with the directives before it.
-std::vector<std::string> sample_files(const std::string& folder) {
-  std::vector<std::string> texts;
-  for (const auto& entry :
-       std::filesystem::recursive_directory_iterator(CROQ_SOURCE_DIR "/" + folder)) {
-    if (entry.path().extension() != ".co") continue;
-    const std::string text = read_file(entry.path().string(), 1 << 20);
-    if (text.find("too-complex") == std::string::npos)
-      texts.push_back(text.substr(0, text.find("int main")));
-  }
-  std::ranges::sort(texts);
-  return texts;
 }
 
 /// Replaces a token by another of its kind from the same file, or drops or repeats a line.

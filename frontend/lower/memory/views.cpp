@@ -31,7 +31,7 @@ bool is_tiling(const ast::Expr& expr) {
 /// The arguments of a view operation, one for each dimension and free of loads.
 std::vector<Scalar> per_dimension(Context& cx, const ast::Expr& method,
                                   std::span<const ast::Expr> arguments, size_t rank) {
-  std::vector<Scalar> items = integers_of(cx, arguments, true);
+  std::vector<Scalar> items = integers_of(cx, arguments, /*allow_wildcards=*/true);
   if (items.size() != rank) {
     cx.fail(codes::kRankMismatch, method.location,
             fmt::format("`.{}` has {} values for a tile of {} dimensions", method.text,
@@ -198,7 +198,7 @@ Tile chunk_at(Context& cx, const ast::Expr& method) {
   for (size_t d = 0; d < shape.size(); ++d) {
     const Scalar& index = indices[d];
     if (!index.value) {
-      windows.push_back({cx.build.integer(0), shape[d], true});
+      windows.push_back({.offset = cx.build.integer(0), .extent = shape[d], .contained = true});
       continue;
     }
     if (!index.bound) {

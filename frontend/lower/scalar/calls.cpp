@@ -43,7 +43,9 @@ ir::VariableId result_variable(Context& cx, Type type) {
       {"result", type, ir::VariableKind::Constant, cx.place.location, /*hidden=*/true});
 }
 
-ir::VariableId lower_atomic(Context& cx, const ast::Expr& call, AtomicOp op, bool wants_result) {
+enum class OldValue : uint8_t { Dropped, Wanted };
+
+ir::VariableId lower_atomic(Context& cx, const ast::Expr& call, AtomicOp op, OldValue old_value) {
   const size_t count = op == AtomicOp::CompareAndSwap ? 3 : 2;
   need_arguments(cx, call, count, count);
   const ast::Expr& target = call.operands[0];
@@ -68,7 +70,7 @@ ir::VariableId lower_atomic(Context& cx, const ast::Expr& call, AtomicOp op, boo
   ir::Atomic atomic{op, cx.kernel.views.add(element.tile.view()), element.indices,
                     operand(count - 1)};
   if (op == AtomicOp::CompareAndSwap) atomic.expected = operand(1);
-  if (wants_result) atomic.result = result_variable(cx, buffer.type);
+  if (old_value == OldValue::Wanted) atomic.result = result_variable(cx, buffer.type);
   cx.emit(atomic);
   return atomic.result;
 }
@@ -240,7 +242,7 @@ Value evaluate_right_side(Context& cx, const ast::Expr& expr, std::optional<Type
             "declare the variable with a type, as in `f32 v = call g(x);`");
   }
   const ir::VariableId result =
-      op ? lower_atomic(cx, expr, *op, true) : lower_call(cx, expr, wanted);
+      op ? lower_atomic(cx, expr, *op, OldValue::Wanted) : lower_call(cx, expr, wanted);
   return Scalar{.value = cx.build.variable(result, expr.location), .is_mutable = true};
 }
 
@@ -250,7 +252,7 @@ void lower(Context& cx, const ast::Effect& effect) {
   if (call.kind == ExprKind::Call) {
     lower_call(cx, call, std::nullopt);
   } else if (const auto op = atomic_op(call)) {
-    lower_atomic(cx, call, *op, false);
+    lower_atomic(cx, call, *op, OldValue::Dropped);
   } else if (name == "assert") {
     lower_assert(cx, call);
   } else if (name.starts_with("print")) {
