@@ -64,7 +64,8 @@ TEST(Runner, IsExactUnlessARuleSaysWhyNot) {
 
 TEST(Runner, SeesPoisonGuardsAndInputs) {
   EXPECT_THAT(report_of("skips"), HasSubstr("differ (3 never written), at [3, 6..8]"));
-  EXPECT_THAT(report_of("overruns"), HasSubstr("wrote up to 8 bytes past the end"));
+  EXPECT_THAT(report_of("overruns"),
+              AllOf(HasSubstr("wrote up to 8 bytes past the end"), HasSubstr("[stray-write]")));
   EXPECT_THAT(report_of("scribbles"), HasSubstr("wrote to `x`, which the kernel only reads"));
 }
 
@@ -80,7 +81,10 @@ TEST(Runner, GoesOnAfterAHangOrACrash) {
   }
   units[0].compiled_kernels[0].cases[0].timed = true;
   std::vector<Ending> endings;
-  for (const UnitResults& results : run_units(units, {.launch_seconds = 2})) {
+  const auto all_results = run_units(units, {.launch_seconds = 2});
+  EXPECT_THAT(render_text(report_on(units[0], all_results[0]), {}), HasSubstr("[launch-hung]"));
+  EXPECT_THAT(render_text(report_on(units[2], all_results[2]), {}), HasSubstr("[launch-failed]"));
+  for (const UnitResults& results : all_results) {
     endings.push_back(results[0][0].ending);
     EXPECT_EQ(results[0][1].ending,
               endings.back() == Ending::Agrees ? Ending::Agrees : Ending::NotRun);

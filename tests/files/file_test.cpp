@@ -3,15 +3,19 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
+#include <set>
 #include <sstream>
 
 #include "driver/cli.h"
-#include "driver/load.h"
 #include "support/files.h"
+#include "support/finding.h"
 #include "support/text.h"
 
 namespace croq {
 namespace {
+
+constexpr size_t kMaxTestBytes = size_t{1} << 20;
 
 struct Directive {
   std::string name;
@@ -148,7 +152,7 @@ class File : public testing::TestWithParam<std::string> {};
 
 TEST_P(File, DoesWhatItsCommentsSay) {
   const std::string path = std::string(CROQ_SOURCE_DIR) + "/" + GetParam();
-  const auto directives = directives_of(SourceFile(path, read_file(path, driver::kMaxSourceBytes)));
+  const auto directives = directives_of(SourceFile(path, read_file(path, kMaxTestBytes)));
   std::vector<std::string> commands;
   for (const Directive& directive : directives) {
     if (directive.name == "croq") commands.push_back(directive.value);
@@ -156,6 +160,40 @@ TEST_P(File, DoesWhatItsCommentsSay) {
   if (commands.empty() && GetParam().starts_with("corpus")) commands.emplace_back("verify");
   ASSERT_FALSE(commands.empty()) << "the file has no `// croq:` line";
   for (const std::string& command : commands) check_command(path, command, directives);
+}
+
+/// The codes that need an array file or wrong generated code, and where each is tested instead.
+const std::map<std::string_view, std::string_view> kTestedElsewhere = {
+    {"unexpected-output", "tests/host/run_test.cpp"},
+    {"result-differs", "tests/difftest/runner_test.cpp"},
+    {"result-varies", "tests/difftest/runner_test.cpp"},
+    {"stray-write", "tests/difftest/runner_test.cpp"},
+    {"launch-hung", "tests/difftest/runner_test.cpp"},
+    {"launch-failed", "tests/difftest/runner_test.cpp"},
+};
+
+TEST(Codes, EachHasAnExample) {
+  std::set<std::string, std::less<>> expected;
+  for (const std::string& name : test_files()) {
+    const SourceFile file(name, read_file(CROQ_SOURCE_DIR "/" + name, kMaxTestBytes));
+    for (const Directive& directive : directives_of(file)) {
+      const auto words = split(directive.value, ' ');
+      if (directive.name == "expect" && words.size() > 1) expected.emplace(words[1]);
+      // Some causes of an exit status are findings only in a SARIF report.
+      if (directive.name == "prints" && directive.value.starts_with(R"("ruleId")"))
+        expected.emplace(split(directive.value, '"').at(3));
+    }
+  }
+  for (const Code* code : all_codes()) {
+    EXPECT_NE(expected.contains(code->name), kTestedElsewhere.contains(code->name))
+        << code->name << " needs either an example or an entry in the list of exceptions";
+  }
+  for (const auto& [name, test] : kTestedElsewhere) {
+    EXPECT_NE(find_code(name), nullptr) << name;
+    EXPECT_THAT(read_file(CROQ_SOURCE_DIR "/" + std::string(test), kMaxTestBytes),
+                testing::HasSubstr("[" + std::string(name) + "]"))
+        << test << " does not test " << name;
+  }
 }
 
 std::string test_name(const testing::TestParamInfo<std::string>& file) {

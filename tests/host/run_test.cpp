@@ -81,6 +81,7 @@ TEST_F(Run, ComparesWithExpectedArrays) {
   const Outcome outcome = expecting(6.25, "0.125");
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.err, HasSubstr("the worst is [0, 1]: 6, expected 6.25"));
+  EXPECT_THAT(outcome.err, HasSubstr("[unexpected-output]"));
 }
 
 TEST_F(Run, SaysWhatItExpected) {
