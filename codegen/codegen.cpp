@@ -4,12 +4,12 @@
 #include <array>
 #include <filesystem>
 
-#include "codegen/analysis/effects.h"
 #include "codegen/cpu/backend.h"
 #include "codegen/cuda/backend.h"
 #include "codegen/hip/backend.h"
 #include "codegen/print/entry_points.h"
 #include "codegen/runtime_files.h"
+#include "ir/analysis/regions.h"
 #include "support/files.h"
 
 namespace croq::codegen {
@@ -41,7 +41,7 @@ std::string c_header(const Program& program) {
          "\n#ifdef __cplusplus\n}\n#endif\n";
 }
 
-bool calls_cpp(const ir::Kernel& kernel) { return contains<ir::Call>(kernel, kernel.body); }
+bool calls_cpp(const ir::Kernel& kernel) { return ir::contains<ir::Call>(kernel, kernel.body); }
 
 void write_runtime_files(const std::string& directory) {
   for (const RuntimeFile& file : runtime_files()) {

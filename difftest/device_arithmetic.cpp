@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "codegen/analysis/effects.h"
 #include "difftest/prepare.h"
+#include "ir/analysis/regions.h"
 
 namespace croq::difftest {
 
@@ -33,7 +33,7 @@ void expect_arithmetic_of(std::string_view device, Unit& unit, const Original& o
   const ir::Module* module = original.module != nullptr ? original.module : &compilation.module;
   for (CompiledKernel& compiled : unit.compiled_kernels) {
     const ir::Kernel* kernel = find_kernel(module, compiled.kernel);
-    if (kernel != nullptr && !codegen::contains<ir::Mma>(*kernel, kernel->body)) continue;
+    if (kernel != nullptr && !ir::contains<ir::Mma>(*kernel, kernel->body)) continue;
     for (Case& work : compiled.cases) {
       if (work.outputs.empty()) continue;
       std::optional<Case> again;

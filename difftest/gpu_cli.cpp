@@ -95,15 +95,18 @@ struct Tally {
   int64_t cases = 0, exact = 0, close = 0, wrong = 0, incomplete = 0;
 };
 
+enum class Colour : uint8_t { Off, On };
+
 std::string render(std::span<const FileReport> reports, const Request& request,
-                   const std::string& device, bool colour) {
+                   const std::string& device, Colour colour) {
   if (request.format == "json") return render_json(reports);
   if (request.format == "sarif") return render_sarif(reports);
-  if (request.format == "junit") return render_junit(reports, false);
+  if (request.format == "junit") return render_junit(reports, /*strict=*/false);
   std::string text;
   for (const FileReport& report : reports) {
     if (request.quiet && report.findings.empty()) continue;
-    text += "== " + printable(report.path) + "\n" + render_text(report, {colour, request.brief});
+    text += "== " + printable(report.path) + "\n" +
+            render_text(report, {colour == Colour::On, request.brief});
   }
   const Tally tally(reports);
   return text +
@@ -184,10 +187,11 @@ int run_pack(const Request& request, std::ostream& out, std::ostream& err, bool 
                [&](size_t unit) { reports[unit] = report_on(units[unit], results[unit]); });
   const char* no_colour = std::getenv("NO_COLOR");
   if (request.output.empty()) {
-    out << render(reports, request, device,
-                  on_terminal && (no_colour == nullptr || *no_colour == 0));
+    out << render(
+        reports, request, device,
+        on_terminal && (no_colour == nullptr || *no_colour == 0) ? Colour::On : Colour::Off);
   } else {
-    write_file(request.output, render(reports, request, device, false));
+    write_file(request.output, render(reports, request, device, Colour::Off));
   }
   if (file.wanted()) err << "The timings are in " << printable(results_path) << "\n";
   const Tally tally(reports);

@@ -33,7 +33,7 @@ std::string path_in(const std::string& folder, std::string_view name) {
 }
 
 std::string dump(const Json& json) {
-  return json.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
+  return json.dump(1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n";
 }
 
 std::string deflate_bytes(std::string_view bytes) {
@@ -92,7 +92,8 @@ Json read_list(const std::string& path, std::string_view format) {
   const auto shallow = [](int depth, Json::parse_event_t, const Json&) {
     return depth <= kMaxNesting;
   };
-  const Json list = Json::parse(read_file(path, kMaxListBytes), shallow, false);
+  const Json list =
+      Json::parse(read_file(path, kMaxListBytes), shallow, /*allow_exceptions=*/false);
   const auto has = [&](const char* key, const Json& value) {
     return list.is_object() && list.contains(key) && list[key] == value;
   };

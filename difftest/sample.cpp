@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include <algorithm>
+#include "ir/analysis/effects.h"
 #include "ir/query.h"
 #include "ir/walk.h"
 #include "support/text.h"
@@ -10,11 +12,12 @@ namespace croq::difftest {
 namespace {
 
 bool shares_between_blocks(const ir::Kernel& kernel, const ir::Stmt& stmt) {
-  if (const auto* atomic = std::get_if<ir::Atomic>(&stmt.op)) {
-    return kernel.buffer_of(atomic->view).storage == ir::Storage::Global;
-  }
   if (const auto* launch = std::get_if<ir::Launch>(&stmt.op)) return launch->cooperative;
-  return std::holds_alternative<ir::Call>(stmt.op) && !ir::operands_of(stmt).written.empty();
+  const ir::Effects effects = ir::effects_of(stmt);
+  return std::ranges::any_of(ir::operands_of(stmt).written, [&](ir::ViewId view) {
+    return effects.is_opaque ||
+           (effects.is_atomic && kernel.buffer_of(view).storage == ir::Storage::Global);
+  });
 }
 
 /// Null unless all that the kernel writes is written by independent blocks of one launch.

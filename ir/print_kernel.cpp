@@ -112,9 +112,11 @@ class KernelPrinter {
          text(op.destination), text(op.destination_edge), text(op.participants));
   }
   void operator()(const Mma& op) {
-    line("mma.{}.{} {} += {} * {}{} by {}", op.a_transposed ? "col" : "row",
+    line("mma.{}.{}.{} {} += {} * {}{} by {} completes {}",
+         op.kind == MmaKind::Warp ? "warp" : "warpgroup", op.a_transposed ? "col" : "row",
          op.b_transposed ? "col" : "row", text(op.accumulator), text(op.a), text(op.b),
-         op.metadata ? " sparse " + text(op.metadata) : "", text(op.participants));
+         op.metadata ? " sparse " + text(op.metadata) : "", text(op.participants),
+         op.completion == MmaCompletion::AtOnce ? "at once" : "at a wait");
   }
   void operator()(const Apply& op) {
     line("apply {} < {} by {} {{", kernel_[op.row].name, op.rows, name_of(op.owner));
@@ -147,11 +149,8 @@ class KernelPrinter {
     line("arrive{} {}", op.cluster ? ".cluster" : "", text(op.target));
   }
   void operator()(const WaitEvent& op) {
-    if (op.phases) {
-      line("wait {} for the parity of {}", text(op.target), text(op.phases));
-    } else {
-      line("arrive and wait {}", text(op.target));
-    }
+    line("{}wait {}{}", op.arrives ? "arrive and " : "", text(op.target),
+         optional(" for the parity of ", op.phases));
   }
   void operator()(const WaitFuture& op) { line("wait future {}", text(op.target)); }
   void operator()(const WaitMma& op) {

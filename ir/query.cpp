@@ -64,15 +64,30 @@ bool same_value(const Kernel& kernel, ExprId left, ExprId right) {
                     [&](ExprId x, ExprId y) { return same_value(kernel, x, y); });
 }
 
+bool divides_integers(const Expr& expr) {
+  return (expr.op == Op::Div || expr.op == Op::Rem || expr.op == Op::CeilDiv) &&
+         !is_float(expr.type);
+}
+
+bool may_divide_by_zero(const Kernel& kernel, const Expr& expr) {
+  return divides_integers(expr) && literal_value(kernel, expr.operands[1]).value_or(0) == 0;
+}
+
 bool can_fault(const Kernel& kernel, ExprId id) {
-  bool found = false;
-  walk(kernel, id, [&](ExprId, const Expr& expr) {
-    const bool divides = expr.op == Op::Div || expr.op == Op::Rem || expr.op == Op::CeilDiv;
-    found = found || expr.op == Op::Load ||
-            (divides && !is_float(expr.type) &&
-             literal_value(kernel, expr.operands[1]).value_or(0) == 0);
+  return any_node(kernel, id, [&](const Expr& expr) {
+    return expr.op == Op::Load || may_divide_by_zero(kernel, expr);
   });
-  return found;
+}
+
+bool reads_memory(const Kernel& kernel, ExprId id) {
+  return any_node(kernel, id, [](const Expr& expr) { return expr.op == Op::Load; });
+}
+
+bool can_change(const Kernel& kernel, ExprId id) {
+  return any_node(kernel, id, [&](const Expr& expr) {
+    return expr.op == Op::Load ||
+           (expr.op == Op::Variable && kernel[expr.variable].kind == VariableKind::Mutable);
+  });
 }
 
 std::vector<ExprId> shape_of(const View& view) {

@@ -19,8 +19,18 @@ std::optional<int64_t> evaluate_integer(const Kernel& kernel, ExprId id, const L
 /// Whether two expressions have the same structure, but for casts that lose nothing.
 bool same_value(const Kernel& kernel, ExprId left, ExprId right);
 
+/// Whether it is an integer `Div`, `Rem` or `CeilDiv`.
+bool divides_integers(const Expr& expr);
+/// Whether this very operation divides integers by anything but a literal that is not zero.
+bool may_divide_by_zero(const Kernel& kernel, const Expr& expr);
+
 /// Whether evaluating it reads memory or divides by something that may be zero.
 bool can_fault(const Kernel& kernel, ExprId id);
+
+/// Whether evaluating it reads memory.
+bool reads_memory(const Kernel& kernel, ExprId id);
+/// Whether evaluating it again, later, could give another value.
+bool can_change(const Kernel& kernel, ExprId id);
 
 /// The extents of the axes that are not squeezed.
 std::vector<ExprId> shape_of(const View& view);

@@ -13,8 +13,8 @@
 /// backend. Outside a `Launch` one host thread runs them. Inside, every thread of the grid runs
 /// the whole body at its own pace; nothing orders two threads but the statements that say so.
 ///
-/// A statement with a `participants` is *collective*: all the participant set's threads execute it
-/// with equal operands and share its work in an unspecified way. It orders nothing by itself.
+/// A statement with `participants` is *collective*: all those threads execute it with equal
+/// operands and share its work in an unspecified way. It orders nothing by itself.
 namespace croq::ir {
 
 struct Stmt;
@@ -165,11 +165,10 @@ struct Fill {
 };
 
 enum class Engine : uint8_t {
-  /// Collective: the participant set's threads move the data.
+  /// Collective: the participants move the data.
   Dma,
   /// Each executing thread issues one whole transfer, and `participants` is the thread itself.
-  /// Lowering
-  /// wraps it in an `If` that picks the issuer. A load always has a future or an event.
+  /// Lowering wraps it in an `If` that picks the issuer. A load always has a future or an event.
   Tma,
 };
 
@@ -234,11 +233,28 @@ enum class MetadataLayout : uint8_t {
   PrepackedV2,
 };
 
-/// Collective over the accumulator's owner: `accumulator[m][n] += sum(A[m][k] * B[n][k])`, with the
-/// target's tensor-core arithmetic. A warp's MMA takes fragments and is done within the statement.
-/// A warpgroup's takes a shared B and a shared or fragment A; it reads them and writes the
-/// accumulator until a `WaitMma` covers it. MMAs on one accumulator apply in program order.
+/// The family of instructions, which decides the rounding and where the operands may be.
+enum class MmaKind : uint8_t {
+  /// `mma.sync` and WMMA. A and B are fragments.
+  Warp,
+  /// WGMMA. B is shared, and A is shared or a fragment.
+  Warpgroup,
+};
+
+enum class MmaCompletion : uint8_t {
+  /// It is done when the statement ends.
+  AtOnce,
+  /// It reads A and B and writes the accumulator until a `WaitMma` covers it.
+  AtWait,
+};
+
+/// Collective over the accumulator's owner, which is the unit that `kind` names:
+/// `accumulator[m][n] += sum(A[m][k] * B[n][k])`, with the target's tensor-core arithmetic. MMAs on
+/// one accumulator apply in program order. A scaled MMA is lowered to this and an `Apply`.
 struct Mma {
+  MmaKind kind = MmaKind::Warp;
+  /// The hardware has `AtOnce` for a warp and `AtWait` for a warpgroup.
+  MmaCompletion completion = MmaCompletion::AtOnce;
   ViewId accumulator;
   ViewId a;
   ViewId b;
@@ -279,15 +295,15 @@ struct CombineRows {
 
 // Synchronisation.
 
-/// Waits until the whole participant set has arrived, and orders what they did before it against
-/// what they do after. It completes no operation in flight. Barriers pair when their participant
-/// sets are the same threads, whatever the statement. Threads that have left the launch count as
-/// arrived if the participant set is a whole warp, block or cluster; any other would hang, which is
-/// a fault. It is also a fault unless all the participant set's threads in the innermost `Role`
-/// around a `Written` one, or in the launch, meet at this very statement or have executed `Exit`.
+/// Waits until all its participants have arrived, and orders what they did before it against what
+/// they do after. It completes no operation in flight. Barriers pair when they have the same
+/// participants, whatever the statement. Threads that have left the launch count as arrived if the
+/// participants are a whole warp, block or cluster; any others would hang, which is a fault. It is
+/// also a fault unless all the participants in the innermost `Role` around a `Written` one, or in
+/// the launch, meet at this very statement or have executed `Exit`.
 ///
-/// Lowering emits an `Implicit` or `Added` barrier only where it knows that the participant set
-/// reaches it.
+/// Lowering emits an `Implicit` or `Added` barrier only where it knows that all participants reach
+/// it.
 struct Barrier {
   Participants participants;
   Origin origin = Origin::Written;
@@ -324,11 +340,12 @@ struct Arrive {
 /// the arrivals and copies of the last one released. `phases` is the number that the author means
 /// to see finished. It is a fault if the wait could also have passed two phases sooner, or if one
 /// more phase could finish before every waiter has passed.
-///
-/// With no `phases`, as in the legacy dialect, each thread arrives and waits for that very phase.
 struct WaitEvent {
   EventSlot target;
   ExprId phases;
+  /// As in the legacy dialect: each thread arrives first, and waits for that very phase. There is
+  /// then no `phases`.
+  bool arrives = false;
 };
 
 /// After a `Dma`, completes the calling thread's share of it and of all its earlier ones. After a
@@ -339,7 +356,7 @@ struct WaitFuture {
   Engine engine = Engine::Dma;
 };
 
-/// Completes the calling warp's part of all but its last `pending` warpgroup `Mma` statements.
+/// Completes the calling warp's part of all but its last `pending` MMAs that complete `AtWait`.
 struct WaitMma {
   int pending = 0;
   Origin origin = Origin::Written;

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "ir/fragment_layout.h"
-
 namespace croq::ir {
 namespace {
 
@@ -12,7 +10,12 @@ constexpr int64_t kKiB = 1024;
 
 constexpr std::array<Target, 7> kTargets{{
     {.name = "sm_80", .sm = 80, .tensor_cores = TensorCores::Ampere, .shared_bytes = 163 * kKiB},
-    {.name = "sm_86", .sm = 86, .tensor_cores = TensorCores::Ampere, .shared_bytes = 99 * kKiB},
+    {.name = "sm_86",
+     .sm = 86,
+     .tensor_cores = TensorCores::Ampere,
+     .shared_bytes = 99 * kKiB,
+     .max_resident_blocks = 16,
+     .max_resident_warps = 48},
     {.name = "sm_90",
      .sm = 90,
      .tensor_cores = TensorCores::Hopper,
@@ -94,15 +97,13 @@ bool is_wgmma(Family family, const MmaInstruction& instruction) {
   if (instruction.sparse && (family == Family::Tensor32 || family == Family::Bit)) return false;
   const int64_t n = instruction.n;
   const bool coarse = instruction.accumulator == Type::S32 && n > 32;
-  return n >= 8 && n <= 256 && n % (coarse ? 16 : 8) == 0 &&
+  return n >= 8 && n <= kMaxWgmmaColumns && n % (coarse ? 16 : 8) == 0 &&
          instruction.k == wgmma_step(instruction.a, instruction.sparse);
 }
 
 }  // namespace
 
 int entry_registers(const Target& target, const RegisterLimits& limits) {
-  // Each of an SM's four schedulers has a quarter of the registers, and holds whole warps.
-  constexpr int kSchedulers = 4;
   const int warps = (limits.threads + kWarpSize - 1) / kWarpSize * std::max(limits.min_blocks, 1);
   const int busiest = std::max((warps + kSchedulers - 1) / kSchedulers, 1);
   const int share = target.registers_per_block / kSchedulers / kWarpSize / busiest;
@@ -110,7 +111,7 @@ int entry_registers(const Target& target, const RegisterLimits& limits) {
   return std::min(share, cap) / kRegisterGranule * kRegisterGranule;
 }
 
-int wgmma_step(Type a, bool sparse) { return (sparse ? 512 : 256) / bit_width(a); }
+int wgmma_step(Type a, bool sparse) { return (sparse ? 2 : 1) * 8 * kMmaStepBytes / bit_width(a); }
 
 bool has_instruction(const Target& target, const MmaInstruction& instruction) {
   const Family family = family_of(instruction.a);

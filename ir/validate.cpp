@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include <tuple>
+#include "ir/analysis/regions.h"
 #include "ir/arithmetic.h"
 #include "ir/print.h"
 #include "ir/query.h"
@@ -11,11 +13,6 @@
 
 namespace croq::ir {
 namespace {
-
-template <typename... Ops>
-bool is_any(const Stmt& stmt) {
-  return (std::holds_alternative<Ops>(stmt.op) || ...);
-}
 
 class Validator {
  public:
@@ -117,21 +114,34 @@ class Validator {
              "a copy changes the rank");
       if (copy->fill) expect_type(copy->fill, type);
     } else if (const auto* mma = std::get_if<Mma>(&stmt.op)) {
-      for (const ViewId view : {mma->accumulator, mma->a, mma->b}) {
-        expect(shape_of(kernel_[view]).size() == 2, "an MMA operand is not a matrix");
-      }
+      check(*mma);
+    } else if (const auto* wait = std::get_if<WaitEvent>(&stmt.op)) {
+      expect(wait->arrives == !wait->phases, "a wait must either arrive or name its phases");
     }
+  }
+
+  void check(const Mma& mma) {
+    for (const ViewId view : {mma.accumulator, mma.a, mma.b}) {
+      expect(shape_of(kernel_[view]).size() == 2, "an MMA operand is not a matrix");
+    }
+    const bool by_warp = mma.kind == MmaKind::Warp;
+    const Scope unit = by_warp ? Scope::Warp : Scope::Warpgroup;
+    expect(mma.participants.scope == unit && kernel_.buffer_of(mma.accumulator).owner == unit,
+           "an MMA or its accumulator belongs to another unit than its kind says");
+    expect(mma.completion == (by_warp ? MmaCompletion::AtOnce : MmaCompletion::AtWait),
+           "an MMA completes in a way that its kind cannot");
   }
 
   void check_placement(const Stmt& stmt) {
     if (launch_ != nullptr) {
-      expect(!is_any<Launch, Allocate, DeviceSync, Return>(stmt), "a host statement in a launch");
+      expect(!is_one_of<Launch, Allocate, DeviceSync, Return>(stmt),
+             "a host statement in a launch");
     } else {
-      expect(!is_any<Role, Exit, MoveFragment, Mma, Apply, CombineRows, Barrier, NamedBarrier,
-                     InitEvent, Arrive, WaitEvent, WaitMma, SetRegisters>(stmt),
+      expect(!is_one_of<Role, Exit, MoveFragment, Mma, Apply, CombineRows, Barrier, NamedBarrier,
+                        InitEvent, Arrive, WaitEvent, WaitMma, SetRegisters>(stmt),
              "a device statement outside any launch");
     }
-    expect(loops_ > 0 || !is_any<Break, Continue>(stmt), "a jump outside any loop");
+    expect(loops_ > 0 || !is_one_of<Break, Continue>(stmt), "a jump outside any loop");
   }
 
   void check_resources(const Launch& launch) {
@@ -156,8 +166,8 @@ class Validator {
       launch_ = launch;
       loops_ = 0;
     }
-    if (is_any<For, While>(stmt)) ++loops_;
-    if (is_any<Apply>(stmt)) in_apply_ = true;
+    if (is_one_of<For, While>(stmt)) ++loops_;
+    if (is_one_of<Apply>(stmt)) in_apply_ = true;
     for (const VariableId id : operands.defined) define(id);
     for (const Region* region : operands.regions) check(*region);
     std::tie(launch_, loops_, in_apply_) = outer;

@@ -174,6 +174,13 @@ void walk(const Kernel& kernel, ExprId root,
   walk_all(kernel, {root}, visit);
 }
 
+bool any_node(const Kernel& kernel, ExprId root, const std::function<bool(const Expr&)>& test) {
+  if (kernel[root].operands.empty() && kernel[root].op != Op::Load) return test(kernel[root]);
+  bool found = false;
+  walk(kernel, root, [&](ExprId, const Expr& expr) { found = found || test(expr); });
+  return found;
+}
+
 void walk_exprs(const Kernel& kernel, const Stmt& stmt,
                 const std::function<void(ExprId, const Expr&)>& visit) {
   Operands operands = operands_of(stmt);

@@ -29,6 +29,9 @@ void walk(const Kernel& kernel, const Region& region,
 /// Visits each node once, before its operands; a `Load` leads on to the expressions of its view.
 void walk(const Kernel& kernel, ExprId root, const std::function<void(ExprId, const Expr&)>& visit);
 
+/// Whether the test holds of any node that `walk` visits.
+bool any_node(const Kernel& kernel, ExprId root, const std::function<bool(const Expr&)>& test);
+
 /// Visits every expression node that the statement itself evaluates, those of its views included.
 void walk_exprs(const Kernel& kernel, const Stmt& stmt,
                 const std::function<void(ExprId, const Expr&)>& visit);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "codegen/analysis/algebra.h"
+#include "ir/analysis/threads.h"
 
 namespace croq::codegen {
 
@@ -13,11 +14,11 @@ struct ThreadRun {
   int size = 0;
 
   bool whole_warps() const;
+  ir::ThreadSet threads() const { return ir::first_threads(size) << first; }
   auto operator<=>(const ThreadRun&) const = default;
 };
 
-/// A participant set whose threads are known before the launch: the same run in each unit that has
-/// any.
+/// Participants that are known before the launch: the same run in each unit that has any.
 struct FixedParticipants {
   int unit = 0;
   /// Counted from the start of the unit.
@@ -30,16 +31,6 @@ struct FixedParticipants {
 
 /// Whether its value may differ between the threads of a block.
 bool varies_by_thread(Algebra& algebra, ir::ExprId id);
-
-/// An integer's value in each of a block's threads, if the thread's id alone decides it.
-std::optional<std::vector<int64_t>> values_by_thread(Algebra& algebra, ir::ExprId id, int threads);
-
-/// Those of `active` for which a condition may hold.
-std::vector<bool> possible_threads(Algebra& algebra, ir::ExprId condition,
-                                   std::vector<bool> active);
-
-/// For which of a block's threads a condition holds, if the thread's id alone decides that.
-std::optional<std::vector<bool>> threads_where(Algebra& algebra, ir::ExprId condition, int threads);
 
 /// The parts of a mask that tell threads apart, or none. A member knows that the rest hold.
 ir::ExprId essential_mask(Algebra& algebra, ir::ExprId mask);

@@ -9,12 +9,10 @@
 namespace croq::codegen::cpu {
 namespace {
 
-constexpr int kNamedBarriers = 15;
-
 class CpuPlatform : public Platform {
  public:
   Features features(const ir::Target&) const override {
-    return {.clusters = true, .named_barriers = kNamedBarriers, .software_barriers = true};
+    return {.clusters = true, .named_barriers = ir::kNamedBarriers - 1, .software_barriers = true};
   }
 
   std::string device_macro() const override { return "__cplusplus"; }

@@ -1,5 +1,6 @@
 #include "codegen/cpu/serial.h"
 
+#include "ir/analysis/regions.h"
 #include "support/text.h"
 
 namespace croq::codegen::cpu {
@@ -22,7 +23,7 @@ class SerialPlatform : public Platform {
 }  // namespace
 
 bool has_cpu_launch(const ir::Kernel& kernel) {
-  return contains_if(kernel, kernel.body, [](const ir::Stmt& stmt) {
+  return ir::contains_if(kernel, kernel.body, [](const ir::Stmt& stmt) {
     const auto* launch = std::get_if<ir::Launch>(&stmt.op);
     return launch != nullptr && launch->device == ir::Device::Cpu;
   });
@@ -32,10 +33,10 @@ LaunchPlan plan_serial_launch(Unit& unit, const ir::Launch& launch, Location loc
   const ir::Target& target = *unit.options.target;
   LaunchPlan plan = plan_launch(unit.algebra, launch, target, SerialPlatform().features(target));
   const ir::Kernel& kernel = unit.algebra.kernel();
-  const bool meets = plan.threads != 1 && contains<ir::Barrier>(kernel, launch.body);
+  const bool meets = plan.threads != 1 && ir::contains<ir::Barrier>(kernel, launch.body);
   if (meets || plan.has_grid_barrier || launch.cluster_size > 1 || !plan.fragments.empty() ||
       !launch.events.empty() || !plan.shared.futures.empty() ||
-      contains<ir::NamedBarrier>(kernel, launch.body)) {
+      ir::contains<ir::NamedBarrier>(kernel, launch.body)) {
     throw Inexpressible{
         location,
         "a `device(cpu)` launch whose threads work together, in a program for a GPU; "
@@ -60,7 +61,7 @@ std::string print_serial_launch(Function& host, const ir::Launch& launch, const 
     out.line("cq::Mirror {}(call, {}, {});", mirror, host.name(id),
              host.value(element_count(host.algebra, id) * ir::byte_size(buffer.type)));
     arguments.push_back(fmt::format("static_cast<{}*>({}.data())", type_name(buffer.type), mirror));
-    if (plan.effects.writes.contains(id)) written.push_back(mirror);
+    if (plan.uses.writes.contains(id)) written.push_back(mirror);
   }
   for (const ir::VariableId id : function.variables) arguments.push_back(host.name(id));
   for (const ir::BufferId id : plan.spilled) {

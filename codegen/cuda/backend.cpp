@@ -12,14 +12,17 @@
 namespace croq::codegen::cuda {
 namespace {
 
-constexpr int kNamedBarriers = 15;
 constexpr int kHopper = 90;
 
-/// With `portable`, code for a GPU before Hopper also carries PTX, so that later ones can run it.
-std::string gencode(const ir::Target& target, bool portable) {
+/// Code for this GPU alone.
+std::string exact_gencode(const ir::Target& target) {
   const std::string_view number = target.name.substr(target.name.find('_') + 1);
-  if (portable && target.sm < kHopper) return fmt::format("-arch={}", target.name);
   return fmt::format("-gencode=arch=compute_{0},code=sm_{0}", number);
+}
+
+/// Code for a GPU before Hopper also carries PTX, so that later ones can run it.
+std::string portable_gencode(const ir::Target& target) {
+  return target.sm < kHopper ? fmt::format("-arch={}", target.name) : exact_gencode(target);
 }
 
 class CudaPlatform : public Platform {
@@ -33,7 +36,7 @@ class CudaPlatform : public Platform {
             .warpgroup_mma = target.has_wgmma,
             .clusters = target.max_cluster_size > 1,
             .approximate_math = true,
-            .named_barriers = kNamedBarriers};
+            .named_barriers = ir::kNamedBarriers - 1};
   }
 
   std::string device_macro() const override { return "__CUDACC__"; }
@@ -44,7 +47,7 @@ class CudaPlatform : public Platform {
 
   std::string build_hint(const ir::Target& target, bool fast_math) const override {
     return fmt::format("// nvcc -std=c++17 -O2 {} -fmad={} -I <prefix>/lib/croq/include",
-                       gencode(target, true), fast_math);
+                       portable_gencode(target), fast_math);
   }
 
   std::string kernel_head(const ir::Launch& launch, const LaunchPlan& plan,
@@ -91,15 +94,16 @@ class CudaBackend : public Backend {
     Workspace workspace(source, "kernels.cu", options);
     const bool portable = artifact != Artifact::Device;
     const std::string library = fmt::format("-D{}", kLibraryMacro);
-    const Command nvcc = Command{*find_nvcc(),
-                                 "kernels.cu",
-                                 "-std=c++17",
-                                 "-w",
-                                 "-Xptxas=-v",
-                                 "--expt-relaxed-constexpr",
-                                 gencode(*options.target, portable),
-                                 fmt::format("-fmad={}", options.fast_math)} +
-                         workspace.includes();
+    const Command nvcc =
+        Command{*find_nvcc(),
+                "kernels.cu",
+                "-std=c++17",
+                "-w",
+                "-Xptxas=-v",
+                "--expt-relaxed-constexpr",
+                portable ? portable_gencode(*options.target) : exact_gencode(*options.target),
+                fmt::format("-fmad={}", options.fast_math)} +
+        workspace.includes();
     const Command device = nvcc + Command{library, fmt::format("-D{}", kDeviceOnlyMacro)};
     const Command whole =
         nvcc + Command{"-O2", "-Xcompiler=-ffp-contract=off", "-ldl", "-o", "output"};

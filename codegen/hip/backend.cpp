@@ -13,8 +13,6 @@
 namespace croq::codegen::hip {
 namespace {
 
-constexpr int kNamedBarriers = 15;
-
 std::string contraction(bool fast_math) {
   return fast_math ? "-ffp-contract=fast" : "-ffp-contract=off";
 }
@@ -22,7 +20,7 @@ std::string contraction(bool fast_math) {
 class HipPlatform : public Platform {
  public:
   Features features(const ir::Target& target) const override {
-    return {.named_barriers = kNamedBarriers,
+    return {.named_barriers = ir::kNamedBarriers - 1,
             .software_barriers = true,
             .lockstep_threads = target.lockstep_threads};
   }

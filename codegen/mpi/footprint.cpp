@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "ir/analysis/regions.h"
 #include "ir/ranks.h"
 #include "ir/walk.h"
 #include "support/text.h"
@@ -81,7 +82,7 @@ class FootprintPrinter {
     const ir::Operands operands = ir::operands_of(stmt);
     for (const auto* views : {&operands.read, &operands.written}) {
       // C++ gets a pointer, and may go anywhere from it.
-      for (const ir::ViewId view : *views) touch(view, {}, is_one_of<ir::Call>(stmt));
+      for (const ir::ViewId view : *views) touch(view, {}, ir::is_one_of<ir::Call>(stmt));
     }
   }
 
@@ -136,21 +137,25 @@ class FootprintPrinter {
   std::string derive(ExprId id) {
     const ir::Expr expr = kernel_[id];
     if (!ir::is_integer(expr.type)) return std::string(kAny);
-    if (expr.op == Op::Literal) return typed(point(function_.value(id)), expr.type, false);
+    if (expr.op == Op::Literal) return typed(point(function_.value(id)), expr.type);
     if (expr.op == Op::ThreadId) return counting({}, threads_);
     if (expr.op == Op::Variable) return variable(expr.variable);
-    if (expr.op == Op::Cast) return typed(span(expr.operands[0]), expr.type, true);
+    if (expr.op == Op::Cast) return cast(span(expr.operands[0]), expr.type);
     if (expr.op == Op::Select)
       return named(apply("hull", {span(expr.operands[1]), span(expr.operands[2])}));
     const std::string_view function = function_for(expr.op);
     if (function.empty()) return std::string(kAny);
     return typed(named(apply(function, {span(expr.operands[0]), span(expr.operands[1])})),
-                 expr.type, false);
+                 expr.type);
   }
 
   /// `S32` arithmetic that wraps on its way to an index is a fault; a cast to it is not.
-  std::string typed(const std::string& value, ir::Type type, bool is_cast) {
-    if (type == ir::Type::S64 || (type == ir::Type::S32 && !is_cast)) return value;
+  std::string typed(const std::string& value, ir::Type type) {
+    return type == ir::Type::S32 ? value : cast(value, type);
+  }
+
+  std::string cast(const std::string& value, ir::Type type) {
+    if (type == ir::Type::S64) return value;
     return named(fmt::format("{}.within({}ll, {}ll)", value, ir::lowest(type), ir::highest(type)));
   }
 
@@ -158,7 +163,7 @@ class FootprintPrinter {
     if (const auto found = variables_.find(id); found != variables_.end()) return found->second;
     if (const auto found = counts_.find(id); found != counts_.end())
       return counting(found->second.first, found->second.second);
-    if (!set_inside_.contains(id)) return typed(point(function_.name(id)), kernel_[id].type, false);
+    if (!set_inside_.contains(id)) return typed(point(function_.name(id)), kernel_[id].type);
     const ExprId value = function_.algebra.facts().definition(id);
     return value && kernel_[id].kind != ir::VariableKind::Mutable ? span(value) : std::string(kAny);
   }

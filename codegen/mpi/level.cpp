@@ -1,6 +1,8 @@
 #include "codegen/mpi/level.h"
 
 #include "codegen/workspace.h"
+#include "ir/analysis/effects.h"
+#include "ir/analysis/regions.h"
 #include "ir/cpp_signature.h"
 #include "ir/ranks.h"
 #include "support/error.h"
@@ -10,7 +12,8 @@
 namespace croq::codegen::mpi {
 
 bool uses_ranks(const ir::Kernel& kernel) {
-  return contains_if(kernel, kernel.body, ir::is_over_ranks);
+  return ir::contains_if(kernel, kernel.body,
+                         [](const ir::Stmt& stmt) { return ir::is_over_ranks(stmt); });
 }
 
 std::string define_body(Function& rank, const std::string& name, const std::string& indices) {
@@ -46,10 +49,10 @@ void print_level(Function& host, Function& rank, const Level& level, const std::
   const std::string ranks = out.claim("ranks");
   out.line("croq::mpi::Level {}(call, \"{}\", {{{}}}, {});", ranks, name, values(extents),
            ir::cpp_string(host.unit.where(location)));
-  const Effects effects = effects_of(host.kernel, *level.body);
+  const ir::BufferUses uses = ir::buffers_in(host.kernel, *level.body);
   for (const ir::BufferId id : rank.buffer_parameters()) {
     out.line("{}.share({}, {{{}}}, {});", ranks, host.name(id), values(host.kernel[id].shape),
-             effects.writes.contains(id));
+             uses.writes.contains(id));
   }
   for (const ir::VariableId id : rank.variable_parameters())
     out.line("{}.pass<{}>({});", ranks, type_name(host.kernel[id].type), host.name(id));

@@ -6,7 +6,6 @@
 
 #include <map>
 
-#include "codegen/analysis/effects.h"
 #include "codegen/passes/passes.h"
 #include "ir/analysis/exact.h"
 #include "ir/arithmetic.h"
@@ -22,9 +21,6 @@ using ir::ExprId;
 using ir::Op;
 using ir::StmtId;
 using ir::Type;
-
-/// AMD's hardware counts the grid's first axis in threads, with 32 bits.
-constexpr int64_t kMaxAmdGridThreads = UINT32_MAX;
 
 /// Writes the conditions that rule out a wrapped `S32`.
 class OverflowTests {
@@ -65,7 +61,7 @@ class OverflowTests {
     const ExprId always = build_.boolean(true);
     if (expr.op == Op::Variable) {
       const ExprId value = facts_.definition(expr.variable);
-      if (value && !can_change(kernel_, value)) return fits(value);
+      if (value && !ir::can_change(kernel_, value)) return fits(value);
       opaque_.insert(expr.variable);
     }
     if (expr.operands.empty() || expr.op == Op::Load) return always;
@@ -195,7 +191,7 @@ class SizeChecks {
       const ExprId extent = launch.grid[axis].extent;
       const ExprId most =
           axis > 0 ? build_.integer(ir::kMaxMinorGridExtent)
-                   : build_.wide(Op::Div, build_.integer(kMaxAmdGridThreads, Type::S64),
+                   : build_.wide(Op::Div, build_.integer(ir::kMaxAmdGridThreads, Type::S64),
                                  build_.wide(Op::Max, launch.threads, build_.integer(1)));
       const ExprId fits = build_.wide(Op::LessEqual, extent, most);
       if (facts_.range(fits).low == 1) continue;

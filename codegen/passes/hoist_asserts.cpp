@@ -6,8 +6,9 @@
 #include <algorithm>
 #include <map>
 
-#include "codegen/analysis/effects.h"
 #include "codegen/passes/passes.h"
+#include "ir/analysis/effects.h"
+#include "ir/analysis/regions.h"
 #include "ir/builder.h"
 #include "ir/query.h"
 #include "ir/walk.h"
@@ -21,6 +22,12 @@ using ir::StmtId;
 
 /// Expressions are printed as trees, which could double with each definition.
 constexpr int kMaxTreeNodes = 400;
+
+/// A thread that leaves its launch does not change where the host goes.
+bool is_jump(const ir::Stmt& stmt) {
+  const ir::Jump jump = ir::effects_of(stmt).jump;
+  return jump != ir::Jump::None && jump != ir::Jump::OutOfLaunch;
+}
 
 class Hoister {
  public:
@@ -115,7 +122,7 @@ class Hoister {
         follow_loop(id, build_.binary(Op::Less, counted->begin, counted->end), counted->body);
       } else if (const auto* loop = std::get_if<ir::While>(&stmt.op)) {
         follow_loop(id, loop->condition, loop->body);
-      } else if (is_one_of<ir::Return, ir::Break, ir::Continue>(stmt)) {
+      } else if (is_jump(stmt)) {
         now_.surely = now_.possibly = build_.boolean(false);
       } else {
         forget_what_is_set_in(id);
@@ -138,7 +145,7 @@ class Hoister {
       if (other->second != value && condition)
         set(variable, build_.select(condition, other->second, value));
     }
-    const bool jumps = contains<ir::Return, ir::Break, ir::Continue>(kernel_, {id});
+    const bool jumps = ir::contains_if(kernel_, {id}, is_jump);
     now_.surely = jumps ? if_small(build_.binary(Op::Or, taken.surely, now_.surely), now_.surely)
                         : before.surely;
     now_.possibly =
@@ -154,7 +161,7 @@ class Hoister {
     restrict_to(entered);
     follow(body);
     now_ = before;
-    if (contains<ir::Return>(kernel_, body)) restrict_to({});
+    if (ir::contains<ir::Return>(kernel_, body)) restrict_to({});
   }
 
   void hoist(StmtId id, const ir::Assert& check) {

@@ -1,5 +1,5 @@
-#include "codegen/analysis/effects.h"
 #include "codegen/passes/passes.h"
+#include "ir/analysis/regions.h"
 #include "ir/builder.h"
 #include "ir/query.h"
 #include "ir/walk.h"
@@ -26,7 +26,7 @@ ir::ExprId blocks_for(ir::Kernel& kernel, ir::ViewId destination) {
 void launch_host_tiles(ir::Kernel& kernel) {
   std::vector<ir::StmtId> tiles;
   walk_host(kernel, kernel.body, [&](ir::StmtId id) {
-    if (is_one_of<ir::Fill, ir::Copy>(kernel[id])) tiles.push_back(id);
+    if (ir::is_one_of<ir::Fill, ir::Copy>(kernel[id])) tiles.push_back(id);
   });
   for (const ir::StmtId id : tiles) {
     ir::Stmt tile = kernel[id];

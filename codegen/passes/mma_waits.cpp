@@ -1,8 +1,9 @@
 #include <algorithm>
 #include <optional>
 
-#include "codegen/analysis/effects.h"
 #include "codegen/passes/passes.h"
+#include "ir/analysis/effects.h"
+#include "ir/analysis/regions.h"
 #include "ir/walk.h"
 
 namespace croq::codegen {
@@ -10,15 +11,19 @@ namespace {
 
 using ir::StmtId;
 
+bool stays_in_flight(const ir::Stmt& stmt) {
+  return ir::effects_of(stmt).starts == ir::Pending::Mma;
+}
+
 class Sinker {
  public:
   Sinker(ir::Kernel& kernel, StmtId launch) : kernel_(kernel) {
     ir::walk(kernel, {launch}, [&](StmtId, const ir::Stmt& stmt) {
-      if (!is_warpgroup_mma(kernel, stmt)) return;
+      if (!stays_in_flight(stmt)) return;
       const auto& mma = std::get<ir::Mma>(stmt.op);
       accumulators_.insert(kernel[mma.accumulator].buffer);
       in_use_.insert(kernel[mma.accumulator].buffer);
-      if (!is_common(kernel.buffer_of(mma.a))) in_use_.insert(kernel[mma.a].buffer);
+      if (!ir::is_common(kernel.buffer_of(mma.a))) in_use_.insert(kernel[mma.a].buffer);
     });
   }
 
@@ -37,9 +42,9 @@ class Sinker {
       if (const StmtId wait = take_trailing_wait(id)) {
         // It also stands for the one held so far, even if the loop never runs.
         held = wait;
-      } else if (held && is_warpgroup_mma(kernel_, kernel_[id]) && cannot_tell(id)) {
+      } else if (held && stays_in_flight(kernel_[id]) && cannot_tell(id)) {
         ++std::get<ir::WaitMma>(kernel_.stmts[held].op).pending;
-      } else if (!cannot_tell(id) || contains<ir::Mma>(kernel_, {id})) {
+      } else if (!cannot_tell(id) || ir::contains<ir::Mma>(kernel_, {id})) {
         release();
       }
       result.push_back(id);
@@ -62,19 +67,17 @@ class Sinker {
   }
 
   bool is_blind(const ir::Stmt& stmt) const {
-    if (is_warpgroup_mma(kernel_, stmt)) {
+    if (stays_in_flight(stmt)) {
       return !accumulators_.contains(kernel_[std::get<ir::Mma>(stmt.op).a].buffer);
     }
-    if (const auto* wait = std::get_if<ir::WaitEvent>(&stmt.op); wait != nullptr && !wait->phases) {
+    if (ir::effects_of(stmt).signals()) return false;
+    if (!ir::is_one_of<ir::Assign, ir::Store, ir::If, ir::For, ir::Fill, ir::MoveFragment,
+                       ir::Apply, ir::CombineRows, ir::WaitEvent, ir::Assert>(stmt)) {
       return false;
     }
-    if (!is_one_of<ir::Assign, ir::Store, ir::If, ir::For, ir::Fill, ir::MoveFragment, ir::Apply,
-                   ir::CombineRows, ir::WaitEvent, ir::Assert>(stmt)) {
-      return false;
-    }
-    const Effects effects = own_effects(kernel_, stmt);
-    return !effects.touches(in_use_) && std::ranges::none_of(effects.writes, [&](auto buffer) {
-      return is_common(kernel_[buffer]);
+    const ir::BufferUses uses = ir::buffers_of(kernel_, stmt);
+    return !uses.touches(in_use_) && std::ranges::none_of(uses.writes, [&](auto buffer) {
+      return ir::is_common(kernel_[buffer]);
     });
   }
 
@@ -90,8 +93,8 @@ class Sinker {
   }
 
   ir::Kernel& kernel_;
-  BufferSet accumulators_;
-  BufferSet in_use_;
+  ir::BufferSet accumulators_;
+  ir::BufferSet in_use_;
 };
 
 }  // namespace

@@ -1,7 +1,7 @@
 #include "codegen/passes/passes.h"
 
-#include "codegen/analysis/effects.h"
 #include "codegen/codegen.h"
+#include "ir/analysis/regions.h"
 #include "ir/walk.h"
 
 namespace croq::codegen {
@@ -15,12 +15,12 @@ ir::Kernel optimise(ir::Kernel kernel, const ir::Target& target) {
 }
 
 void rewrite_regions(ir::Kernel& kernel, ir::StmtId owner, const RegionRewrite& rewrite) {
-  const size_t count = regions_of(kernel.stmts[owner]).size();
+  const size_t count = ir::regions_of(kernel.stmts[owner]).size();
   for (size_t nth = 0; nth < count; ++nth) {
-    const ir::Region region = *regions_of(kernel.stmts[owner])[nth];
+    const ir::Region region = *ir::regions_of(kernel.stmts[owner])[nth];
     for (const ir::StmtId id : region) rewrite_regions(kernel, id, rewrite);
     ir::Region rewritten = rewrite(region);
-    *regions_of(kernel.stmts[owner])[nth] = std::move(rewritten);
+    *ir::regions_of(kernel.stmts[owner])[nth] = std::move(rewritten);
   }
 }
 
@@ -33,7 +33,7 @@ void walk_host(const ir::Kernel& kernel, const ir::Region& region,
                const std::function<void(ir::StmtId)>& visit) {
   for (const ir::StmtId id : region) {
     visit(id);
-    if (is_one_of<ir::Launch>(kernel[id])) continue;
+    if (ir::is_one_of<ir::Launch>(kernel[id])) continue;
     for (const ir::Region* nested : ir::operands_of(kernel[id]).regions)
       walk_host(kernel, *nested, visit);
   }
@@ -42,7 +42,7 @@ void walk_host(const ir::Kernel& kernel, const ir::Region& region,
 std::vector<ir::StmtId> launches_of(const ir::Kernel& kernel) {
   std::vector<ir::StmtId> launches;
   ir::walk(kernel, kernel.body, [&](ir::StmtId id, const ir::Stmt& stmt) {
-    if (is_one_of<ir::Launch>(stmt)) launches.push_back(id);
+    if (ir::is_one_of<ir::Launch>(stmt)) launches.push_back(id);
   });
   return launches;
 }

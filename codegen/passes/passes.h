@@ -15,8 +15,8 @@ void add_entry_checks(ir::Kernel& kernel, const ir::Target& target);
 /// Checks at the kernel's start each assert of the host that the arguments decide. Gives those.
 ir::Region hoist_asserts(ir::Kernel& kernel);
 
-/// Gives each `Fill` and `Copy` of the host a launch of its own, with the whole grid as its
-/// participant set.
+/// Gives each `Fill` and `Copy` of the host a launch of its own, in which the whole grid takes
+/// part.
 void launch_host_tiles(ir::Kernel& kernel);
 
 /// Drops the barriers that the author did not write and that order nothing.

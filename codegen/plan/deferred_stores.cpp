@@ -6,33 +6,31 @@
 #include <algorithm>
 
 #include "codegen/plan/planner.h"
+#include "ir/analysis/regions.h"
+#include "ir/analysis/threads.h"
 
 namespace croq::codegen {
 namespace {
-
-using Threads = std::vector<bool>;
 
 struct Site {
   ir::StmtId id;
   /// The statement before it in its region, if any.
   ir::StmtId previous;
   /// The threads that may execute it.
-  Threads threads;
+  ir::ThreadSet threads;
 };
 
-void find_sites(Planner& planner, const ir::Region& region, const Threads& active,
-                std::vector<Site>& sites) {
+void find_sites(Planner& planner, ir::ThreadValues& values, const ir::Region& region,
+                const ir::ThreadSet& active, std::vector<Site>& sites) {
   ir::StmtId previous;
   for (const ir::StmtId id : region) {
     sites.push_back({id, std::exchange(previous, id), active});
     const ir::Operands operands = ir::operands_of(planner.kernel[id]);
     for (const ir::Region* nested : operands.regions) {
       const bool guarded =
-          is_one_of<ir::If, ir::Role>(planner.kernel[id]) && nested == operands.regions.front();
-      find_sites(
-          planner, *nested,
-          guarded ? possible_threads(planner.algebra, operands.exprs.front(), active) : active,
-          sites);
+          ir::is_one_of<ir::If, ir::Role>(planner.kernel[id]) && nested == operands.regions.front();
+      find_sites(planner, values, *nested,
+                 guarded ? active & values.may_hold(operands.exprs.front()) : active, sites);
     }
   }
 }
@@ -42,10 +40,10 @@ std::vector<Range> rows_of(Planner& planner, ir::ViewId id) {
   const ir::View& view = planner.kernel[id];
   std::vector<Range> rows(*planner.plan.threads);
   if (view.frame != ir::Frame::Direct || view.axes.empty()) return rows;
-  const auto origins =
-      values_by_thread(planner.algebra, view.axes.front().origin, *planner.plan.threads);
+  ir::ThreadValues values(planner.kernel, *planner.plan.threads, planner.algebra.facts());
+  const auto* origins = values.of(view.axes.front().origin);
   const auto extent = planner.algebra.facts().range(view.axes.front().extent).point();
-  for (size_t thread = 0; origins && extent && thread < rows.size(); ++thread) {
+  for (size_t thread = 0; origins != nullptr && extent && thread < rows.size(); ++thread) {
     rows[thread] = {(*origins)[thread], (*origins)[thread] + *extent - 1};
   }
   return rows;
@@ -85,7 +83,8 @@ void plan_deferred_stores(Planner& planner) {
   LaunchPlan& plan = planner.plan;
   if (plan.tmas.empty() || !plan.threads) return;
   std::vector<Site> sites;
-  find_sites(planner, planner.launch.body, Threads(*plan.threads, true), sites);
+  ir::ThreadValues values(planner.kernel, *plan.threads, planner.algebra.facts());
+  find_sites(planner, values, planner.launch.body, values.all(), sites);
   for (const Site& store : sites) {
     if (!plan.tmas.contains(store.id)) continue;
     const auto& copy = std::get<ir::Copy>(planner.kernel[store.id].op);

@@ -4,12 +4,13 @@
 #include <algorithm>
 
 #include "codegen/plan/planner.h"
+#include "ir/analysis/effects.h"
+#include "ir/analysis/regions.h"
 #include "ir/fragment_layout.h"
 
 namespace croq::codegen {
 namespace {
 
-constexpr int kSlabRows = 16;
 constexpr int kMaxUnrolledSteps = 8;
 constexpr int kRowsPerAccess = ir::kWarpSize / ir::kLanesPerRow;
 
@@ -63,9 +64,9 @@ class Chooser {
     }
     const auto* mma = std::get_if<ir::Mma>(&stmt.op);
     if (mma == nullptr) {
-      const Effects effects = own_effects(planner_.kernel, stmt);
-      observed_.insert(effects.reads.begin(), effects.reads.end());
-      observed_.insert(effects.writes.begin(), effects.writes.end());
+      const ir::BufferUses uses = ir::buffers_of(planner_.kernel, stmt);
+      observed_.insert(uses.reads.begin(), uses.reads.end());
+      observed_.insert(uses.writes.begin(), uses.writes.end());
       return;
     }
     const MmaPlan& plan = planner_.plan.mmas.at(id);
@@ -78,7 +79,7 @@ class Chooser {
         plan.kind != MmaPlan::Kind::Scalar) {
       const int slabs = plan.a.rows_per_thread() / 2;
       const int words = slabs * static_cast<int>(plan.steps.size());
-      wish(mma->metadata, {.type = ir::Type::U32, .rows = kSlabRows * ((words + 1) / 2)});
+      wish(mma->metadata, {.type = ir::Type::U32, .rows = ir::kSlabRows * ((words + 1) / 2)});
       planner_.plan.fragments.at(planner_.kernel[mma->metadata].buffer).metadata_of = id;
     } else if (mma->metadata) {
       observed_.insert(planner_.kernel[mma->metadata].buffer);
@@ -96,7 +97,7 @@ class Chooser {
 
   Planner& planner_;
   std::map<ir::BufferId, FragmentLayout> wishes_;
-  BufferSet observed_;
+  ir::BufferSet observed_;
 };
 
 /// Registers have no addresses, so every variable that picks one must be known after unrolling.
@@ -122,8 +123,8 @@ void unroll_register_loops(Planner& planner) {
     // The steps of one tile also run best as straight code, with constant addresses.
     const bool steps =
         loop.unroll == 0 && *length.constant() <= kMaxUnrolledSteps * loop.step &&
-        contains<ir::Mma>(planner.kernel, loop.body) &&
-        !contains<ir::For, ir::While, ir::Copy, ir::WaitEvent>(planner.kernel, loop.body);
+        ir::contains<ir::Mma>(planner.kernel, loop.body) &&
+        !ir::contains<ir::For, ir::While, ir::Copy, ir::WaitEvent>(planner.kernel, loop.body);
     if (steps || picking.contains(loop.index)) planner.plan.unrolled.insert(id);
   });
 }
@@ -140,7 +141,7 @@ Term FragmentLayout::slot(const Term& nth_row, const Term& nth_column) const {
 }
 
 Term FragmentLayout::row(const Term& thread, const Term& nth_row) const {
-  return (nth_row / 2 * warps + thread / ir::kWarpSize % warps) * kSlabRows +
+  return (nth_row / 2 * warps + thread / ir::kWarpSize % warps) * ir::kSlabRows +
          nth_row % 2 * kRowsPerAccess + thread % ir::kWarpSize / ir::kLanesPerRow;
 }
 

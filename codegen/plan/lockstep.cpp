@@ -8,16 +8,17 @@
 #include <algorithm>
 
 #include "codegen/plan/planner.h"
+#include "ir/analysis/effects.h"
+#include "ir/analysis/regions.h"
+#include "ir/analysis/threads.h"
 
 namespace croq::codegen {
 namespace {
 
-using Threads = std::vector<bool>;
-
 /// A statement through which threads wait for each other or let each other go.
 struct Site {
   ir::StmtId id;
-  Threads threads;
+  ir::ThreadSet threads;
   /// The outermost loop around it, if any.
   ir::StmtId loop;
   bool waits = false;
@@ -30,10 +31,11 @@ class LockstepChecker {
   explicit LockstepChecker(Planner& planner)
       : planner_(planner),
         wave_(planner.plan.features.lockstep_threads),
-        threads_(static_cast<int>(planner.algebra.thread().range().high + 1)) {}
+        threads_(planner.algebra.facts().max_threads()),
+        values_(planner.kernel, threads_, planner.algebra.facts()) {}
 
   void run() {
-    collect(planner_.launch.body, Threads(threads_, true), {});
+    collect(planner_.launch.body, values_.all(), {});
     for (size_t waiter = 0; waiter < sites_.size(); ++waiter) {
       if (!sites_[waiter].waits) continue;
       for (size_t other = 0; other < sites_.size(); ++other) {
@@ -45,61 +47,44 @@ class LockstepChecker {
   }
 
  private:
-  void collect(const ir::Region& region, const Threads& active, ir::StmtId loop) {
+  void collect(const ir::Region& region, const ir::ThreadSet& active, ir::StmtId loop) {
     for (const ir::StmtId id : region) {
       const ir::Stmt& stmt = planner_.kernel[id];
       add_site({id, active, loop});
       const ir::Operands operands = ir::operands_of(stmt);
       for (size_t nth = 0; nth < operands.regions.size(); ++nth) {
-        const bool branches = is_one_of<ir::If, ir::Role>(stmt);
-        collect(*operands.regions[nth],
-                branches ? taking(operands.exprs.front(), nth == 0, active) : active,
-                !loop && is_one_of<ir::For, ir::While>(stmt) ? id : loop);
+        ir::ThreadSet inner = active;
+        if (ir::is_one_of<ir::If, ir::Role>(stmt)) {
+          const ir::ExprId condition = operands.exprs.front();
+          inner &= nth == 0 ? values_.may_hold(condition) : values_.may_fail(condition);
+        }
+        collect(*operands.regions[nth], inner, !loop && ir::effects_of(stmt).loops ? id : loop);
       }
     }
   }
 
-  Threads taking(ir::ExprId condition, bool holds, Threads active) {
-    if (holds) return possible_threads(planner_.algebra, condition, std::move(active));
-    const auto chosen = threads_where(planner_.algebra, condition, threads_);
-    for (int thread = 0; chosen && thread < threads_; ++thread)
-      active[thread] = active[thread] && !(*chosen)[thread];
-    return active;
-  }
-
   void add_site(Site site) {
-    const auto& op = planner_.kernel[site.id].op;
-    if (const auto* barrier = std::get_if<ir::Barrier>(&op)) {
-      site.waits = site.signals = reaches_beyond(barrier->participants, site.threads);
-    } else if (const auto* named = std::get_if<ir::NamedBarrier>(&op)) {
-      site.waits = named->blocking;
-      site.signals = true;
-    } else if (const auto* wait = std::get_if<ir::WaitEvent>(&op)) {
-      site.waits = true;
-      site.signals = !wait->phases;
-      site.event = wait->target.event;
-    } else if (const auto* arrive = std::get_if<ir::Arrive>(&op)) {
-      site.signals = true;
-      site.event = arrive->target.event;
-    } else if (const auto* future = std::get_if<ir::WaitFuture>(&op)) {
-      site.waits = future->engine == ir::Engine::Tma;
-    } else if (const auto* copy = std::get_if<ir::Copy>(&op)) {
-      site.signals = copy->engine == ir::Engine::Tma && copy->future;
-    }
-    if (site.waits || site.signals) sites_.push_back(std::move(site));
+    const ir::Stmt& stmt = planner_.kernel[site.id];
+    const auto* barrier = std::get_if<ir::Barrier>(&stmt.op);
+    if (barrier != nullptr && !reaches_beyond(barrier->participants, site.threads)) return;
+    const ir::Effects effects = ir::effects_of(stmt);
+    site.waits = effects.waits;
+    site.signals =
+        effects.arrives || (effects.uses_copy_engine && effects.starts == ir::Pending::Future);
+    if (const auto* wait = std::get_if<ir::WaitEvent>(&stmt.op)) site.event = wait->target.event;
+    if (const auto* arrive = std::get_if<ir::Arrive>(&stmt.op)) site.event = arrive->target.event;
+    if (site.waits || site.signals) sites_.push_back(site);
   }
 
-  /// Whether the participant set may have threads that are not at this statement. Those that are
+  /// Whether some participants may not be at this statement. Those that are
   /// depend on nobody else, and meet like any others that run the same code.
-  bool reaches_beyond(const ir::Participants& participants, const Threads& active) {
+  bool reaches_beyond(const ir::Participants& participants, const ir::ThreadSet& active) {
     if (participants.scope > ir::Scope::Block) return true;
     const auto fixed = fix_participants(planner_.algebra, participants, threads_);
     if (!fixed) return false;
     return std::ranges::any_of(fixed->units, [&](int unit) {
-      const ThreadRun run = fixed->run_in(unit);
-      const auto first = active.begin() + run.first;
-      const auto last = active.begin() + std::min(run.first + run.size, threads_);
-      return std::find(first, last, true) != last && std::find(first, last, false) != last;
+      const ir::ThreadSet members = fixed->run_in(unit).threads() & values_.all();
+      return (members & active).any() && (members & ~active).any();
     });
   }
 
@@ -129,6 +114,7 @@ class LockstepChecker {
   Planner& planner_;
   int wave_;
   int threads_;
+  ir::ThreadValues values_;
   std::vector<Site> sites_;
 };
 

@@ -7,6 +7,8 @@
 #include <numeric>
 
 #include "codegen/plan/planner.h"
+#include "ir/analysis/effects.h"
+#include "ir/analysis/regions.h"
 #include "ir/query.h"
 
 namespace croq::codegen {
@@ -14,10 +16,7 @@ namespace {
 
 using ir::Type;
 
-constexpr int kStepBytes = 32;
 constexpr int kWordBytes = 4;
-constexpr int kWarpgroupRows = 64;
-constexpr int kMaxWarpgroupColumns = 256;
 
 bool is_fp8(Type type) { return type == Type::F8E4M3 || type == Type::F8E5M2; }
 bool is_single(Type type) { return type == Type::F32 || type == Type::TF32; }
@@ -73,7 +72,7 @@ std::optional<SharedOperand> describe(const Tile& tile, int step_bytes) {
   }
   const int64_t next_rows = kSwizzleRows * layout.panel_bytes;
   const int64_t next_panel = layout.rows * layout.panel_bytes;
-  if (mn_major && !swizzled) return SharedOperand{tile, true, next_rows, next_panel};
+  if (mn_major && !swizzled) return SharedOperand{tile, mn_major, next_rows, next_panel};
   return SharedOperand{tile, mn_major, swizzled && !mn_major ? kChunkBytes : next_panel, next_rows};
 }
 
@@ -93,14 +92,14 @@ bool choose_steps(MmaPlan& plan, const ir::Mma& mma, int step) {
 bool try_warpgroup(MmaPlan& plan, const ir::Mma& mma, const Tile& a, const Tile& b, Type result,
                    bool a_in_registers) {
   const int density = plan.sparse ? 2 : 1;
-  const int step = kStepBytes / a.element_bytes() * density;
+  const int step = ir::kMmaStepBytes / a.element_bytes() * density;
   const int unit = is_byte(a.type) && plan.n > 24 ? 16 : 8;
-  if (!has_instruction(a.type, b.type, result, plan.sparse) || plan.m % kWarpgroupRows != 0 ||
-      plan.n % unit != 0 || plan.n > kMaxWarpgroupColumns || plan.k % step != 0) {
+  if (!has_instruction(a.type, b.type, result, plan.sparse) || plan.m % ir::kWgmmaRows != 0 ||
+      plan.n % unit != 0 || plan.n > ir::kMaxWgmmaColumns || plan.k % step != 0) {
     return false;
   }
-  plan.shared_b = describe(b, kStepBytes * density);
-  if (!a_in_registers) plan.shared_a = describe(a, kStepBytes);
+  plan.shared_b = describe(b, ir::kMmaStepBytes * density);
+  if (!a_in_registers) plan.shared_a = describe(a, ir::kMmaStepBytes);
   if (!plan.shared_b || !choose_steps(plan, mma, step)) return false;
   plan.a = operand_layout(a.type, plan.m, plan.k / density, 4, mma.a_transposed, step / density);
   plan.kind = MmaPlan::Kind::Warpgroup;
@@ -117,14 +116,14 @@ MmaPlan plan_mma(Planner& planner, ir::StmtId id, const ir::Mma& mma) {
                .k = extent_of(b, 1, location),
                .sparse = static_cast<bool>(mma.metadata)};
   const Features& features = planner.plan.features;
-  if (features.warpgroup_mma && is_warpgroup_mma(planner.kernel, planner.kernel[id]) &&
+  if (features.warpgroup_mma && mma.kind == ir::MmaKind::Warpgroup &&
       try_warpgroup(plan, mma, a, b, result, planner.is_in(mma.a, ir::Storage::Fragment))) {
     return plan;
   }
   const int density = plan.sparse ? 2 : 1;
   const Type a_type = widened(a.type, features);
   const Type b_type = widened(b.type, features);
-  const int step = kStepBytes / ir::byte_size(a_type) * density;
+  const int step = ir::kMmaStepBytes / ir::byte_size(a_type) * density;
   if (features.warp_mma && has_instruction(a_type, b_type, result, plan.sparse) &&
       !(plan.sparse && is_fp8(a_type) && result == Type::F16) && choose_steps(plan, mma, step)) {
     const int warps = warps_of(planner, planner.kernel[mma.accumulator].buffer);
@@ -160,8 +159,8 @@ bool start_from_zero(Planner& planner, ir::ViewId view, std::span<const ir::Stmt
                      ir::ExprId later) {
   ir::Builder& builder = planner.algebra.builder();
   for (const ir::StmtId id : statements) {
-    if (contains<ir::Break, ir::Continue>(planner.kernel, {id})) return false;
-    if (!effects_of(planner.kernel, {id}).touches(planner.kernel[view].buffer)) continue;
+    if (ir::contains<ir::Break, ir::Continue>(planner.kernel, {id})) return false;
+    if (!ir::buffers_in(planner.kernel, {id}).touches(planner.kernel[view].buffer)) continue;
     if (const auto* loop = std::get_if<ir::For>(&planner.kernel[id].op)) {
       const auto begin = planner.algebra.term(loop->begin).constant();
       if (!begin || planner.algebra.facts().range(loop->end).low <= *begin) return false;

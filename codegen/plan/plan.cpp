@@ -1,28 +1,27 @@
 #include <algorithm>
 
 #include "codegen/plan/planner.h"
+#include "ir/analysis/effects.h"
+#include "ir/analysis/regions.h"
 
 namespace croq::codegen {
 namespace {
 
-constexpr int kEventBytes = 8;
 constexpr int kFlagBytes = 2;
-/// The copy engine's alignment in shared memory.
-constexpr int kTmaAlignment = 128;
 /// Per thread. The driver reserves this much for every thread that the GPU can hold.
 constexpr int64_t kMaxStackBytes = 16 << 10;
 
-int64_t alignment_of(const Planner& planner, ir::BufferId buffer, const BufferSet& by_tma) {
+int64_t alignment_of(const Planner& planner, ir::BufferId buffer, const ir::BufferSet& by_tma) {
   const SharedLayout& layout = planner.plan.layouts.at(buffer);
-  if (!layout.plain()) return std::max(kSwizzleRows * layout.panel_bytes, kTmaAlignment);
-  return by_tma.contains(buffer) ? kTmaAlignment : kChunkBytes;
+  if (!layout.plain()) return std::max(kSwizzleRows * layout.panel_bytes, ir::kTmaSharedAlignment);
+  return by_tma.contains(buffer) ? ir::kTmaSharedAlignment : kChunkBytes;
 }
 
 /// Buffers never share bytes, so none needs an order with another.
 void plan_shared_memory(Planner& planner) {
   LaunchPlan& plan = planner.plan;
   SharedMemory& shared = plan.shared;
-  BufferSet by_tma;
+  ir::BufferSet by_tma;
   planner.each<ir::Copy>([&](ir::StmtId, const ir::Copy& copy) {
     if (copy.engine != ir::Engine::Tma) return;
     by_tma.insert({planner.kernel[copy.source].buffer, planner.kernel[copy.destination].buffer});
@@ -42,14 +41,14 @@ void plan_shared_memory(Planner& planner) {
   }
   for (const ir::EventId event : planner.launch.events) {
     parts.push_back(
-        {&shared.events[event], planner.kernel[event].slots * kEventBytes, kEventBytes});
+        {&shared.events[event], planner.kernel[event].slots * ir::kEventBytes, ir::kEventBytes});
   }
   for (auto& [future, offset] : shared.futures) {
-    parts.push_back({&offset, planner.kernel[future].slots * kEventBytes, kEventBytes});
+    parts.push_back({&offset, planner.kernel[future].slots * ir::kEventBytes, ir::kEventBytes});
   }
   if (shared.gates) {
     parts.push_back(
-        {&*shared.gates, (plan.features.named_barriers + 1) * kEventBytes, kEventBytes});
+        {&*shared.gates, (plan.features.named_barriers + 1) * ir::kEventBytes, ir::kEventBytes});
   }
   if (shared.flags) {
     const int64_t threads = planner.algebra.thread().range().high + 1;
@@ -81,7 +80,7 @@ void plan_local_buffers(Planner& planner) {
 
 void find_reused_events(Planner& planner) {
   ir::walk(planner.kernel, planner.launch.body, [&](ir::StmtId id, const ir::Stmt& loop) {
-    if (!is_one_of<ir::For, ir::While>(loop)) return;
+    if (!ir::is_one_of<ir::For, ir::While>(loop)) return;
     ir::walk(planner.kernel, {id}, [&](ir::StmtId, const ir::Stmt& stmt) {
       if (const auto* init = std::get_if<ir::InitEvent>(&stmt.op))
         planner.plan.reused_events.insert(init->event);
@@ -95,13 +94,14 @@ void chain_copies(Planner& planner, const ir::Region& region) {
     return copy != nullptr && !copy->future &&
            planner.plan.copies_asynchronously(planner.kernel, *copy);
   };
-  Effects in_flight;
+  ir::BufferUses in_flight;
   for (size_t index = 0; index < region.size(); ++index) {
     const ir::Stmt& stmt = planner.kernel[region[index]];
     for (const ir::Region* nested : ir::operands_of(stmt).regions) chain_copies(planner, *nested);
-    in_flight.add(own_effects(planner.kernel, stmt));
+    in_flight.add(ir::buffers_of(planner.kernel, stmt));
     if (index + 1 < region.size() && blocks(region[index]) && blocks(region[index + 1]) &&
-        !in_flight.conflicts_with(own_effects(planner.kernel, planner.kernel[region[index + 1]]))) {
+        !in_flight.conflicts_with(
+            ir::buffers_of(planner.kernel, planner.kernel[region[index + 1]]))) {
       planner.plan.chained_copies.insert(region[index]);
     } else {
       in_flight = {};
@@ -128,7 +128,7 @@ LaunchPlan plan_launch(Algebra& algebra, const ir::Launch& launch, const ir::Tar
   if (const auto threads = algebra.facts().range(launch.threads).point()) {
     planner.plan.threads = std::clamp<int64_t>(*threads, 1, target.max_threads);
   }
-  planner.plan.effects = effects_of(algebra.kernel(), launch.body);
+  planner.plan.uses = ir::buffers_in(algebra.kernel(), launch.body);
   plan_shared_layouts(planner);
   plan_mmas(planner);
   plan_fragments(planner);

@@ -6,13 +6,22 @@
 #include <string>
 #include <vector>
 
-#include "codegen/analysis/effects.h"
 #include "codegen/analysis/participants.h"
 #include "codegen/plan/tile.h"
+#include "ir/analysis/effects.h"
 #include "ir/target.h"
 
 /// Everything that is decided about a launch before it is printed: layouts, instructions, barriers
 /// and fences. Each operation has a portable form, and gets a faster one where `Features` allow.
+///
+/// A layout cannot change what a kernel computes. The IR names logical elements only, each buffer
+/// has one layout for the whole launch, and every access that Croq prints goes through it. A buffer
+/// whose address reaches C++ keeps the plain one. Hardware that computes addresses itself, as the
+/// copy engine and WGMMA do, is used only where the layout is one that it can be told of.
+///
+/// A poor choice therefore costs speed, through the portable form or through bank conflicts. What
+/// planning cannot show is that the hardware means by a swizzle or a descriptor what the manual
+/// says: only `croq diff` on a GPU tests that.
 namespace croq::codegen {
 
 /// What a backend's device header offers beyond the portable primitives.
@@ -144,7 +153,7 @@ struct SharedMemory {
   std::map<ir::EventId, Term> events;
   /// A barrier for each slot of a future that a TMA copy completes.
   std::map<ir::FutureId, Term> futures;
-  /// A flag for each thread, if some participant set meets without a hardware barrier.
+  /// A flag for each thread, if some participants meet without a hardware barrier.
   std::optional<Term> flags;
   /// The named barriers, if they are used and in software.
   std::optional<Term> gates;
@@ -154,13 +163,13 @@ struct SharedMemory {
 struct LaunchPlan {
   Features features;
   std::optional<int> threads;
-  Effects effects;
+  ir::BufferUses uses;
 
   std::map<ir::BufferId, SharedLayout> layouts;
   std::map<ir::BufferId, FragmentPlan> fragments;
   SharedMemory shared;
   /// Local buffers that are too large for a stack, or of run-time size, live in global memory.
-  BufferSet spilled;
+  ir::BufferSet spilled;
 
   std::map<ir::StmtId, MmaPlan> mmas;
   /// Fills whose zeros the next MMA supplies.
@@ -192,7 +201,7 @@ struct LaunchPlan {
   Tile tile(Algebra& algebra, ir::ViewId view) const;
   /// Whether the copy can be made of `cp.async`.
   bool copies_asynchronously(const ir::Kernel& kernel, const ir::Copy& copy) const;
-  /// The participant set, if its threads can meet at a hardware barrier.
+  /// The participants, if they can meet at a hardware barrier.
   std::optional<FixedParticipants> hardware_participants(
       Algebra& algebra, const ir::Participants& participants) const;
 };

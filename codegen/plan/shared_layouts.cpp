@@ -9,10 +9,6 @@
 namespace croq::codegen {
 namespace {
 
-constexpr int64_t kWidestPanel = 128;
-/// The K of one dense warpgroup MMA.
-constexpr int kStepBytes = 32;
-
 struct Uses {
   /// Operands of warpgroup MMAs, each with the bytes of K in one instruction.
   std::vector<std::pair<Tile, int>> operands;
@@ -28,11 +24,12 @@ std::map<ir::BufferId, Uses> find_uses(Planner& planner) {
   const auto moved = [&](ir::ViewId view) {
     if (features.warp_mma) of(view).fragments.push_back(tile_of(planner.algebra, view));
   };
-  planner.each<ir::Mma>([&](ir::StmtId id, const ir::Mma& mma) {
-    if (features.warpgroup_mma && is_warpgroup_mma(planner.kernel, planner.kernel[id])) {
-      of(mma.a).operands.emplace_back(operand_tile(planner, mma.a, mma.a_transposed), kStepBytes);
+  planner.each<ir::Mma>([&](ir::StmtId, const ir::Mma& mma) {
+    if (features.warpgroup_mma && mma.kind == ir::MmaKind::Warpgroup) {
+      of(mma.a).operands.emplace_back(operand_tile(planner, mma.a, mma.a_transposed),
+                                      ir::kMmaStepBytes);
       of(mma.b).operands.emplace_back(operand_tile(planner, mma.b, mma.b_transposed),
-                                      mma.metadata ? 2 * kStepBytes : kStepBytes);
+                                      mma.metadata ? 2 * ir::kMmaStepBytes : ir::kMmaStepBytes);
     } else {
       moved(mma.a);
       moved(mma.b);
@@ -90,7 +87,7 @@ SharedLayout choose_layout(Planner& planner, ir::BufferId id, const Uses& uses) 
     pitch = planner.algebra.term(buffer.shape.back()).constant().value_or(0);
   }
   if (pitch <= 0) return {};
-  int64_t width = std::gcd(pitch * ir::byte_size(buffer.type), kWidestPanel);
+  int64_t width = std::gcd(pitch * ir::byte_size(buffer.type), int64_t{ir::kMaxSwizzleBytes});
   for (const Tile& tile : uses.transfers) {
     const int inner = tile.rank() - 1;
     const bool fits = inner >= 1 && tile.axis(inner - 1).stride == pitch &&

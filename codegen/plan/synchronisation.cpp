@@ -1,6 +1,8 @@
 #include <algorithm>
 
 #include "codegen/plan/planner.h"
+#include "ir/analysis/effects.h"
+#include "ir/analysis/regions.h"
 #include "ir/fragment_layout.h"
 
 namespace croq::codegen {
@@ -19,11 +21,11 @@ bool communicates_globally(Planner& planner) {
       [&](ir::StmtId, const ir::Arrive& arrive) { arrives |= arrive.cluster; });
   bool writes = false;
   ir::walk(planner.kernel, planner.launch.body, [&](ir::StmtId, const ir::Stmt& stmt) {
-    const auto* copy = std::get_if<ir::Copy>(&stmt.op);
-    if (copy != nullptr && copy->engine == ir::Engine::Tma) return;
-    for (const ir::BufferId buffer : own_effects(planner.kernel, stmt).writes) {
-      writes |= planner.kernel[buffer].storage == ir::Storage::Global &&
-                (!is_one_of<ir::MoveFragment>(stmt) || planner.plan.effects.reads.contains(buffer));
+    if (ir::effects_of(stmt).uses_copy_engine) return;
+    for (const ir::BufferId buffer : ir::buffers_of(planner.kernel, stmt).writes) {
+      writes |=
+          planner.kernel[buffer].storage == ir::Storage::Global &&
+          (!ir::is_one_of<ir::MoveFragment>(stmt) || planner.plan.uses.reads.contains(buffer));
     }
   });
   return arrives && writes;
@@ -40,10 +42,10 @@ class FencePlacer {
   FencePlacer(Planner& planner, Accesses accesses)
       : planner_(planner), kernel_(planner.kernel), reads_(accesses == Accesses::Reads) {
     ir::walk(kernel_, planner.launch.body, [&](ir::StmtId id, const ir::Stmt& stmt) {
-      if (is_asynchronous(id)) asynchronous_.add(engine_effects(id));
-      const auto* copy = std::get_if<ir::Copy>(&stmt.op);
-      if (copy != nullptr && copy->future && copy->engine == ir::Engine::Dma) {
-        in_any_copy_.add(own_effects(kernel_, stmt));
+      if (is_asynchronous(id)) asynchronous_.add(engine_uses(id));
+      const ir::Effects effects = ir::effects_of(stmt);
+      if (effects.starts == ir::Pending::Future && !effects.uses_copy_engine) {
+        in_any_copy_.add(ir::buffers_of(kernel_, stmt));
       }
     });
   }
@@ -80,58 +82,57 @@ class FencePlacer {
   }
 
   /// What the engine itself touches in an asynchronous statement.
-  Effects engine_effects(ir::StmtId id) const {
+  ir::BufferUses engine_uses(ir::StmtId id) const {
     if (const auto* copy = std::get_if<ir::Copy>(&kernel_[id].op)) {
       return {{kernel_[copy->source].buffer}, {kernel_[copy->destination].buffer}};
     }
     const MmaPlan& plan = planner_.plan.mmas.at(id);
-    Effects effects{.reads = {plan.shared_b->tile.buffer}};
-    if (plan.shared_a) effects.reads.insert(plan.shared_a->tile.buffer);
-    return effects;
+    ir::BufferUses uses{.reads = {plan.shared_b->tile.buffer}};
+    if (plan.shared_a) uses.reads.insert(plan.shared_a->tile.buffer);
+    return uses;
   }
 
   bool lets_go(ir::StmtId root) const {
     bool found = false;
     ir::walk(kernel_, {root}, [&](ir::StmtId id, const ir::Stmt& stmt) {
-      const auto* wait = std::get_if<ir::WaitEvent>(&stmt.op);
+      const ir::Effects effects = ir::effects_of(stmt);
       found |= (reads_ ? planner_.plan.tmas.contains(id) : is_asynchronous(id)) ||
-               (wait != nullptr && !wait->phases) ||
-               is_one_of<ir::Barrier, ir::NamedBarrier, ir::Arrive, ir::Fence, ir::Exit>(stmt);
+               effects.arrives || effects.fences || effects.jump == ir::Jump::OutOfLaunch;
     });
     // A jump may leave for such a statement, past the end of its region.
-    return found || (is_one_of<ir::If, ir::Role, ir::Break, ir::Continue>(kernel_[root]) &&
-                     contains<ir::Break, ir::Continue>(kernel_, {root}));
+    return found || (!ir::effects_of(kernel_[root]).loops &&
+                     ir::contains_if(kernel_, {root}, [](const ir::Stmt& stmt) {
+                       return ir::effects_of(stmt).ends_iteration();
+                     }));
   }
 
   ProxyFence owed_after(ir::StmtId id) {
     const ir::Stmt& stmt = kernel_[id];
-    Effects effects = own_effects(kernel_, stmt);
+    ir::BufferUses uses = ir::buffers_of(kernel_, stmt);
     // A TMA copy that its thread has to do fences by itself.
-    const auto* copy = std::get_if<ir::Copy>(&stmt.op);
-    if (copy != nullptr && copy->engine == ir::Engine::Tma) return ProxyFence::None;
+    const ir::Effects effects = ir::effects_of(stmt);
+    if (effects.uses_copy_engine) return ProxyFence::None;
     if (is_asynchronous(id)) {
-      for (const ir::BufferId buffer : engine_effects(id).reads) effects.reads.erase(buffer);
+      for (const ir::BufferId buffer : engine_uses(id).reads) uses.reads.erase(buffer);
     }
-    const auto* wait = std::get_if<ir::WaitFuture>(&stmt.op);
-    if (wait != nullptr && wait->engine == ir::Engine::Dma) effects.add(in_any_copy_);
+    if (effects.completes == ir::Pending::Future && !effects.waits) uses.add(in_any_copy_);
     ProxyFence owed = ProxyFence::None;
-    const auto check = [&](const BufferSet& buffers, const Effects& against) {
+    const auto check = [&](const ir::BufferSet& buffers, const ir::BufferUses& against) {
       for (const ir::BufferId buffer : buffers) {
         if (!against.touches(buffer)) continue;
         const bool global = kernel_[buffer].storage == ir::Storage::Global;
         owed = std::max(owed, global ? ProxyFence::All : ProxyFence::Shared);
       }
     };
-    reads_ ? check(asynchronous_.writes, {.reads = effects.reads})
-           : check(effects.writes, asynchronous_);
+    reads_ ? check(asynchronous_.writes, {.reads = uses.reads}) : check(uses.writes, asynchronous_);
     return owed;
   }
 
   Planner& planner_;
   const ir::Kernel& kernel_;
   bool reads_;
-  Effects asynchronous_;
-  Effects in_any_copy_;
+  ir::BufferUses asynchronous_;
+  ir::BufferUses in_any_copy_;
 };
 
 }  // namespace
@@ -172,7 +173,7 @@ void plan_barriers(Planner& planner) {
   });
   if (plan.features.software_barriers &&
       (!plan.barrier_ids.empty() ||
-       contains<ir::NamedBarrier>(planner.kernel, planner.launch.body)))
+       ir::contains<ir::NamedBarrier>(planner.kernel, planner.launch.body)))
     plan.shared.gates = 0;
   plan.strong_cluster_events = planner.launch.cluster_size > 1 && communicates_globally(planner);
 }

@@ -1,12 +1,10 @@
 #include "codegen/plan/tile.h"
 
 #include <algorithm>
+#include "ir/target.h"
 
 namespace croq::codegen {
 namespace {
-
-/// Swizzling takes its key from the address bits above this many bytes.
-constexpr int kSwizzleLine = 128;
 
 /// The coordinate along every axis, hidden ones included.
 Index coordinates(const Tile& tile, const Index& index) {
@@ -95,15 +93,18 @@ std::pair<Term, Term> Tile::row_and_column(const Index& index) const {
 
 namespace {
 
-Term place(const Tile& tile, const Index& index, bool swizzled) {
+enum class Chunks : uint8_t { InOrder, Permuted };
+
+Term place(const Tile& tile, const Index& index, Chunks chunks) {
   const SharedLayout& layout = tile.layout;
   if (layout.plain()) return tile.linear(index);
   const auto [row, column] = tile.row_and_column(index);
   const int64_t width = layout.panel_bytes / tile.element_bytes();
   const bool one_panel = width == layout.pitch;
   Term within = one_panel ? column : column % width;
-  if (swizzled) {
-    const Term key = row / (kSwizzleLine / layout.panel_bytes) % (layout.panel_bytes / kChunkBytes);
+  if (chunks == Chunks::Permuted) {
+    const Term key =
+        row / (ir::kMaxSwizzleBytes / layout.panel_bytes) % (layout.panel_bytes / kChunkBytes);
     within = within ^ key * (kChunkBytes / tile.element_bytes());
   }
   return ((one_panel ? 0 : column / width) * layout.rows + row) * width + within;
@@ -111,8 +112,8 @@ Term place(const Tile& tile, const Index& index, bool swizzled) {
 
 }  // namespace
 
-Term Tile::unswizzled(const Index& index) const { return place(*this, index, false); }
-Term Tile::physical(const Index& index) const { return place(*this, index, true); }
+Term Tile::unswizzled(const Index& index) const { return place(*this, index, Chunks::InOrder); }
+Term Tile::physical(const Index& index) const { return place(*this, index, Chunks::Permuted); }
 
 Condition Tile::inside(Algebra& algebra, const Index& index) const {
   Index all(axes.size());
@@ -134,13 +135,13 @@ Condition Tile::all_inside(Algebra& algebra) const {
   return condition;
 }
 
-Condition Tile::splits_into_runs(Algebra& algebra, int64_t count, bool clips) const {
+Condition Tile::splits_into_runs(Algebra& algebra, int64_t count, ir::Edge edge) const {
   if (count == 1) return {};
   if (rank() == 0 || axis(rank() - 1).stride != 1) return {.refuted = true};
   const TileAxis& inner = axis(rank() - 1);
   Condition condition =
       algebra.multiple_of(linear(zero()), count) & algebra.multiple_of(inner.extent, count);
-  if (clips) {
+  if (edge == ir::Edge::Clip) {
     condition &= algebra.multiple_of(inner.first, count) & algebra.multiple_of(inner.last, count);
   }
   for (size_t nth = 0; nth < axes.size(); ++nth) {

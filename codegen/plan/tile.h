@@ -15,6 +15,10 @@ constexpr int kSwizzleRows = 8;
 /// How a shared buffer lies in memory. Unless it is plain, it is seen as `rows` rows of `pitch`
 /// elements and cut into column panels of `panel_bytes`, stored one after the other. Within a panel
 /// the chunks of each row are permuted as the copy engine and the tensor cores expect.
+///
+/// No two elements share a place: panel, row and column within the panel are the digits of the
+/// address, and the permutation is an exclusive or of the chunk's number with bits of the row
+/// alone.
 struct SharedLayout {
   int64_t pitch = 0;
   int64_t rows = 0;
@@ -65,8 +69,8 @@ struct Tile {
   Condition inside(Algebra& algebra, const Index& index) const;
   Condition all_inside(Algebra& algebra) const;
   /// Whether every run of `count` along the last axis is contiguous, aligned within the buffer, and
-  /// either wholly inside or wholly outside if `clips`.
-  Condition splits_into_runs(Algebra& algebra, int64_t count, bool clips) const;
+  /// either wholly inside or wholly outside if the edge clips.
+  Condition splits_into_runs(Algebra& algebra, int64_t count, ir::Edge edge) const;
 
   Tile transposed() const;
   Tile slice(int nth, const Term& start, const Term& extent) const;

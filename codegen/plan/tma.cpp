@@ -10,21 +10,17 @@
 namespace croq::codegen {
 namespace {
 
-constexpr size_t kMaxRank = 5;
-constexpr int64_t kMaxBoxExtent = 256;
-constexpr int kSharedAlignment = 128;
-
 /// The greatest divisor of `extent` that a box can hold: the whole, or a multiple of `unit` steps
 /// so that each box starts aligned.
 int64_t box_extent(int64_t extent, int64_t step_bytes, int64_t alignment) {
-  for (int64_t part = std::min(extent, kMaxBoxExtent); part > 0; --part) {
+  for (int64_t part = std::min(extent, int64_t{ir::kMaxTmaBoxExtent}); part > 0; --part) {
     if (extent % part == 0 && (part == extent || part * step_bytes % alignment == 0)) return part;
   }
   return 0;
 }
 
 int alignment_of(const SharedLayout& layout) {
-  return std::max(kSharedAlignment, kSwizzleRows * layout.swizzle());
+  return std::max(ir::kTmaSharedAlignment, kSwizzleRows * layout.swizzle());
 }
 
 /// The largest box that is dense in shared memory, or none.
@@ -71,7 +67,7 @@ class CopyPlanner {
 
   std::optional<std::pair<TmaPlan, TensorMap>> run() {
     plan_.box = choose_box(shared_);
-    if (plan_.box.empty() || global_.axes.size() > kMaxRank ||
+    if (plan_.box.empty() || global_.axes.size() > size_t{ir::kMaxTmaRank} ||
         global_.visible.back() + 1U != global_.axes.size() || global_.axes.back().stride != 1) {
       return std::nullopt;
     }

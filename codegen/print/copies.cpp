@@ -20,11 +20,11 @@ constexpr int kLeastAsyncBytes = 4;
 
 class Transfer {
  public:
-  Transfer(Function& function, ir::ViewId destination, bool clips, const Members& members)
+  Transfer(Function& function, ir::ViewId destination, ir::Edge edge, const Members& members)
       : function_(function),
         algebra_(function.algebra),
         to_(bind_tile(function, function.tile(destination))),
-        to_clips_(clips),
+        to_edge_(edge),
         members_(members) {}
 
   void fill_with(const std::string& value) {
@@ -32,9 +32,9 @@ class Transfer {
     function_.out.line("const {} {} = {};", type_name(to_.type), fill_, value);
   }
 
-  void read_from(const ir::Copy& copy, bool asynchronous, const std::string& destination) {
+  void read_from(const ir::Copy& copy, Moves moves, const std::string& destination) {
     from_ = bind_tile(function_, function_.tile(copy.source));
-    from_clips_ = copy.source_edge == ir::Edge::Clip;
+    from_edge_ = copy.source_edge;
     permutation_ = copy.permutation;
     if (permutation_.empty()) {
       permutation_.resize(to_.rank());
@@ -42,29 +42,29 @@ class Transfer {
     }
     padding_ = copy.padding.empty() ? to_.zero() : function_.terms(copy.padding);
     if (copy.fill) fill_with(function_.value(copy.fill));
-    asynchronous_ = asynchronous;
+    asynchronous_ = moves == Moves::MayBeInFlight;
     destination_ = destination;
   }
 
   void print() {
     int64_t run = kChunkBytes / to_.element_bytes();
     while (allows(run).refuted) run /= 2;
-    if (run == 1) return print_runs(1, false);
+    if (run == 1) return print_runs(1, Path::Usual);
     std::vector<std::string> tests = {
         alignment_test(function_, to_.buffer, run * to_.element_bytes())};
     if (from_) tests.push_back(alignment_test(function_, from_->buffer, run * to_.element_bytes()));
     std::erase(tests, "");
     function_.when(
-        allows(run), joined(tests, " && "), [&] { print_runs(run, false); },
-        [&] { print_runs(1, true); });
+        allows(run), joined(tests, " && "), [&] { print_runs(run, Path::Usual); },
+        [&] { print_runs(1, Path::Rare); });
   }
 
  private:
   Condition allows(int64_t run) {
-    Condition condition = to_.splits_into_runs(algebra_, run, to_clips_);
+    Condition condition = to_.splits_into_runs(algebra_, run, to_edge_);
     if (!from_ || run == 1 || condition.refuted) return condition;
     condition.refuted |= permutation_.back() != to_.rank() - 1;
-    return condition & from_->splits_into_runs(algebra_, run, from_clips_) &
+    return condition & from_->splits_into_runs(algebra_, run, from_edge_) &
            algebra_.multiple_of(padding_.back(), run);
   }
 
@@ -72,7 +72,8 @@ class Transfer {
     return function_.kernel[tile.buffer].storage == ir::Storage::Local;
   }
 
-  void print_runs(int64_t run, bool rare) {
+  void print_runs(int64_t run, Path path) {
+    const bool rare = path == Path::Rare;
     Index counts;
     Term total = 1;
     for (int nth = 0; nth < to_.rank(); ++nth) {
@@ -122,7 +123,7 @@ class Transfer {
   }
 
   void print_run(const Index& at, int64_t run) {
-    function_.when(to_clips_ ? to_.inside(algebra_, at) : Condition{}, [&] {
+    function_.when(to_edge_ == ir::Edge::Clip ? to_.inside(algebra_, at) : Condition{}, [&] {
       if (!from_) return print_constant(at, run, fill_);
       Index source(at.size());
       Condition within;
@@ -134,7 +135,8 @@ class Transfer {
           within &= algebra_.less(coordinate, extent);
         }
       }
-      const Condition inside = from_clips_ ? from_->inside(algebra_, source) : Condition{};
+      const Condition inside =
+          from_edge_ == ir::Edge::Clip ? from_->inside(algebra_, source) : Condition{};
       if (fill_.empty()) return print_move(at, source, run, within & inside);
       function_.when(
           within, [&] { print_move(at, source, run, inside); },
@@ -161,10 +163,10 @@ class Transfer {
   Function& function_;
   Algebra& algebra_;
   Tile to_;
-  bool to_clips_;
+  ir::Edge to_edge_;
   Members members_;
   std::optional<Tile> from_;
-  bool from_clips_ = false;
+  ir::Edge from_edge_ = ir::Edge::Fault;
   std::vector<int> permutation_;
   Index padding_;
   std::string fill_;
@@ -252,15 +254,16 @@ void require_inside(Function& function, ir::ViewId view, Location where) {
 }
 
 void print_fill(Function& function, const ir::Fill& fill) {
-  Transfer transfer(function, fill.destination, false, print_members(function, fill.participants));
+  Transfer transfer(function, fill.destination, ir::Edge::Fault,
+                    print_members(function, fill.participants));
   transfer.fill_with(function.value(fill.value));
   transfer.print();
 }
 
-void print_copy(Function& function, const ir::Copy& copy, const Members& members, bool asynchronous,
+void print_copy(Function& function, const ir::Copy& copy, const Members& members, Moves moves,
                 const std::string& destination) {
-  Transfer transfer(function, copy.destination, copy.destination_edge == ir::Edge::Clip, members);
-  transfer.read_from(copy, asynchronous, destination);
+  Transfer transfer(function, copy.destination, copy.destination_edge, members);
+  transfer.read_from(copy, moves, destination);
   transfer.print();
 }
 
@@ -287,7 +290,7 @@ void print_tma(Function& function, ir::StmtId id, const ir::Copy& copy, const st
         [&] {
           // It is done before the thread goes on, so there is nothing to announce.
           fence();
-          print_copy(function, copy, {}, false);
+          print_copy(function, copy, {}, Moves::Done);
           fence();
         });
     return;
@@ -301,7 +304,7 @@ void print_tma(Function& function, ir::StmtId id, const ir::Copy& copy, const st
           const std::string remote = out.claim("remote");
           out.line("auto* {} = cq::in_block({}, {});", remote, function.name(to.buffer),
                    function.index(peer));
-          print_copy(function, copy, {}, false, remote);
+          print_copy(function, copy, {}, Moves::Done, remote);
           fence();
           out.line("cq::deliver_bytes({}, {}, {});", event, bytes(), function.index(peer));
         });

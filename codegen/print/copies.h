@@ -4,6 +4,12 @@
 
 namespace croq::codegen {
 
+/// The code for a rare case is kept short instead of fast.
+enum class Path : uint8_t { Usual, Rare };
+
+/// How far the moves of a copy are when its code ends.
+enum class Moves : uint8_t { Done, MayBeInFlight };
+
 /// The same tile, with its start and its bounds worked out once and named.
 Tile bind_tile(Function& function, const Tile& tile);
 
@@ -16,9 +22,9 @@ void require_inside(Function& function, ir::ViewId view, Location where);
 /// Of a buffer that is not a fragment.
 void print_fill(Function& function, const ir::Fill& fill);
 
-/// Moves the members' shares of the elements. With `asynchronous`, they may be left in flight.
+/// Moves the members' shares of the elements.
 /// `destination` is the name of a pointer that stands in for the buffer's, or empty.
-void print_copy(Function& function, const ir::Copy& copy, const Members& members, bool asynchronous,
+void print_copy(Function& function, const ir::Copy& copy, const Members& members, Moves moves,
                 const std::string& destination = {});
 
 /// Issues the copy. `event` is a pointer to what its bytes complete, or empty.

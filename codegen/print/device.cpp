@@ -57,7 +57,7 @@ class Frame {
   /// The author's names are claimed first, so that ours give way.
   void name_parameters(const std::set<ir::VariableId>& host_variables) {
     for (const ir::BufferId buffer : kernel_.buffers.ids()) {
-      if (kernel_[buffer].storage == ir::Storage::Global && plan_.effects.touches(buffer))
+      if (kernel_[buffer].storage == ir::Storage::Global && plan_.uses.touches(buffer))
         function_.name(buffer);
     }
     for (const ir::BufferId buffer : launch_.buffers) function_.declare(buffer);
@@ -78,7 +78,7 @@ class Frame {
     std::vector<std::string> all;
     for (const ir::BufferId buffer : function_.buffer_parameters()) {
       const std::string type = type_name(kernel_[buffer].type);
-      all.push_back(plan_.effects.writes.contains(buffer)
+      all.push_back(plan_.uses.writes.contains(buffer)
                         ? fmt::format("{}* {}", type, function_.name(buffer))
                         : fmt::format("const {}* __restrict__ {}", type, function_.name(buffer)));
     }

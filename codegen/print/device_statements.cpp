@@ -5,6 +5,9 @@
 #include "codegen/print/copies.h"
 #include "codegen/print/fragments.h"
 #include "codegen/print/mmas.h"
+#include "ir/analysis/effects.h"
+#include "ir/analysis/regions.h"
+#include "ir/analysis/threads.h"
 #include "ir/fragment_layout.h"
 #include "ir/walk.h"
 
@@ -56,7 +59,7 @@ class DevicePrinter : public StatementPrinter {
     for (size_t index = 0; index < region.size(); ++index) {
       function_.mark(kernel_[region[index]].location);
       fence(plan_.fences_before, region[index]);
-      if (is_one_of<ir::Role>(kernel_[region[index]])) {
+      if (ir::is_one_of<ir::Role>(kernel_[region[index]])) {
         index = print_roles(region, index);
       } else {
         dispatch(region[index]);
@@ -78,21 +81,20 @@ class DevicePrinter : public StatementPrinter {
     out_.line("cq::fence_proxy{}();", found->second == ProxyFence::Shared ? "_shared" : "");
   }
 
-  std::optional<std::vector<bool>> threads_of(StmtId id) {
+  std::optional<ir::ThreadSet> threads_of(StmtId id) {
     const auto* role = std::get_if<ir::Role>(&kernel_[id].op);
     if (role == nullptr || !plan_.threads) return std::nullopt;
-    return threads_where(function_.algebra, role->condition, *plan_.threads);
+    return ir::ThreadValues(kernel_, *plan_.threads, function_.algebra.facts())
+        .exactly(role->condition);
   }
 
   /// Whether the role can be an `else` of those before it, which have the threads of `taken`.
-  bool excludes(StmtId id, std::optional<std::vector<bool>>& taken) {
+  bool excludes(StmtId id, std::optional<ir::ThreadSet>& taken) {
     if (plan_.features.lockstep_threads > 1) return false;
     const auto own = threads_of(id);
     if (!own || !taken || plan_.fences_before.contains(id)) return false;
-    for (size_t thread = 0; thread < own->size(); ++thread) {
-      if ((*own)[thread] && (*taken)[thread]) return false;
-      (*taken)[thread] = (*own)[thread] || (*taken)[thread];
-    }
+    if ((*own & *taken).any()) return false;
+    *taken |= *own;
     return true;
   }
 
@@ -177,7 +179,7 @@ class DevicePrinter : public StatementPrinter {
         "&" + function_.checked_element(op.view, op.indices, kernel_[id].location);
     const bool word = ir::is_integer(type) && ir::bit_width(type) >= 32;
     const bool adds = (word || type >= ir::Type::F32) && op.op <= ir::AtomicOp::Sub;
-    const bool common = plan_.features.concurrent && is_common(kernel_.buffer_of(op.view));
+    const bool common = plan_.features.concurrent && ir::is_common(kernel_.buffer_of(op.view));
     const AtomicForm form = form_of(op.op, !ir::is_float(type));
     std::string value = function_.value(op.value);
     if (common && (adds || (word && !form.native.empty()))) {
@@ -231,7 +233,8 @@ class DevicePrinter : public StatementPrinter {
     if (op.engine == ir::Engine::Tma) return print_tensor_copy(id, op);
     const bool asynchronous = plan_.copies_asynchronously(kernel_, op);
     in_block([&] {
-      print_copy(function_, op, print_members(function_, op.participants), asynchronous);
+      print_copy(function_, op, print_members(function_, op.participants),
+                 asynchronous ? Moves::MayBeInFlight : Moves::Done);
     });
     if (!op.future) {
       if (asynchronous && !plan_.chained_copies.contains(id)) out_.line("cq::wait_all_copies();");
@@ -265,9 +268,9 @@ class DevicePrinter : public StatementPrinter {
     }
   }
 
-  void emit(StmtId id, const ir::Mma&) {
+  void emit(StmtId id, const ir::Mma& op) {
     // One that is done at once still takes its turn among those in flight.
-    const bool interrupts = has_wgmma_ && is_warpgroup_mma(kernel_, kernel_[id]) &&
+    const bool interrupts = has_wgmma_ && op.completion == ir::MmaCompletion::AtWait &&
                             plan_.mmas.at(id).kind != MmaPlan::Kind::Warpgroup;
     if (interrupts) {
       out_.line("cq::wait_mmas<0>();");
@@ -280,15 +283,14 @@ class DevicePrinter : public StatementPrinter {
     pin_results(id);
     print_apply(function_, op, [&](const ir::Region& body) { print(body); });
     // Sums of an MMA's results must be done before the next MMA, or both need registers at once.
-    const Effects effects = effects_of(kernel_, {id});
+    const ir::BufferUses uses = ir::buffers_in(kernel_, {id});
     const auto is_result = [&](ir::BufferId buffer) {
       return plan_.fragments.contains(buffer) && plan_.fragments.at(buffer).asynchronous;
     };
-    if (std::ranges::none_of(effects.reads, is_result)) return;
-    for (const ir::BufferId buffer : effects.writes) {
-      if (plan_.fragments.contains(buffer) && effects.reads.contains(buffer) &&
-          !is_result(buffer) && kernel_[buffer].shape.size() == 2 &&
-          kernel_[buffer].array_rank == 0) {
+    if (std::ranges::none_of(uses.reads, is_result)) return;
+    for (const ir::BufferId buffer : uses.writes) {
+      if (plan_.fragments.contains(buffer) && uses.reads.contains(buffer) && !is_result(buffer) &&
+          kernel_[buffer].shape.size() == 2 && kernel_[buffer].array_rank == 0) {
         out_.line("cq::pin({});", function_.name(buffer));
       }
     }
@@ -327,10 +329,10 @@ class DevicePrinter : public StatementPrinter {
 
   void emit(StmtId, const ir::WaitEvent& op) {
     const std::string slot = event(op.target);
-    if (op.phases) {
-      out_.line("cq::wait({}, {});", slot, function_.value(op.phases));
-    } else {
+    if (op.arrives) {
       out_.line("cq::arrive_and_wait({});", slot);
+    } else {
+      out_.line("cq::wait({}, {});", slot, function_.value(op.phases));
     }
     if (plan_.strong_cluster_events) out_.line("cq::fence_cluster();");
   }

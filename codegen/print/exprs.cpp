@@ -116,8 +116,9 @@ Text integer_literal(int64_t value, Type type) {
   return {fmt::format("{}{}", value, fits ? "" : "ll"), Level::Unary, fits};
 }
 
-/// The values of `operand` for which `operand + other`, or `operand - other`, can lie in `result`.
-Range solve(Range operand, Range result, Range other, bool subtracts) {
+/// The values of `operand` for which `operand op other` can lie in `result`. It is `Add` or `Sub`.
+Range solve(Range operand, Op op, Range other, Range result) {
+  const bool subtracts = op == Op::Sub;
   __extension__ using Exact = __int128;
   const Exact low = subtracts ? Exact{result.low} + other.low : Exact{result.low} - other.high;
   const Exact high = subtracts ? Exact{result.high} + other.high : Exact{result.high} - other.low;
@@ -203,13 +204,13 @@ class ExprPrinter {
     Range a = facts_.range(expr.operands[0]);
     Range b = facts_.range(expr.operands[1]);
     if (expr.op != Op::Mul && result.fits_int()) {
-      a = solve(a, result, b, expr.op == Op::Sub);
-      b = expr.op == Op::Add ? solve(b, result, a, false) : solve(b, a, result, false);
+      a = solve(a, expr.op, b, result);
+      b = expr.op == Op::Add ? solve(b, Op::Add, a, result) : solve(b, Op::Add, result, a);
     } else if (result.fits_int()) {
       // A factor is no larger than its product, unless the other is zero.
       const Range most{std::min<int64_t>(result.low, 0), std::max<int64_t>(result.high, 0)};
-      if (b.low > 0) a = solve(a, most, {0, 0}, false);
-      if (a.low > 0) b = solve(b, most, {0, 0}, false);
+      if (b.low > 0) a = solve(a, Op::Add, {0, 0}, most);
+      if (a.low > 0) b = solve(b, Op::Add, {0, 0}, most);
     }
     const Text left = low_word(expr.operands[0], a);
     const Text right = low_word(expr.operands[1], b);

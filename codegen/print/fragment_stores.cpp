@@ -9,7 +9,6 @@
 namespace croq::codegen {
 namespace {
 
-constexpr int kSlabRows = 16;
 constexpr int kPairColumns = 16;
 constexpr int kMaxRareColumns = 16;
 
@@ -20,7 +19,7 @@ class Storer {
         algebra_(function.algebra),
         from_(fragment_of(function, move.source)),
         to_(bind_tile(function, function.tile(move.destination))),
-        clips_(move.destination_edge == ir::Edge::Clip),
+        edge_(move.destination_edge),
         thread_(function.algebra.thread()) {
     if (move.transposed) to_ = to_.transposed();
   }
@@ -30,12 +29,12 @@ class Storer {
     if (try_matrices()) return;
     const int wide = kChunkBytes / to_.element_bytes();
     int run = to_.element_bytes() == 2 && from_.columns % (wide * ir::kLanesPerRow) == 0 ? wide : 2;
-    if (to_.splits_into_runs(algebra_, run, clips_).refuted) run = 2;
-    if (to_.splits_into_runs(algebra_, run, clips_).refuted) return print_elements(false);
+    if (to_.splits_into_runs(algebra_, run, edge_).refuted) run = 2;
+    if (to_.splits_into_runs(algebra_, run, edge_).refuted) return print_elements(Path::Usual);
     function_.when(
-        to_.splits_into_runs(algebra_, run, clips_),
+        to_.splits_into_runs(algebra_, run, edge_),
         alignment_test(function_, to_.buffer, run * to_.element_bytes()), [&] { print_runs(run); },
-        [&] { print_elements(true); });
+        [&] { print_elements(Path::Rare); });
   }
 
  private:
@@ -46,7 +45,7 @@ class Storer {
   Condition is_written(const Index& at) {
     Condition condition = algebra_.less(at[0], from_.rows);
     if (at.size() == 2) condition &= algebra_.less(at[1], from_.columns);
-    return clips_ ? condition & to_.inside(algebra_, at) : condition;
+    return edge_ == ir::Edge::Clip ? condition & to_.inside(algebra_, at) : condition;
   }
 
   /// Declares `count` converted elements side by side; `position` gives the row and column of each.
@@ -74,8 +73,9 @@ class Storer {
     const Tile rows = transposed ? to_.transposed() : to_;
     if (!function_.plan->features.matrix_stores ||
         function_.kernel[to_.buffer].storage != ir::Storage::Shared || to_.element_bytes() != 2 ||
-        from_.rows % (kSlabRows * from_.layout.warps) != 0 || from_.columns % kPairColumns != 0 ||
-        !rows.splits_into_runs(algebra_, kChunkBytes / 2, false).always()) {
+        from_.rows % (ir::kSlabRows * from_.layout.warps) != 0 ||
+        from_.columns % kPairColumns != 0 ||
+        !rows.splits_into_runs(algebra_, kChunkBytes / 2, ir::Edge::Fault).always()) {
       return false;
     }
     const auto store = [&](const Term& slab, const Term& pair) {
@@ -88,12 +88,12 @@ class Storer {
           packed);
     };
     function_.when(
-        clips_ ? to_.all_inside(algebra_) : Condition{},
+        edge_ == ir::Edge::Clip ? to_.all_inside(algebra_) : Condition{},
         [&] {
           each_position(function_, from_.rows_per_thread() / 2, from_.columns / kPairColumns,
                         store);
         },
-        [&] { print_elements(true); });
+        [&] { print_elements(Path::Rare); });
     return true;
   }
 
@@ -118,10 +118,10 @@ class Storer {
     });
   }
 
-  /// A `rare` path is kept short instead of fast: each row goes through the stack and a real loop.
-  void print_elements(bool rare) {
+  /// On a rare path, each row goes through the stack and a real loop.
+  void print_elements(Path path) {
     const int columns = from_.columns_per_thread();
-    const bool rolled = rare && columns > kMaxRareColumns;
+    const bool rolled = path == Path::Rare && columns > kMaxRareColumns;
     each_row([&](const Term& r, const Term& row) {
       const std::string line =
           rolled ? print_packed(columns, [&](const Term& c) { return Index{r, c}; }) : "";
@@ -140,7 +140,7 @@ class Storer {
   Algebra& algebra_;
   FragmentRef from_;
   Tile to_;
-  bool clips_;
+  ir::Edge edge_;
   Term thread_;
 };
 

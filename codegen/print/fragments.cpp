@@ -9,7 +9,6 @@
 namespace croq::codegen {
 namespace {
 
-constexpr int kSlabRows = 16;
 constexpr int kGroup = 8;
 
 Term lane_of(Function& function) { return function.algebra.thread() % ir::kWarpSize; }
@@ -69,7 +68,7 @@ FragmentRef part_of(Function& function, ir::ViewId view, const Tile& tile) {
     extent = static_cast<int>(*axis.extent.constant());
     return axis.origin / unit * 2;
   };
-  part.first_row = start(0, kSlabRows * layout.warps, part.rows);
+  part.first_row = start(0, ir::kSlabRows * layout.warps, part.rows);
   if (rank == 2) part.first_column = start(1, kGroup, part.columns);
   return part;
 }
@@ -82,7 +81,11 @@ FragmentRef fragment_of(Function& function, ir::ViewId view) {
 
 FragmentRef declare_fragment(Function& function, std::string_view name,
                              const FragmentLayout& layout) {
-  FragmentRef part{function.out.claim(name), layout, layout.rows, layout.columns, 0, 0, true};
+  FragmentRef part{.name = function.out.claim(name),
+                   .layout = layout,
+                   .rows = layout.rows,
+                   .columns = layout.columns,
+                   .padded = true};
   function.out.line("cq::Fragment<{}, {}> {};", type_name(layout.type), layout.slots(), part.name);
   return part;
 }
@@ -99,9 +102,10 @@ Index matrix_row(Function& function, const FragmentLayout& layout, const Term& s
   const Term lane = lane_of(function);
   const bool half_slab = layout.rows == kGroup;
   const Term top =
-      (slab * layout.warps + function.algebra.thread() / ir::kWarpSize % layout.warps) * kSlabRows;
+      (slab * layout.warps + function.algebra.thread() / ir::kWarpSize % layout.warps) *
+      ir::kSlabRows;
   const Term half = half_slab ? 0 : lane / kGroup % 2;
-  const Term group = pair * 2 + lane / (half_slab ? kGroup : kSlabRows) % 2;
+  const Term group = pair * 2 + lane / (half_slab ? kGroup : ir::kSlabRows) % 2;
   const Term left = group * (ir::kLanesPerRow * layout.run);
   if (transposed) return {top + half * kGroup, left + lane % kGroup};
   return {top + half * kGroup + lane % kGroup, left};
@@ -178,8 +182,8 @@ bool Matrix::try_matrix_loads(const FragmentRef& to) const {
   if (!function.plan->features.warp_mma ||
       function.kernel[tile_.buffer].storage != ir::Storage::Shared || type() != layout.type ||
       layout.run * bytes != 4 || tile_.rank() != 2 ||
-      (to.rows % (kSlabRows * layout.warps) != 0 && !half_slab) || to.columns % pair_columns != 0 ||
-      to.columns != to.columns_per_thread() * ir::kLanesPerRow ||
+      (to.rows % (ir::kSlabRows * layout.warps) != 0 && !half_slab) ||
+      to.columns % pair_columns != 0 || to.columns != to.columns_per_thread() * ir::kLanesPerRow ||
       !function.algebra.less_equal(to.columns, tile_.axis(1).extent).always()) {
     return false;
   }
@@ -187,7 +191,7 @@ bool Matrix::try_matrix_loads(const FragmentRef& to) const {
   const bool transposed = part.axis(1).stride != 1;
   if ((transposed && bytes != 2) ||
       !(transposed ? part.transposed() : part)
-           .splits_into_runs(function.algebra, kChunkBytes / bytes, false)
+           .splits_into_runs(function.algebra, kChunkBytes / bytes, ir::Edge::Fault)
            .always()) {
     return false;
   }

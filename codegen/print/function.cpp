@@ -66,11 +66,11 @@ std::string Function::declare(ir::VariableId id) {
 std::string Function::name(ir::VariableId id) {
   if (const auto found = variables_.find(id); found != variables_.end()) return found->second;
   variable_parameters_.push_back(id);
-  return variables_[id] = out.claim(kernel[id].name, true);
+  return variables_[id] = out.claim_for_function(kernel[id].name);
 }
 
 std::string Function::declare(ir::BufferId id) {
-  return buffers_[id] = out.claim(kernel[id].name, true);
+  return buffers_[id] = out.claim_for_function(kernel[id].name);
 }
 
 std::string Function::name(ir::BufferId id) {
@@ -182,7 +182,7 @@ void Function::loop(std::string_view wanted, const Term& begin, const Term& end,
   // The counter goes one step past its last value, which an `int` may not hold.
   const bool fits = (end + step).range().high - 1 <= INT32_MAX;
   const std::string last = fits ? operand(end) : fmt::format("unsigned({})", index(max(end, 0)));
-  const std::string counter = out.claim(fits ? wanted : "next", false);
+  const std::string counter = out.claim(fits ? wanted : "next");
   out.line("#pragma unroll{}", unroll == Unroll::Whole ? "" : unroll == Unroll::Some ? " 4" : " 1");
   out.open(fmt::format("for ({4} {0} = {1}; {0} < {2}; {3})", counter, first, last,
                        step == 1 ? "++" + counter : counter + " += " + stride,

@@ -7,6 +7,8 @@
 #include "codegen/passes/passes.h"
 #include "codegen/print/statements.h"
 #include "codegen/survey.h"
+#include "ir/analysis/effects.h"
+#include "ir/analysis/regions.h"
 #include "ir/cpp_signature.h"
 #include "ir/query.h"
 #include "ir/ranks.h"
@@ -25,7 +27,7 @@ constexpr int kAbiMaxRank = 8;
 void walk_outside_ranks(const ir::Kernel& kernel, const ir::Region& region,
                         const std::function<void(const ir::Stmt&)>& visit) {
   for (const StmtId id : region) {
-    if (is_one_of<ir::Launch>(kernel[id]) || ir::is_over_ranks(kernel[id])) continue;
+    if (ir::is_one_of<ir::Launch>(kernel[id]) || ir::is_over_ranks(kernel[id])) continue;
     visit(kernel[id]);
     for (const ir::Region* nested : ir::operands_of(kernel[id]).regions)
       walk_outside_ranks(kernel, *nested, visit);
@@ -149,7 +151,7 @@ class HostPrinter : public StatementPrinter {
       const auto* launch = std::get_if<ir::Launch>(&kernel_[id].op);
       if (launch != nullptr && !first) first = launch->stream;
       all_named &= launch != nullptr ? launch->stream && launch->device == ir::Device::Gpu
-                                     : own_effects(kernel_, kernel_[id]).empty();
+                                     : ir::buffers_of(kernel_, kernel_[id]).empty();
     });
     out_.line("call.use_streams();");
     if (first && all_named) out_.line("call.prefer_stream(arguments[{}].stream);", *first);
@@ -162,7 +164,7 @@ class HostPrinter : public StatementPrinter {
                 function_.declare(allocate->buffer));
     }
     for (const ir::VariableId id : ir::operands_of(stmt).defined) {
-      if (!is_one_of<ir::For>(stmt) && !function_.is_declared(id)) define(id, "{}");
+      if (!ir::is_one_of<ir::For>(stmt) && !function_.is_declared(id)) define(id, "{}");
       variables_.insert(id);
     }
   }
@@ -261,7 +263,7 @@ class HostPrinter : public StatementPrinter {
     function_.algebra.facts().enter(id);
     const LaunchPlan plan = cpu::plan_serial_launch(unit_, op, kernel_[id].location);
     const std::string name = fmt::format("{}_on_cpu{}", name_, helper_count_++);
-    printed_.host.calls_cpp |= contains<ir::Call>(kernel_, op.body);
+    printed_.host.calls_cpp |= ir::contains<ir::Call>(kernel_, op.body);
     out_.open();
     const std::string shape = declare_shape(op, plan, kernel_[id].location);
     helpers_ += cpu::print_serial_launch(function_, op, plan, name, shape, variables_);
@@ -282,7 +284,7 @@ class HostPrinter : public StatementPrinter {
       survey->push_back(survey_launch(kernel_, id, plan, name));
     const DeviceFunction device = print_device_function(unit_, op, plan, name, variables_);
     printed_.launches.push_back(
-        {device.declaration, device.definition, contains<ir::Call>(kernel_, op.body)});
+        {device.declaration, device.definition, ir::contains<ir::Call>(kernel_, op.body)});
     const std::string stream =
         op.stream && !is_rank_ ? fmt::format("arguments[{}].stream", *op.stream) : "call.stream()";
     out_.open();

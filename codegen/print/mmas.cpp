@@ -11,7 +11,6 @@ namespace {
 
 using ir::Type;
 
-constexpr int kWarpgroupRows = 64;
 constexpr int kGroup = 8;
 /// The dense columns that 16 bits of metadata describe.
 constexpr int kHalfWordColumns = 16;
@@ -63,7 +62,7 @@ class Metadata {
       case ir::MetadataLayout::Rows: {
         if (tile_.element_bytes() == 1) {
           if (alignment_test(function_, tile_.buffer, 2).empty() &&
-              tile_.splits_into_runs(function_.algebra, 2, false).always()) {
+              tile_.splits_into_runs(function_.algebra, 2, ir::Edge::Fault).always()) {
             return fmt::format("cq::aligned_bytes(&{})", at(row, half * 2));
           }
           return fmt::format("cq::two_bytes({}, {})", at(row, half * 2), at(row, half * 2 + 1));
@@ -235,7 +234,7 @@ class MmaPrinter {
         out_.line(
             "{}({}, {}, {}{}, {});", instruction, accumulator(slab, 0),
             a ? a->words(function_, slab * 2, step * a_step_ / ir::kLanesPerRow)
-              : descriptor(a_name, plan_.shared_a->tile, {slab * kWarpgroupRows, step * a_step_}),
+              : descriptor(a_name, plan_.shared_a->tile, {slab * ir::kWgmmaRows, step * a_step_}),
             descriptor(b_name, plan_.shared_b->tile, {0, step * plan_.step}),
             metadata_argument(metadata, slab, step),
             first ? function_.value(plan_.accumulates) : "true");

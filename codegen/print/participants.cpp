@@ -12,7 +12,7 @@ Term block_size(Function& function) {
   return function.let("threads", "blockDim.x", {1, function.algebra.thread().range().high + 1});
 }
 
-/// The arguments with which the device header finds a participant set: this thread, its unit and
+/// The arguments with which the device header finds the participants: this thread, its unit and
 /// the mask.
 std::string describe_participants(Function& function, const ir::Participants& participants) {
   const Term threads = block_size(function);

@@ -4,7 +4,7 @@
 
 namespace croq::codegen {
 
-/// The executing thread's place in its participant set.
+/// The executing thread's place among the participants.
 struct Members {
   Term rank;
   Term size = 1;
@@ -17,7 +17,7 @@ struct BarrierContext {
   bool in_role = false;
   /// Some enclosing role may hold part of a warp.
   bool splits_warps = false;
-  /// The names of the flags for participant sets without a hardware barrier, and of the grid's
+  /// The names of the flags for participants without a hardware barrier, and of the grid's
   /// counter.
   std::string flags;
   std::string grid_counter;

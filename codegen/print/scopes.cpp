@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "codegen/print/device.h"
+#include "ir/analysis/regions.h"
 #include "ir/walk.h"
 
 namespace croq::codegen {
@@ -31,7 +32,7 @@ class ScopeChecker {
     });
     const ir::Operands operands = ir::operands_of(stmt);
     // The element body of an `Apply` is printed within its row body.
-    if (is_one_of<ir::Apply>(stmt)) return check(operands.regions);
+    if (ir::is_one_of<ir::Apply>(stmt)) return check(operands.regions);
     for (const ir::Region* region : operands.regions) check({region});
     if (!operands.regions.empty()) return;
     for (const ir::VariableId variable : operands.defined) {

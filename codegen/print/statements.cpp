@@ -67,7 +67,7 @@ void StatementPrinter::assign(ir::VariableId variable, const std::string& value)
 void StatementPrinter::reserve_callees(const ir::Region& region) {
   ir::walk(function_.kernel, region, [&](StmtId, const ir::Stmt& stmt) {
     const auto* call = std::get_if<ir::Call>(&stmt.op);
-    if (call != nullptr) out_.claim(call->callee.substr(0, call->callee.find('<')), true);
+    if (call != nullptr) out_.claim_for_function(call->callee.substr(0, call->callee.find('<')));
   });
 }
 
@@ -103,7 +103,7 @@ void StatementPrinter::emit(StmtId id, const ir::For& op) {
   const std::string index = own_counter ? out_.claim("next") : function_.declare(op.index);
   std::string start = fmt::format("{} {} = {}", type, index, begin);
   std::string limit;
-  if (can_change(function_.kernel, op.end)) {
+  if (ir::can_change(function_.kernel, op.end)) {
     limit = out_.claim(index + "_end");
     start += fmt::format(", {} = {}", limit, std::exchange(end, limit));
   } else if (end.find_first_of("<>=&|^?") != std::string::npos && !end.starts_with("cq::cdiv")) {

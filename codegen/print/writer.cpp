@@ -74,12 +74,19 @@ bool Writer::is_taken(const std::string& name) const {
   return std::ranges::any_of(blocks_, [&](const auto& block) { return block.contains(name); });
 }
 
-std::string Writer::claim(std::string_view wanted, bool whole_function) {
+std::string Writer::free_name(std::string_view wanted) const {
   const std::string base = identifier(wanted);
   std::string name = base;
   for (int nth = 2; is_taken(name); ++nth) name = fmt::format("{}_{}", base, nth);
-  (whole_function ? blocks_.front() : blocks_.back()).insert(name);
   return name;
+}
+
+std::string Writer::claim(std::string_view wanted) {
+  return *blocks_.back().insert(free_name(wanted)).first;
+}
+
+std::string Writer::claim_for_function(std::string_view wanted) {
+  return *blocks_.front().insert(free_name(wanted)).first;
 }
 
 }  // namespace croq::codegen

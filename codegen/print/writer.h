@@ -25,14 +25,17 @@ class Writer {
   void mark(std::string_view path, uint32_t line);
 
   /// An identifier like `wanted` that hides nothing. It is free again when the innermost block
-  /// ends, unless it is claimed for the whole function.
-  std::string claim(std::string_view wanted, bool whole_function = false);
+  /// ends.
+  std::string claim(std::string_view wanted);
+  /// The same, until the function ends.
+  std::string claim_for_function(std::string_view wanted);
   /// Frees a name of the innermost block early, as for the index of a loop that has ended.
   void release(const std::string& name) { blocks_.back().erase(name); }
 
   const std::string& text() const { return text_; }
 
  private:
+  std::string free_name(std::string_view wanted) const;
   void put(std::string_view text);
   bool is_taken(const std::string& name) const;
 

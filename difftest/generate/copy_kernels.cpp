@@ -3,14 +3,13 @@
 #include <fmt/core.h>
 
 #include "difftest/generate/draft.h"
+#include "ir/stmt.h"
+#include "ir/target.h"
 
 namespace croq::difftest {
 namespace {
 
 using enum ir::Type;
-
-/// TMA moves rows in units of this many bytes.
-constexpr int kTmaBytes = 16;
 
 ir::Type element_type(Draft& draft) {
   return draft.set("T", draft.pick({F32, F32, F16, BF16, S32, U8, S16, F64, F8E4M3}));
@@ -21,13 +20,13 @@ void limit_shape(Draft& draft) {
 }
 
 /// Chooses `$ROWS` and `$COLUMNS`, and returns the bytes of a row.
-int choose_tile(Draft& draft, ir::Type type, bool tma) {
+int choose_tile(Draft& draft, ir::Type type, ir::Engine engine) {
   const int size = ir::byte_size(type);
-  if (!tma) {
+  if (engine == ir::Engine::Dma) {
     draft.set("ROWS", draft.pick({1, 3, 8, 16, 17, 32}));
     return draft.set("COLUMNS", draft.pick({4, 5, 16, 24, 32, 33, 64})) * size;
   }
-  draft.set("UNIT", kTmaBytes / size);
+  draft.set("UNIT", ir::kTmaAlignment / size);
   draft.line("assert(N % $UNIT == 0, \"TMA needs rows that are multiples of 16 bytes\");");
   draft.set("ROWS", draft.pick({8, 16, 32}));
   return draft.set("COLUMNS", draft.pick({16, 32, 64, 128, 256}) / size) * size;
@@ -128,7 +127,7 @@ void write_chunks(Draft& draft) {
 void write_transpose(Draft& draft, ir::Type type) {
   draft.line("__co__ void $NAME(global $T [M, N] x, global $T [N, M] y) {");
   limit_shape(draft);
-  choose_tile(draft, type, false);
+  choose_tile(draft, type, ir::Engine::Dma);
   draft.line("parallel {bm, bn} by [cdiv(M, $ROWS), cdiv(N, $COLUMNS)] : block {");
   draft.line("parallel t by $THREADS : thread {");
   const bool on_load = draft.one_in(2);
@@ -146,7 +145,7 @@ void write_copy_kernel(Draft& draft) {
   draft.set("THREADS", draft.pick({1, 32, 48, 128, 256}));
   draft.line("__co__ void $NAME(global $T [M, N] x, global $T [M, N] y) {");
   limit_shape(draft);
-  const int row_bytes = choose_tile(draft, type, tma);
+  const int row_bytes = choose_tile(draft, type, tma ? ir::Engine::Tma : ir::Engine::Dma);
   draft.line("parallel {bm, bn} by [cdiv(M, $ROWS), cdiv(N, $COLUMNS)] : block {");
   draft.line("shared $T [$ROWS, $COLUMNS] tile;");
   draft.line("shared $T [$ROWS, $COLUMNS] other;");
@@ -211,7 +210,7 @@ void write_ring_kernel(Draft& draft) {
   draft.set("ROWS", draft.pick({1, 2, 8}));
   draft.set("STAGES", draft.between(1, 5));
   draft.set("WORKERS", draft.between(1, 3));
-  draft.set("UNIT", kTmaBytes / ir::byte_size(type));
+  draft.set("UNIT", ir::kTmaAlignment / ir::byte_size(type));
   const bool persistent = draft.one_in(2);
   draft.set("ORDER", persistent ? "order" : "k");
   const auto open_steps = [&] {

@@ -21,7 +21,13 @@ void set_operand(Draft& draft, const std::string& name, const std::string& outer
   draft.set(name + "I", ordered(block, "k"));
 }
 
-void open_product(Draft& draft, bool a_transposed, bool b_transposed) {
+struct Transposed {
+  bool a = false;
+  bool b = false;
+};
+
+void open_product(Draft& draft, Transposed transposed) {
+  const auto [a_transposed, b_transposed] = transposed;
   set_operand(draft, "A", "M", "bm", a_transposed);
   set_operand(draft, "B", "N", "bn", b_transposed);
   draft.set("MMA",
@@ -65,7 +71,7 @@ void write_warp_mma_kernel(Draft& draft) {
   draft.set("BK", 16 * draft.set("SLICES", draft.between(1, 3)));
   const bool a_transposed = draft.one_in(4);
   const bool b_transposed = draft.one_in(2);
-  open_product(draft, a_transposed, b_transposed);
+  open_product(draft, {.a = a_transposed, .b = b_transposed});
   draft.set("APART", a_transposed ? "subspan(16, 16).at(s, wm)" : "subspan(16, 16).at(wm, s)");
   draft.set("BPART", b_transposed ? "subspan(16, $WIDTH).at(s, wn * $TILES + j)"
                                   : "subspan($WIDTH, 16).at(wn * $TILES + j, s)");
@@ -102,7 +108,7 @@ void write_warpgroup_mma_kernel(Draft& draft) {
   draft.set("SWIZZLE", draft.one_in(5) ? "" : fmt::format(".swiz<{}>", row_bytes));
   const bool tma = draft.one_in(2);
   draft.set("COPY", tma ? "tma.load" : "dma.copy");
-  open_product(draft, false, b_transposed);
+  open_product(draft, {.b = b_transposed});
   if (tma) draft.line("assert(K % 16 == 0 && N % 8 == 0, \"TMA needs rows of 16 bytes\");");
   draft.line("parallel {bm, bn} by [cdiv(M, $BM), cdiv(N, $BN)] : block {");
   draft.line("shared $T [$AT] a_s;");
@@ -146,7 +152,7 @@ void write_mma_ring_kernel(Draft& draft) {
   draft.set("BN", draft.pick({8, 24, 64, 96, 128, 192}));
   draft.set("BK", row_bytes / ir::byte_size(type));
   draft.set("STAGES", draft.between(1, 5));
-  open_product(draft, false, false);
+  open_product(draft, {});
   draft.line("assert(K % 16 == 0, \"TMA needs rows that are multiples of 16 bytes\");");
   draft.line("parallel {bm, bn} by [cdiv(M, $BM), cdiv(N, $BN)] : block {");
   draft.line("shared event full[$STAGES], empty[$STAGES] = ready;");

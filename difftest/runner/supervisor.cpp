@@ -121,7 +121,8 @@ class Supervisor {
       }
       return;
     }
-    write_file(library_path(index, nth), library.compiled ? library.bytes : built, true);
+    write_file(library_path(index, nth), library.compiled ? library.bytes : built,
+               /*executable=*/true);
   }
 
   Task task_at(Place place, int launches) const {

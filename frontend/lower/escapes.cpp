@@ -13,9 +13,6 @@ namespace {
 using ast::Level;
 using ir::Scope;
 
-constexpr int kMinRequestedRegisters = 24;
-constexpr int kMaxRequestedRegisters = 256;
-
 ir::Participants barrier_participants(Context& cx, Level level) {
   const bool cooperative = cx.launch->launch.cooperative;
   switch (level) {
@@ -163,7 +160,8 @@ void set_registers(Context& cx, int64_t count, bool increase) {
             fmt::format("{} cannot move registers between warpgroups", cx.target().name),
             "use `--arch sm_90a`");
   }
-  if (count < kMinRequestedRegisters || count > kMaxRequestedRegisters || count % 8 != 0) {
+  if (count < ir::kMinRequestedRegisters || count > ir::kMaxRequestedRegisters ||
+      count % ir::kRegisterGranule != 0) {
     cx.fail(codes::kRegisterBudget, cx.place.location,
             fmt::format("a thread cannot have {} registers", count),
             "the count is a multiple of 8 from 24 to 256");

@@ -1,11 +1,9 @@
 #include "frontend/lower/knowledge.h"
 
 #include <algorithm>
-#include <numeric>
 
+#include <unordered_map>
 #include "ir/analysis/range.h"
-#include "ir/arithmetic.h"
-#include "ir/fragment_layout.h"
 #include "ir/query.h"
 #include "ir/walk.h"
 
@@ -18,33 +16,14 @@ using ir::Op;
 /// Definitions feed one another, so without a bound their trees could double with each line.
 constexpr int kMaxTreeNodes = 200;
 
-bool any_node(const ir::Kernel& kernel, ExprId root,
-              const std::function<bool(const ir::Expr&)>& test) {
-  if (kernel[root].operands.empty()) return test(kernel[root]);
-  bool found = false;
-  ir::walk(kernel, root, [&](ExprId, const ir::Expr& expr) { found = found || test(expr); });
-  return found;
-}
-
 }  // namespace
 
-ThreadSet first_threads(int count) { return ThreadSet().set() >> (kMaxBlockThreads - count); }
-
-int lowest_thread(const ThreadSet& threads) {
-  int thread = 0;
-  while (thread + 1 < kMaxBlockThreads && !threads[thread]) ++thread;
-  return thread;
-}
-
-std::vector<ThreadSet> split_by_unit(const ThreadSet& threads, ir::Scope scope) {
-  const int size = ir::unit_size(scope, kMaxBlockThreads);
-  std::vector<ThreadSet> parts;
-  ThreadSet unit = first_threads(size);
-  for (int first = 0; first < kMaxBlockThreads; first += size, unit <<= size) {
-    if (const ThreadSet part = threads & unit; part.any()) parts.push_back(part);
-  }
-  return parts;
-}
+Knowledge::Knowledge(ir::Kernel& kernel)
+    : kernel_(kernel),
+      build_(kernel),
+      thread_values_(kernel, kMaxBlockThreads, [this](ir::VariableId id) {
+        return ir::ThreadValues::Known{.definition = (*this)[id].definition};
+      }) {}
 
 Knowledge::Variable& Knowledge::operator[](ir::VariableId id) {
   variables_.resize(kernel_.variables.size());
@@ -92,26 +71,19 @@ bool Knowledge::equal(ExprId left, ExprId right) {
 
 ExprId Knowledge::on_host(ExprId id) {
   const ExprId expanded = expand(id);
-  const bool unknown = any_node(kernel_, expanded, [&](const ir::Expr& expr) {
+  const bool unknown = ir::any_node(kernel_, expanded, [&](const ir::Expr& expr) {
     return expr.op == Op::ThreadId || (expr.op == Op::Variable && !(*this)[expr.variable].on_host);
   });
   return unknown || !is_stable(expanded) ? ExprId() : expanded;
 }
 
-bool Knowledge::reads_memory(ExprId id) const {
-  return any_node(kernel_, id, [](const ir::Expr& expr) { return expr.op == Op::Load; });
-}
+bool Knowledge::reads_memory(ExprId id) const { return ir::reads_memory(kernel_, id); }
 
-bool Knowledge::is_stable(ExprId id) const {
-  return !any_node(kernel_, id, [&](const ir::Expr& expr) {
-    return expr.op == Op::Load ||
-           (expr.op == Op::Variable && kernel_[expr.variable].kind == ir::VariableKind::Mutable);
-  });
-}
+bool Knowledge::is_stable(ExprId id) const { return !ir::can_change(kernel_, id); }
 
 bool Knowledge::mentions_thread(ExprId id) {
-  return any_node(kernel_, expand(id),
-                  [](const ir::Expr& expr) { return expr.op == Op::ThreadId; });
+  return ir::any_node(kernel_, expand(id),
+                      [](const ir::Expr& expr) { return expr.op == Op::ThreadId; });
 }
 
 bool Knowledge::is_small(ExprId id) const {
@@ -146,61 +118,6 @@ Interval Knowledge::range(ExprId id, const ThreadSet& threads) {
   });
   const ir::Range found = is_small(id) ? analysis.of(id).range : ir::range_of(kernel_[id].type);
   return {found.low, found.high};
-}
-
-const std::vector<int64_t>* Knowledge::by_thread(ExprId id) {
-  if (kernel_[id].op == Op::Variable) {
-    const ExprId definition = (*this)[kernel_[id].variable].definition;
-    return definition ? by_thread(definition) : nullptr;
-  }
-  auto found = tables_.find(id.index());
-  if (found == tables_.end()) found = tables_.emplace(id.index(), tabulate(id)).first;
-  return found->second ? &*found->second : nullptr;
-}
-
-std::optional<std::vector<int64_t>> Knowledge::tabulate(ExprId id) {
-  const ir::Expr& expr = kernel_[id];
-  if (ir::is_float(expr.type) || expr.op == Op::Load) return std::nullopt;
-  // Literal operands come last, so that they are not spread over the threads in vain.
-  for (const ExprId operand : expr.operands) {
-    if (!ir::literal_value(kernel_, operand) && by_thread(operand) == nullptr) return std::nullopt;
-  }
-  std::vector<const int64_t*> parts;
-  parts.reserve(expr.operands.size());
-  for (const ExprId operand : expr.operands) parts.push_back(by_thread(operand)->data());
-  std::vector<int64_t> values(kMaxBlockThreads, expr.integer);
-  if (expr.op == Op::ThreadId) std::iota(values.begin(), values.end(), 0);
-  for (int thread = 0; thread < kMaxBlockThreads && !parts.empty(); ++thread) {
-    const int64_t first = parts[0][thread];
-    if (expr.op == Op::Select) {
-      values[thread] = parts[first != 0 ? 1 : 2][thread];
-    } else if (parts.size() == 1) {
-      const int64_t negated = expr.op == Op::Not ? static_cast<int64_t>(first == 0) : ~first;
-      values[thread] = ir::wrap(expr.type, expr.op == Op::Cast ? first : negated);
-    } else {
-      const auto result =
-          ir::apply_integer(expr.op, kernel_[expr.operands[0]].type, first, parts[1][thread]);
-      if (result.divided_by_zero) return std::nullopt;
-      values[thread] = result.value;
-    }
-  }
-  return values;
-}
-
-ThreadSet Knowledge::threads_where(ExprId condition, bool value) {
-  ThreadSet threads;
-  if (const auto* values = by_thread(condition)) {
-    for (int thread = 0; thread < kMaxBlockThreads; ++thread) {
-      threads[thread] = ((*values)[thread] != 0) == value;
-    }
-    return threads;
-  }
-  const ir::Expr& expr = kernel_[condition];
-  if (expr.op == Op::Not) return threads_where(expr.operands[0], !value);
-  if (expr.op != Op::And && expr.op != Op::Or) return threads.set();
-  const ThreadSet left = threads_where(expr.operands[0], value);
-  const ThreadSet right = threads_where(expr.operands[1], value);
-  return (expr.op == Op::And) == value ? left & right : left | right;
 }
 
 }  // namespace croq::frontend

@@ -1,24 +1,19 @@
 #pragma once
 
-#include <bitset>
 #include <functional>
 #include <optional>
-#include <unordered_map>
 #include <vector>
 
+#include "ir/analysis/threads.h"
 #include "ir/builder.h"
 
 namespace croq::frontend {
 
-constexpr int kMaxBlockThreads = 1024;
-/// Threads of a block, by id.
-using ThreadSet = std::bitset<kMaxBlockThreads>;
-
-ThreadSet first_threads(int count);
-/// `threads` must not be empty.
-int lowest_thread(const ThreadSet& threads);
-/// The parts of `threads` that lie in different units of a scope; empty ones are left out.
-std::vector<ThreadSet> split_by_unit(const ThreadSet& threads, ir::Scope scope);
+using ir::first_threads;
+using ir::kMaxBlockThreads;
+using ir::lowest_thread;
+using ir::split_by_unit;
+using ir::ThreadSet;
 
 /// An `ir::Range`, with room to add and subtract its ends.
 struct Interval {
@@ -38,7 +33,9 @@ class Knowledge {
     bool on_host = false;
   };
 
-  explicit Knowledge(ir::Kernel& kernel) : kernel_(kernel), build_(kernel) {}
+  explicit Knowledge(ir::Kernel& kernel);
+  Knowledge(const Knowledge&) = delete;
+  Knowledge& operator=(const Knowledge&) = delete;
 
   Variable& operator[](ir::VariableId id);
   /// Records the one value that a variable ever has.
@@ -62,18 +59,16 @@ class Knowledge {
   /// Bounds its value for these threads.
   Interval range(ir::ExprId id, const ThreadSet& threads);
 
-  /// Its value in each thread, if the thread's id alone decides it. The answer stays valid.
-  const std::vector<int64_t>* by_thread(ir::ExprId id);
-  /// The threads for which a condition may have this value.
-  ThreadSet threads_where(ir::ExprId condition, bool value = true);
+  /// For a block of the greatest size, since its own is not known while it is lowered.
+  ir::ThreadValues& thread_values() { return thread_values_; }
+  const std::vector<int64_t>* by_thread(ir::ExprId id) { return thread_values_.of(id); }
+  ThreadSet threads_where(ir::ExprId condition) { return thread_values_.may_hold(condition); }
 
  private:
-  std::optional<std::vector<int64_t>> tabulate(ir::ExprId id);
-
   ir::Kernel& kernel_;
   ir::Builder build_;
   std::vector<Variable> variables_;
-  std::unordered_map<uint32_t, std::optional<std::vector<int64_t>>> tables_;
+  ir::ThreadValues thread_values_;
 };
 
 }  // namespace croq::frontend

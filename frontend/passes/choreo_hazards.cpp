@@ -2,6 +2,8 @@
 #include <algorithm>
 
 #include "frontend/passes/passes.h"
+#include "ir/analysis/effects.h"
+#include "ir/analysis/regions.h"
 #include "ir/walk.h"
 
 namespace croq::frontend {
@@ -23,31 +25,31 @@ class Search {
  public:
   Search(Context& cx, const FinishedLaunch& finished) : cx_(cx), finished_(finished) {}
 
-  void visit(const ir::Region& region, bool repeats) {
+  void visit(const ir::Region& region, bool repeats = false) {
     for (size_t nth = 0; nth < region.size(); ++nth) {
       path_.push_back({&region, nth, repeats});
       const ir::Stmt& stmt = cx_.kernel[region[nth]];
       const auto* barrier = std::get_if<ir::Barrier>(&stmt.op);
       if (barrier != nullptr && barrier->origin == ir::Origin::Added) judge(region[nth]);
-      for (const ir::Region* inner : ir::operands_of(stmt).regions) visit(*inner, is_loop(stmt));
+      for (const ir::Region* inner : ir::operands_of(stmt).regions)
+        visit(*inner, ir::effects_of(stmt).loops);
       path_.pop_back();
     }
   }
 
  private:
+  enum class Direction : uint8_t { Backward, Forward };
   struct Step {
     const ir::Region* region;
     size_t index;
     bool repeats;
   };
 
-  static bool is_loop(const ir::Stmt& stmt) { return is_any<ir::For, ir::While>(stmt); }
-
   void judge(ir::StmtId barrier) {
     if (!finished_.dependences.knows(barrier)) return;
     threads_ = finished_.dependences.threads_at(barrier);
-    const std::vector<Access> before = collect(false);
-    const std::vector<Access> after = collect(true);
+    const std::vector<Access> before = collect(Direction::Backward);
+    const std::vector<Access> after = collect(Direction::Forward);
     bool needed = false;
     for (const Access& first : before) {
       for (const Access& second : after) {
@@ -69,7 +71,7 @@ class Search {
     if (copy != nullptr && copy->engine == ir::Engine::Tma && first.writes) return false;
     // A tile of global memory that goes into registers and back stays with the same threads.
     const auto moves = [&](const Access& access) {
-      return is_any<ir::MoveFragment>(cx_.kernel[access.stmt]);
+      return ir::is_one_of<ir::MoveFragment>(cx_.kernel[access.stmt]);
     };
     if (storage == ir::Storage::Global && moves(first) && moves(second)) return false;
     if (!first.indices || !second.indices) return true;
@@ -79,7 +81,8 @@ class Search {
   }
 
   /// The accesses on one side of the barrier at the end of `path_`.
-  std::vector<Access> collect(bool forward) {
+  std::vector<Access> collect(Direction direction) {
+    const bool forward = direction == Direction::Forward;
     std::vector<Access> found;
     for (auto step = path_.rbegin(); step != path_.rend(); ++step) {
       const std::span<const ir::StmtId> all(*step->region);
@@ -101,7 +104,7 @@ class Search {
         continue;
       const auto* barrier = std::get_if<ir::Barrier>(&stmt.op);
       if (barrier != nullptr ? barrier->origin != ir::Origin::Added
-                             : is_any<ir::WaitEvent, ir::NamedBarrier>(stmt)) {
+                             : ir::is_one_of<ir::WaitEvent, ir::NamedBarrier>(stmt)) {
         return true;
       }
       // Choreo has each warp meet after it waits for a `dma`.
@@ -111,7 +114,7 @@ class Search {
         return true;
       record(id, found);
       for (const ir::Region* inner : ir::operands_of(stmt).regions) {
-        if (scan(*inner, forward, found) && !is_any<ir::If>(stmt)) return true;
+        if (scan(*inner, forward, found) && !ir::is_one_of<ir::If>(stmt)) return true;
       }
     }
     return false;
@@ -121,16 +124,18 @@ class Search {
     const ir::Stmt& stmt = cx_.kernel[id];
     const ir::Operands operands = ir::operands_of(stmt);
     if (const auto* store = std::get_if<ir::Store>(&stmt.op)) {
-      found.push_back({id, store->view, true, store->indices});
-    } else if (!is_any<ir::Call>(stmt)) {
-      for (const ir::ViewId view : operands.written) found.push_back({id, view, true});
-      if (!is_any<ir::Atomic>(stmt)) {
-        for (const ir::ViewId view : operands.read) found.push_back({id, view, false});
+      found.push_back({.stmt = id, .view = store->view, .writes = true, .indices = store->indices});
+    } else if (!ir::is_one_of<ir::Call>(stmt)) {
+      for (const ir::ViewId view : operands.written)
+        found.push_back({.stmt = id, .view = view, .writes = true});
+      if (!ir::is_one_of<ir::Atomic>(stmt)) {
+        for (const ir::ViewId view : operands.read) found.push_back({.stmt = id, .view = view});
       }
     }
     for (const ExprId root : operands.exprs) {
       ir::walk(cx_.kernel, root, [&](ExprId, const ir::Expr& expr) {
-        if (expr.op == ir::Op::Load) found.push_back({id, expr.view, false, expr.operands});
+        if (expr.op == ir::Op::Load)
+          found.push_back({.stmt = id, .view = expr.view, .indices = expr.operands});
       });
     }
   }
@@ -189,8 +194,7 @@ void note_guarded_lines(Context& cx, const ir::Launch& launch) {
 void note_choreo_hazards(Context& cx, const FinishedLaunch& finished) {
   // The search is quadratic, and a note is not worth a long wait.
   constexpr size_t kMaxStatements = 3000;
-  if (cx.kernel.stmts.size() <= kMaxStatements)
-    Search(cx, finished).visit(finished.launch.body, false);
+  if (cx.kernel.stmts.size() <= kMaxStatements) Search(cx, finished).visit(finished.launch.body);
   if (cx.legacy()) return;
   note_role_barriers(cx, finished.launch);
   note_guarded_lines(cx, finished.launch);

@@ -1,4 +1,5 @@
 #include "frontend/passes/passes.h"
+#include "ir/analysis/regions.h"
 #include "ir/query.h"
 #include "ir/walk.h"
 
@@ -9,7 +10,7 @@ void clean(Context& cx, ir::Region& region, const std::vector<bool>& read) {
   ir::Region kept;
   for (const ir::StmtId id : region) {
     ir::Stmt& stmt = cx.kernel.stmts[id];
-    for (ir::Region* inner : regions_of(stmt)) clean(cx, *inner, read);
+    for (ir::Region* inner : ir::regions_of(stmt)) clean(cx, *inner, read);
     const auto* assign = std::get_if<ir::Assign>(&stmt.op);
     const auto* branch = std::get_if<ir::If>(&stmt.op);
     if (branch != nullptr && cx.literal(branch->condition)) {

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 
-#include "ir/fragment_layout.h"
+#include <unordered_map>
+#include <utility>
+#include "ir/analysis/effects.h"
 #include "ir/walk.h"
+#include "support/invariant.h"
 
 namespace croq::frontend {
 namespace {
@@ -37,11 +40,11 @@ Dependences::Dependences(const ir::Kernel& kernel, Knowledge& know,
     : kernel_(kernel),
       know_(know),
       initialised_(initialised),
-      variables_(kernel.variables.size()),
-      buffers_(kernel.buffers.size()),
+      block_size_(static_cast<int>(threads.count())),
       threads_(threads) {
+  CROQ_INVARIANT(threads == first_threads(block_size_), "a block's threads are numbered from 0");
   for (const ir::GridAxis& axis : launch.grid) {
-    variables_[axis.index.index()].indices = {axis.index};
+    variables_[axis.index].indices = {axis.index};
     in_scope_.insert(axis.index);
   }
   do {
@@ -53,7 +56,7 @@ Dependences::Dependences(const ir::Kernel& kernel, Knowledge& know,
 
 Dependence Dependences::of(ir::ExprId id) {
   const ir::Expr& expr = kernel_[id];
-  if (expr.op == Op::Variable) return variables_[expr.variable.index()];
+  if (expr.op == Op::Variable) return variables_[expr.variable];
   // A stored value cannot name the thread's id among its inputs.
   Dependence result{.opaque = expr.op == Op::ThreadId};
   if (expr.op == Op::Load) result = contents(expr.view);
@@ -74,7 +77,7 @@ Dependence Dependences::of(ir::ViewId id) {
 
 Dependence Dependences::contents(ir::ViewId id) {
   Dependence result = of(id);
-  result.merge(buffers_[kernel_[id].buffer.index()]);
+  result.merge(buffers_[kernel_[id].buffer]);
   return result;
 }
 
@@ -82,6 +85,26 @@ Dependence Dependences::control_from(size_t depth) const {
   Dependence result;
   for (size_t nth = depth; nth < frames_.size(); ++nth) result.merge(frames_[nth].control);
   return result;
+}
+
+ir::ExprId Dependences::representative(ir::ExprId term) {
+  ir::ExprId& known = representatives_[term];
+  if (known) return known;
+  const std::vector<int64_t>& values = *know_.by_thread(term);
+  std::unordered_map<int64_t, int> first_with;
+  std::vector<int> grouping(block_size_);
+  for (int thread = 0; thread < block_size_; ++thread)
+    grouping[thread] = first_with.try_emplace(values[thread], thread).first->second;
+  return known = groupings_.try_emplace(std::move(grouping), term).first->second;
+}
+
+void Dependences::summarise(Dependence& summary, Dependence value) {
+  // Only which threads agree on a term matters. Without this, a sum over `t`, `t + 64`, `t + 128`
+  // and so on would carry them all, and cost the square of its length.
+  std::set<ir::ExprId> terms;
+  for (const ir::ExprId term : value.thread_terms) terms.insert(representative(term));
+  value.thread_terms = std::move(terms);
+  changed_ = summary.merge(value) || changed_;
 }
 
 void Dependences::assign(ir::VariableId variable, Dependence value) {
@@ -98,7 +121,7 @@ void Dependences::assign(ir::VariableId variable, Dependence value) {
     value.opaque = false;
     in_scope_.insert(variable);
   }
-  changed_ = variables_[variable.index()].merge(value) || changed_;
+  summarise(variables_[variable], std::move(value));
 }
 
 ir::ValueInputs Dependences::inputs_of(const Dependence& value) const {
@@ -123,8 +146,8 @@ void Dependences::write(ir::StmtId id, const ir::Stmt& stmt) {
     value = of(store->value);
   } else if (const auto* fill = std::get_if<ir::Fill>(&stmt.op)) {
     value = of(fill->value);
-  } else if (std::holds_alternative<ir::Atomic>(stmt.op) ||
-             std::holds_alternative<ir::Call>(stmt.op)) {
+  } else if (const ir::Effects effects = ir::effects_of(stmt);
+             effects.is_atomic || effects.is_opaque) {
     value = unknown();
   } else {
     // Which source element lands in an element depends on where the destination lies.
@@ -157,7 +180,7 @@ void Dependences::write(ir::StmtId id, const ir::Stmt& stmt) {
       std::erase_if(stored.indices,
                     [&](auto index) { return kernel_[index].kind == VariableKind::ThreadIndex; });
     }
-    changed_ = buffers_[kernel_[view].buffer.index()].merge(stored) || changed_;
+    summarise(buffers_[kernel_[view].buffer], std::move(stored));
   }
 }
 
@@ -224,14 +247,13 @@ void Dependences::visit(ir::StmtId id) {
   if (visit_control(id)) return;
   if (const auto* assignment = std::get_if<ir::Assign>(&stmt.op)) {
     assign(assignment->variable, of(assignment->value));
-  } else if (std::holds_alternative<ir::Break>(stmt.op) ||
-             std::holds_alternative<ir::Continue>(stmt.op)) {
+  } else if (ir::effects_of(stmt).ends_iteration()) {
     size_t depth = frames_.size();
     while (!frames_[depth - 1].loop) --depth;
     changed_ = jumps_[frames_[depth - 1].loop].merge(control_from(depth)) || changed_;
-  } else if (std::holds_alternative<ir::Exit>(stmt.op)) {
+  } else if (ir::effects_of(stmt).jump == ir::Jump::OutOfLaunch) {
     changed_ = changed_ || !exits_.contains(id);
-    Exit& exit = exits_[id] = {site.control, threads_, {}, true};
+    Exit& exit = exits_[id] = {.control = site.control, .threads = threads_, .passed = true};
     for (const Frame& frame : frames_) exit.loops.push_back(frame.loop);
   } else {
     write(id, stmt);
@@ -248,26 +270,24 @@ Scope Dependences::uniform_scope(const Dependence& value, const ThreadSet& threa
   if (value.per_thread) return threads.count() <= 1 ? Scope::Block : Scope::Thread;
   Scope scope = Scope::Block;
   for (const ir::ExprId term : value.thread_terms) {
-    const std::vector<int64_t>& values = *know_.by_thread(term);
-    int previous = -1;
-    for (int thread = 0; thread < kMaxBlockThreads; ++thread) {
-      if (!threads[thread]) continue;
-      if (previous >= 0 && values[thread] != values[previous]) {
-        if (thread / ir::kWarpSize == previous / ir::kWarpSize) return Scope::Thread;
-        const bool same_warpgroup = thread / ir::kWarpgroupSize == previous / ir::kWarpgroupSize;
-        scope = std::min(scope, same_warpgroup ? Scope::Warp : Scope::Warpgroup);
-      }
-      previous = thread;
-    }
+    scope = std::min(scope, ir::uniform_scope(*know_.by_thread(term), threads));
   }
   return scope;
 }
 
-Scope Dependences::reach(ir::StmtId id, bool despite_exits) const {
+Scope Dependences::reach(ir::StmtId id) const {
   const Site& site = sites_.at(id);
   Dependence control = site.control;
-  if (!despite_exits) control.merge(site.exits);
-  const Scope scope = uniform_scope(control, site.threads);
+  control.merge(site.exits);
+  return reach_under(control, site.threads);
+}
+
+Scope Dependences::reach_despite_exits(ir::StmtId id) const {
+  return reach_under(sites_.at(id).control, sites_.at(id).threads);
+}
+
+Scope Dependences::reach_under(const Dependence& control, const ThreadSet& threads) const {
+  const Scope scope = uniform_scope(control, threads);
   const bool same_in_all_blocks =
       !control.opaque && std::ranges::none_of(control.indices, [&](auto index) {
         return kernel_[index].kind == VariableKind::BlockIndex;

@@ -39,8 +39,9 @@ class Dependences {
   /// The threads of the roles around a statement.
   const ThreadSet& threads_at(ir::StmtId id) const { return sites_.at(id).threads; }
   /// The widest scope in each unit of which these threads all reach the statement, or none does.
-  /// With `despite_exits`, threads that have left the launch are not counted.
-  ir::Scope reach(ir::StmtId id, bool despite_exits = false) const;
+  ir::Scope reach(ir::StmtId id) const;
+  /// The same, not counting threads that have left the launch.
+  ir::Scope reach_despite_exits(ir::StmtId id) const;
   /// The widest scope in which the threads at `at` agree on the operands of a `Copy` or a `Fill`.
   ir::Scope agreement(ir::StmtId id, ir::StmtId at);
   /// For a statement that writes memory.
@@ -75,14 +76,23 @@ class Dependences {
   Dependence of(ir::ViewId id);
   Dependence contents(ir::ViewId id);
   Dependence control_from(size_t depth) const;
+  /// Adds to the summary of a variable or a buffer.
+  void summarise(Dependence& summary, Dependence value);
+  /// The first term seen that has equal values in just the same threads as this one.
+  ir::ExprId representative(ir::ExprId term);
+  ir::Scope reach_under(const Dependence& control, const ThreadSet& threads) const;
   ir::ValueInputs inputs_of(const Dependence& value) const;
   ir::Scope uniform_scope(const Dependence& value, const ThreadSet& threads) const;
 
   const ir::Kernel& kernel_;
   Knowledge& know_;
   const std::set<ir::VariableId>& initialised_;
-  std::vector<Dependence> variables_;
-  std::vector<Dependence> buffers_;
+  std::map<ir::VariableId, Dependence> variables_;
+  std::map<ir::BufferId, Dependence> buffers_;
+  int block_size_;
+  /// By term, and by the list that gives for each thread the first one with the same value.
+  std::map<ir::ExprId, ir::ExprId> representatives_;
+  std::map<std::vector<int>, ir::ExprId> groupings_;
   /// What decides whether a `break` or a `continue` of each loop is taken.
   std::map<ir::StmtId, Dependence> jumps_;
   std::map<ir::StmtId, Exit> exits_;

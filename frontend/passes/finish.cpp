@@ -32,20 +32,6 @@ void record_inputs(Context& cx, const FinishedLaunch& finished) {
 
 }  // namespace
 
-std::vector<ir::Region*> regions_of(ir::Stmt& stmt) {
-  return std::visit(
-      [](auto& op) -> std::vector<ir::Region*> {
-        if constexpr (requires { op.body; }) {
-          return {&op.body};
-        } else if constexpr (requires { op.then_body; }) {
-          return {&op.then_body, &op.else_body};
-        } else {
-          return {};
-        }
-      },
-      stmt.op);
-}
-
 void check_swizzled_access(Context& cx, const ir::Launch& launch) {
   std::set<ir::BufferId> reported;
   const auto check = [&](ir::ViewId view, Location location) {
@@ -83,7 +69,7 @@ void finish_launches(Context& cx) {
     if (!cx.legacy()) narrow_roles(cx, finished);
     note_choreo_hazards(cx, finished);
     clean_up(cx, finished.launch);
-    tidy_barriers(cx, finished);
+    drop_idle_barriers(cx, finished);
     check_swizzled_access(cx, finished.launch);
     cx.kernel.stmts[id].op = std::move(finished.launch);
   }

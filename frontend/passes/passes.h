@@ -20,19 +20,11 @@ void finish_launches(Context& cx);
 void confine_barriers(Context& cx, FinishedLaunch& finished);
 /// Runs a role on one thread where no other has an effect.
 void narrow_roles(Context& cx, FinishedLaunch& finished);
-/// Drops the unwritten barriers that order nothing.
-void tidy_barriers(Context& cx, FinishedLaunch& finished);
+/// Drops the unwritten barriers that have nothing on one side.
+void drop_idle_barriers(Context& cx, FinishedLaunch& finished);
 void check_swizzled_access(Context& cx, const ir::Launch& launch);
 void note_choreo_hazards(Context& cx, const FinishedLaunch& finished);
 /// Removes hidden variables that nothing reads, and branches whose condition is a constant.
 void clean_up(Context& cx, ir::Launch& launch);
-
-template <typename... Ops>
-bool is_any(const ir::Stmt& stmt) {
-  return (std::holds_alternative<Ops>(stmt.op) || ...);
-}
-
-/// The regions of a statement, to change.
-std::vector<ir::Region*> regions_of(ir::Stmt& stmt);
 
 }  // namespace croq::frontend

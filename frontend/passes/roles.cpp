@@ -2,6 +2,8 @@
 
 #include "frontend/lower/scalar/scalars.h"
 #include "frontend/passes/passes.h"
+#include "ir/analysis/effects.h"
+#include "ir/analysis/regions.h"
 #include "ir/walk.h"
 
 /// A producer is commonly a whole warpgroup of which one thread issues loads. The other threads
@@ -34,15 +36,15 @@ void survey(Context& cx, const ir::Region& region, const ThreadSet& threads, ir:
     };
     if (const auto* branch = std::get_if<ir::If>(&stmt.op)) {
       inside(branch->then_body, cx.know.threads_where(branch->condition));
-      inside(branch->else_body, cx.know.threads_where(branch->condition, false));
+      inside(branch->else_body, cx.know.thread_values().may_fail(branch->condition));
     } else if (const auto* role = std::get_if<ir::Role>(&stmt.op)) {
       inside(role->body, cx.know.threads_where(role->condition));
     } else if (const auto* assign = std::get_if<ir::Assign>(&stmt.op)) {
       activity.assigned.insert(assign->variable);
-    } else if (is_any<ir::WaitEvent, ir::WaitFuture>(stmt)) {
+    } else if (ir::is_one_of<ir::WaitEvent, ir::WaitFuture>(stmt)) {
       activity.waiting |= threads;
     } else {
-      if (!is_any<ir::For, ir::While, ir::Break, ir::Continue, ir::Assert>(stmt))
+      if (!ir::is_one_of<ir::For, ir::While, ir::Break, ir::Continue, ir::Assert>(stmt))
         activity.acting |= threads;
       for (const ir::Region* inner : ir::operands_of(stmt).regions) inside(*inner, threads);
     }
@@ -53,10 +55,11 @@ void survey(Context& cx, const ir::Region& region, const ThreadSet& threads, ir:
 bool jumps_out(const Context& cx, const ir::Region& region) {
   return std::ranges::any_of(region, [&](ir::StmtId id) {
     const ir::Stmt& stmt = cx.kernel[id];
-    if (is_any<ir::Break, ir::Continue>(stmt)) return true;
-    return !is_any<ir::For, ir::While>(stmt) &&
-           std::ranges::any_of(ir::operands_of(stmt).regions,
-                               [&](auto* inner) { return jumps_out(cx, *inner); });
+    const ir::Effects effects = ir::effects_of(stmt);
+    if (effects.ends_iteration()) return true;
+    return !effects.loops && std::ranges::any_of(ir::operands_of(stmt).regions, [&](auto* inner) {
+      return jumps_out(cx, *inner);
+    });
   });
 }
 
@@ -70,11 +73,8 @@ bool touch_memory_elsewhere(const Context& cx, const FinishedLaunch& finished, i
     if (found || own.contains(id) || !finished.dependences.knows(id) ||
         (finished.dependences.threads_at(id) & threads).none())
       return;
-    const ir::Operands operands = ir::operands_of(stmt);
-    const bool signals = is_any<ir::Arrive, ir::NamedBarrier>(stmt);
-    found = signals || !operands.read.empty() || !operands.written.empty() ||
-            std::ranges::any_of(operands.exprs,
-                                [&](ir::ExprId expr) { return cx.know.reads_memory(expr); });
+    const bool signals = ir::effects_of(stmt).arrives && !ir::is_one_of<ir::Barrier>(stmt);
+    found = signals || !ir::buffers_of(cx.kernel, stmt).empty();
   });
   return found;
 }
@@ -84,9 +84,9 @@ void narrow(Context& cx, FinishedLaunch& finished, ir::StmtId id) {
   const Location location = cx.kernel[id].location;
   const ThreadSet threads = finished.threads & cx.know.threads_where(role.participants.mask);
   // A request for registers is made by the whole warpgroup, ahead of the rest.
-  const auto last_request =
-      std::find_if(role.body.rbegin(), role.body.rend(),
-                   [&](ir::StmtId inner) { return is_any<ir::SetRegisters>(cx.kernel[inner]); });
+  const auto last_request = std::find_if(
+      role.body.rbegin(), role.body.rend(),
+      [&](ir::StmtId inner) { return ir::is_one_of<ir::SetRegisters>(cx.kernel[inner]); });
   const ir::Region rest(last_request.base(), role.body.end());
   Activity inside;
   survey(cx, rest, threads, {}, {}, inside);

@@ -7,6 +7,7 @@
 #include "ir/print.h"
 #include "ir/ranks.h"
 #include "support/codes/fault.h"
+#include "support/invariant.h"
 
 namespace croq::interp {
 namespace {
@@ -125,7 +126,10 @@ class Executor {
   void operator()(const ir::Barrier& op) {
     wait_at_barrier(step_.resident, step_.block, converged_, op.participants);
   }
-  void operator()(const ir::Exit&) { leave_launch(step_.resident, step_.block, converged_, true); }
+  void operator()(const ir::Exit&) {
+    step_.block.yielded = step_.block.yielded | converged_.active.set();
+    leave_launch(step_.resident, step_.block, converged_);
+  }
   void operator()(const ir::Fence&) { ++converged_.pc; }
   void operator()(const ir::SetRegisters&) { ++converged_.pc; }
 
@@ -138,7 +142,8 @@ class Executor {
              std::is_same_v<Op, ir::Allocate> || std::is_same_v<Op, ir::DeviceSync> ||
              std::is_same_v<Op, ir::Return>
   void operator()(const Op&) {
-    throw std::logic_error("a statement is out of place");
+    fail_invariant("control and host statements become other instructions", __FILE_NAME__,
+                   __LINE__);
   }
 
  private:
@@ -242,12 +247,13 @@ void run_apply(const Step& step, ConvergedThreads& converged, const Instruction&
         rows ? ir::nth_row(thread, count, warps) : ir::nth_column(thread, count);
     if (thread >= warps * ir::kWarpSize) positions[lane].integer = INT32_MAX;
   }
-  step.block.registers[(rows ? apply.row : apply.column).index()].write(step.active,
-                                                                        {positions, nullptr, 1});
+  const Lanes picked{positions, nullptr, 1};
+  step.block.registers[(rows ? apply.row : apply.column).index()].write(step.active, picked);
   const int extent = rows ? apply.rows : apply.columns;
   branch(
-      step.block, converged, false, [&](int lane) { return positions[lane].integer < extent; },
-      converged.pc + 1, instruction.target);
+      step.block, converged, picked.uniform(),
+      [&](int lane) { return positions[lane].integer < extent; }, converged.pc + 1,
+      instruction.target);
 }
 
 }  // namespace
@@ -275,7 +281,7 @@ void execute_instruction(ResidentBlocks& resident, Block& block, ConvergedThread
     case Action::PickColumn:
     case Action::NextRow:
     case Action::NextColumn: return run_apply(step, converged, instruction);
-    case Action::Finish: return leave_launch(resident, block, converged, false);
+    case Action::Finish: return leave_launch(resident, block, converged);
   }
 }
 

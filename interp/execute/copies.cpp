@@ -26,7 +26,7 @@ struct CopyPlan {
   Written written(const ir::Copy& op) const { return {op.inputs, &source, op.fill, padding}; }
 };
 
-/// What a participant set fills a tile with. Any thread may write any element, so all must agree.
+/// What the participants fill a tile with. Any thread may write any element, so all must agree.
 std::pair<Scalar, Taint> fill_value(const Step& step, ir::ExprId id, const Allocation& target) {
   const Lanes value = evaluate(step, id);
   if (step.active.size() > 1 && target.watched && !knows_value(step, id, target))

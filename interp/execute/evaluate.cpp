@@ -191,8 +191,12 @@ class Evaluator {
     }
   }
 
-  /// Evaluates `id` for the lanes where the condition is `when`, into those lanes of `result`.
-  void evaluate_where(ir::ExprId id, Lanes condition, bool when, Result& result) const {
+  enum class Arm : uint8_t { IfTrue, IfFalse };
+
+  /// Evaluates `id` for the lanes that take this arm of the condition, into those lanes of
+  /// `result`.
+  void evaluate_where(ir::ExprId id, Lanes condition, Arm arm, Result& result) const {
+    const bool when = arm == Arm::IfTrue;
     const auto wanted = [&](int lane) { return (condition.integer(lane) != 0) == when; };
     const bool everywhere = step_.context.analysis.harmless[id.index()];
     const ActiveLanes some(everywhere ? ThreadSet() : threads_where(step_.active, wanted));
@@ -223,8 +227,8 @@ class Evaluator {
     }
     Result result = result_of({condition});
     std::copy_n(condition.values, result.count, result.values);
-    if (if_true) evaluate_where(if_true, condition, true, result);
-    if (if_false) evaluate_where(if_false, condition, false, result);
+    if (if_true) evaluate_where(if_true, condition, Arm::IfTrue, result);
+    if (if_false) evaluate_where(if_false, condition, Arm::IfFalse, result);
     return result;
   }
 

@@ -46,8 +46,8 @@ ThreadSet threads_where(const ActiveLanes& active, Test holds) {
 
 /// Leaves only the threads whose value is that of the first; the others stay where they are.
 int64_t narrow_to_first(Block& block, ConvergedThreads& converged, Lanes lanes);
-/// Narrows the converged set to one participant set, or to the part of one that came when the rest
-/// never will. If it holds none, it is left gathering and this is false.
+/// Narrows the converged threads to the participants of one unit, or to those that came when the
+/// rest never will. If they hold neither, they are left gathering and this is false.
 bool narrow_to_participants(ResidentBlocks& resident, Block& block, ConvergedThreads& converged,
                             const ir::Participants& participants);
 void resume(ConvergedThreads& converged);
@@ -85,7 +85,7 @@ Lanes load(const Step& step, const ir::Expr& expr);
 void execute(const Step& step, const ir::Store& op);
 void execute(const Step& step, const ir::Atomic& op);
 
-// copies.cpp and mma.cpp. The active threads is one participant set.
+// copies.cpp and mma.cpp. The active threads are the participants of one unit.
 
 void execute(const Step& step, const ir::Fill& op);
 void execute(const Step& step, const ir::Copy& op);
@@ -98,19 +98,18 @@ void execute(const Step& step, const ir::WaitMma& op);
 
 void wait_at_barrier(ResidentBlocks& resident, Block& block, ConvergedThreads& converged,
                      const ir::Participants& participants);
-void leave_launch(ResidentBlocks& resident, Block& block, ConvergedThreads& converged, bool yields);
+void leave_launch(ResidentBlocks& resident, Block& block, ConvergedThreads& converged);
 /// The finding for a barrier that `absent` should have reached too.
 Finding divergent_barrier(ResidentBlocks& resident, const Block& block,
                           const ConvergedThreads& converged, const ThreadSet& absent);
 
-/// Reports it if the active threads lacks some of the participant set that a collective statement
-/// needs.
+/// Reports it if some participants of a collective statement are not among the active threads.
 void check_all_participate(const Step& step, const ConvergedThreads& converged,
                            const ir::Participants& participants);
 
 // peers.cpp
 
-/// Notes an arrival or a multicast that the active threads sends to a block of its cluster.
+/// Notes an arrival or a multicast that the active threads send to a block of their cluster.
 void send_to_peer(const Step& step, Block& receiver, const Access& sent,
                   std::optional<int> event_slot);
 /// For a block whose last thread has left.
@@ -132,7 +131,7 @@ void add_missing_bytes(ResidentBlocks& resident, Block& block, int slot, int64_t
 
 // futures.cpp
 
-/// Notes an asynchronous copy that the active threads issues; for a `dma`, `stamp` is its own.
+/// Notes an asynchronous copy that the active threads issue; for a `dma`, `stamp` is its own.
 void issue_to_future(const Step& step, int slot, ir::Engine engine, Time stamp);
 void land_load(ResidentBlocks& resident, Block& block, int slot);
 void execute(const Step& step, ConvergedThreads& converged, const ir::WaitFuture& op);

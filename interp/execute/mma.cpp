@@ -149,10 +149,12 @@ std::vector<Taint> row_taints(const Step& step, const Tile& tile) {
   return taints;
 }
 
-void spread_taints(const Tile& accumulator, const std::vector<Taint>& taints, bool by_row) {
+enum class Along : uint8_t { Rows, Columns };
+
+void spread_taints(const Tile& accumulator, const std::vector<Taint>& taints, Along along) {
   for (int64_t row = 0; !taints.empty() && row < accumulator.axes[0].extent; ++row) {
     for (int64_t column = 0; column < accumulator.axes[1].extent; ++column) {
-      const size_t line = by_row ? row : column;
+      const size_t line = along == Along::Rows ? row : column;
       if (line < taints.size() && taints[line] != kClean) {
         accumulator.allocation->set_taint(accumulator.at(row, column), taints[line]);
       }
@@ -171,10 +173,10 @@ void keep_busy(const Step& step, const Tile& tile, const Access& access) {
 }
 
 /// Returns the write of the accumulator.
-Access announce(const Step& step, bool warpgroup, const Tile& accumulator, const Tile& a,
+Access announce(const Step& step, bool in_flight, const Tile& accumulator, const Tile& a,
                 const Tile& b) {
-  Access access = make_access(step, AccessKind::Read, warpgroup ? Agent::Mma : Agent::Participants);
-  if (warpgroup) {
+  Access access = make_access(step, AccessKind::Read, in_flight ? Agent::Mma : Agent::Participants);
+  if (in_flight) {
     access.time = step.resident.clocks.tick();
     for (int warp = step.active[0] / ir::kWarpSize;
          warp * ir::kWarpSize <= step.active[step.active.size() - 1]; ++warp) {
@@ -186,7 +188,7 @@ Access announce(const Step& step, bool warpgroup, const Tile& accumulator, const
   for (const Tile* tile : {&a, &b, &accumulator}) {
     if (tile == &accumulator) access.kind = AccessKind::Write;
     touch(step, *tile, access);
-    if (warpgroup) keep_busy(step, *tile, access);
+    if (in_flight) keep_busy(step, *tile, access);
   }
   return access;
 }
@@ -200,11 +202,11 @@ struct MmaTiles {
 
 void multiply(const Step& step, const ir::Mma& op, const MmaTiles& tiles) {
   const auto& [accumulator, a, b, metadata] = tiles;
-  spread_taints(accumulator, row_taints(step, a), true);
-  spread_taints(accumulator, row_taints(step, b), false);
+  spread_taints(accumulator, row_taints(step, a), Along::Rows);
+  spread_taints(accumulator, row_taints(step, b), Along::Columns);
   if (metadata) {
     const std::vector<Taint> unwritten = row_taints(step, *metadata);
-    spread_taints(accumulator, unwritten, true);
+    spread_taints(accumulator, unwritten, Along::Rows);
     if (unwritten.empty()) check_metadata(step, a, *metadata, op.metadata_layout);
   }
   if (!accumulator.allocation->computed) return;
@@ -215,7 +217,7 @@ void multiply(const Step& step, const ir::Mma& op, const MmaTiles& tiles) {
   SpreadMatrix spread;
   if (metadata) spread = spread_sparse(a, *metadata, op.metadata_layout);
   numerics::multiply_accumulate({.cores = step.context.options.target->tensor_cores,
-                                 .warpgroup = op.participants.scope == ir::Scope::Warpgroup,
+                                 .warpgroup = op.kind == ir::MmaKind::Warpgroup,
                                  .sparse = metadata.has_value(),
                                  .fast = step.context.options.arithmetic == Arithmetic::Fast,
                                  .a_type = a.allocation->tensor.type,
@@ -238,8 +240,8 @@ void execute(const Step& step, const ir::Mma& op) {
   Tile accumulator = resolve(step, op.accumulator, ir::Edge::Fault);
   Tile a = resolve(step, op.a, ir::Edge::Fault);
   Tile b = resolve(step, op.b, ir::Edge::Fault);
-  const bool warpgroup = op.participants.scope == ir::Scope::Warpgroup;
-  const Access write = announce(step, warpgroup, accumulator, a, b);
+  const bool in_flight = op.completion == ir::MmaCompletion::AtWait;
+  const Access write = announce(step, in_flight, accumulator, a, b);
   std::optional<Tile> metadata;
   if (op.metadata) {
     metadata = resolve(step, op.metadata, ir::Edge::Fault);
@@ -257,7 +259,7 @@ void execute(const Step& step, const ir::Mma& op) {
     return;
   }
   MmaTiles tiles{std::move(accumulator), std::move(a), std::move(b), std::move(metadata)};
-  if (!warpgroup) return multiply(step, op, tiles);
+  if (!in_flight) return multiply(step, op, tiles);
   complete_unless_held(step, write, [&op, tiles = std::move(tiles)](const Step& issue) {
     multiply(issue, op, tiles);
   });

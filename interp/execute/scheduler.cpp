@@ -101,7 +101,7 @@ void ResidentBlocks::change_favourite(const Block& block) {
 
 void ResidentBlocks::count_step(Block& block, const ConvergedThreads& converged) {
   const RunOptions& options = context.options;
-  block.steps += (converged.active.size() + 31) / 32;
+  block.steps += (converged.active.size() + ir::kWarpSize - 1) / ir::kWarpSize;
   const bool out_of_steps = block.steps > options.step_limit;
   const bool out_of_time =
       turn_steps_++ % kStepsPerClockCheck == 0 && options.cancellation.is_due();

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstring>
 
+#include "ir/analysis/effects.h"
 #include "ir/walk.h"
 #include "support/parallel.h"
 
@@ -14,19 +15,17 @@ namespace {
 constexpr int kMaxWorkers = 16;
 
 /// What a launch's statements say about running its blocks apart.
-struct Effects {
-  Effects(const ir::Kernel& kernel, const ir::Launch& launch) : read(kernel.buffers.size()) {
-    const auto note_read = [&](ir::ViewId view) { read[kernel[view].buffer.index()] = true; };
+struct Sharing {
+  Sharing(const ir::Kernel& kernel, const ir::Launch& launch) : read(kernel.buffers.size()) {
     ir::walk(kernel, launch.body, [&](ir::StmtId, const ir::Stmt& stmt) {
-      const auto* atomic = std::get_if<ir::Atomic>(&stmt.op);
-      order_shows =
-          order_shows || std::holds_alternative<ir::Print>(stmt.op) ||
-          std::holds_alternative<ir::Call>(stmt.op) ||
-          (atomic != nullptr && kernel.buffer_of(atomic->view).storage == ir::Storage::Global);
-      for (const ir::ViewId view : ir::operands_of(stmt).read) note_read(view);
-      ir::walk_exprs(kernel, stmt, [&](ir::ExprId, const ir::Expr& expr) {
-        if (expr.op == ir::Op::Load) note_read(expr.view);
-      });
+      const ir::Effects effects = ir::effects_of(stmt);
+      const ir::BufferUses uses = ir::buffers_of(kernel, stmt);
+      const auto is_global = [&](ir::BufferId id) {
+        return kernel[id].storage == ir::Storage::Global;
+      };
+      order_shows = order_shows || effects.prints || effects.is_opaque ||
+                    (effects.is_atomic && std::ranges::any_of(uses.writes, is_global));
+      for (const ir::BufferId id : uses.reads) read[id.index()] = true;
     });
   }
 
@@ -123,13 +122,13 @@ std::optional<int64_t> run_side_by_side(Context& context, const Block& host,
   if (count < 2 || options.observer != nullptr || context.analysis.host_overlaps ||
       context.ranks.is_active())
     return std::nullopt;
-  const Effects effects(context.kernel, *context.launches[context.running].op);
-  if (effects.order_shows) return std::nullopt;
+  const Sharing sharing(context.kernel, *context.launches[context.running].op);
+  if (sharing.order_shows) return std::nullopt;
 
   // What is only written needs no saving: running again writes it again.
   std::vector<std::pair<Tensor, Tensor>> saved;
   for (const auto& global : context.globals) {
-    if (global && global->watched && global->computed && effects.read[global->buffer.index()]) {
+    if (global && global->watched && global->computed && sharing.read[global->buffer.index()]) {
       saved.emplace_back(global->tensor, global->tensor.clone());
     }
   }

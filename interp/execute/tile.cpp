@@ -108,7 +108,7 @@ std::optional<Scalar> hash_of_bits(const Step& step, const Written& written,
   return Scalar{static_cast<int64_t>(hash)};
 }
 
-/// The participant set shares the work on one tile, so a thread that names another would leave its
+/// The participants share the work on one tile, so a thread that names another would leave its
 /// part undone.
 void check_agreement(const Step& step, const ViewValues& values, const Allocation& allocation) {
   int other = 0;

@@ -6,7 +6,7 @@
 
 namespace croq::interp {
 
-/// A view as one participant set sees it: the axes that are not squeezed, and the box that is
+/// A view as the participants see it: the axes that are not squeezed, and the box that is
 /// inside.
 struct Tile {
   struct Axis {

@@ -15,7 +15,7 @@ namespace croq::interp {
 struct ConvergedThreads {
   enum class State : uint8_t {
     Ready,
-    /// Waits for the rest of a participant set, so that they can execute a collective statement as
+    /// Waits for the rest of the participants, so that they can execute a collective statement as
     /// one. This orders nothing, and ends as soon as nothing else can run.
     Gathering,
     AtBarrier,
@@ -93,7 +93,7 @@ struct PendingCall {
   std::unique_ptr<Activation> activation;
   /// Absent when it can be resumed.
   std::optional<CallStop> stop;
-  std::array<uint64_t, 32> exchanged{};
+  std::array<uint64_t, ir::kWarpSize> exchanged{};
 };
 
 struct Block {

@@ -75,17 +75,13 @@ Analysis::Analysis(const ir::Kernel& kernel, const RunOptions& options)
     literals.push_back(ir::is_float(expr.type) ? Scalar{.real = expr.real} : Scalar{expr.integer});
   }
   harmless = true_throughout(kernel, [&](const ir::Expr& expr) {
-    const bool divides =
-        expr.op == ir::Op::Div || expr.op == ir::Op::Rem || expr.op == ir::Op::CeilDiv;
-    return expr.op != ir::Op::Load &&
-           (!divides || ir::is_float(expr.type) ||
-            ir::literal_value(kernel, expr.operands[1]).value_or(0) != 0);
+    return expr.op != ir::Op::Load && !ir::may_divide_by_zero(kernel, expr);
   });
   for (const ir::Event& event : kernel.events) {
     first_event_slot.push_back(first_named_barrier);
     first_named_barrier += event.slots;
   }
-  event_slots = first_named_barrier + (contains<ir::NamedBarrier>(kernel) ? kNamedBarriers : 0);
+  event_slots = first_named_barrier + (contains<ir::NamedBarrier>(kernel) ? ir::kNamedBarriers : 0);
   for (const ir::Future& future : kernel.futures) {
     first_future_slot.push_back(future_slots);
     future_slots += future.slots;

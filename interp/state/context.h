@@ -13,8 +13,6 @@
 
 namespace croq::interp {
 
-constexpr int kNamedBarriers = 16;
-
 /// What is known of a kernel before it runs.
 struct Analysis {
   Analysis(const ir::Kernel& kernel, const RunOptions& options);

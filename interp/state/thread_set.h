@@ -7,9 +7,11 @@
 #include <string>
 #include <vector>
 
+#include "ir/target.h"
+
 namespace croq::interp {
 
-constexpr int kMaxBlockThreads = 1024;
+using ir::kMaxBlockThreads;
 
 /// Some of one block's threads.
 class ThreadSet {

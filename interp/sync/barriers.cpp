@@ -193,11 +193,9 @@ void wait_at_barrier(ResidentBlocks& resident, Block& block, ConvergedThreads& c
   open_if_complete(resident, block, meeting);
 }
 
-void leave_launch(ResidentBlocks& resident, Block& block, ConvergedThreads& converged,
-                  bool yields) {
+void leave_launch(ResidentBlocks& resident, Block& block, ConvergedThreads& converged) {
   converged.state = State::Finished;
   block.live = block.live - converged.active.set();
-  if (yields) block.yielded = block.yielded | converged.active.set();
   if (block.live.empty()) check_nothing_incoming(resident, block);
   for (Block& other : resident.blocks) {
     for (const auto& waiting : other.converged_sets) {

@@ -6,6 +6,15 @@
 //   - the arrivals of phase c + 1 know that each such waiter has passed (not lapped);
 //   - if phase c was waited for, an arrival for phase c + 1 knows that c has finished (it could
 //     not have been counted there instead).
+//
+// Take a schedule that pairs differently, and the first step at which it does. Up to there the
+// orders of this run hold in it too. That step is a wait that sees too few phases, a wait that sees
+// too many, or an arrival that is counted in another phase, and each goes against one of the three.
+//
+// It judges only the waits and arrivals that this run makes, so it misses those of other shapes and
+// data, and those that depend on an atomic's result. It does not ask in which phase arrivals are
+// counted while nobody waits for it. The verifier proves the same of phases by counting, and shares
+// no code with this, so that each checks the other.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -232,7 +241,7 @@ class SlotHandle {
   Observer* observer_ = resident_.context.options.observer;
 };
 
-/// Narrows the converged set to the threads that name one slot. After a fault they move on, with
+/// Narrows the converged threads to those that name one slot. After a fault they move on, with
 /// none.
 std::optional<int> narrow_to_slot(const Step& step, ConvergedThreads& converged,
                                   const ir::EventSlot& target) {
@@ -317,7 +326,7 @@ void execute(const Step& step, ConvergedThreads& converged, const ir::WaitEvent&
   const auto slot = narrow_to_slot(step, converged, op.target);
   if (!slot) return;
   SlotHandle handle(step.resident, step.block, *slot);
-  if (!op.phases) return handle.arrive_and_wait(converged);
+  if (op.arrives) return handle.arrive_and_wait(converged);
   handle.wait(converged, narrow_to_first(step.block, converged,
                                          evaluate_for(step, op.phases, Use::Condition)));
 }
@@ -326,7 +335,7 @@ void execute(const Step& step, ConvergedThreads& converged, const ir::NamedBarri
   const int64_t id = narrow_to_first(step.block, converged, evaluate_for(step, op.id, Use::Index));
   const int64_t count =
       narrow_to_first(step.block, converged, evaluate_for(step, op.count, Use::Condition));
-  const auto checked = checked_slot(step, "the named barriers", id, kNamedBarriers);
+  const auto checked = checked_slot(step, "the named barriers", id, ir::kNamedBarriers);
   if (!checked) return resume(converged);
   if (id == 0 && (!op.blocking || count != step.resident.threads)) {
     Finding finding(codes::kArrivalCount, step.location(),

@@ -4,7 +4,9 @@
 
 #include "ir/arithmetic.h"
 #include "ir/query.h"
+#include "ir/target.h"
 #include "ir/walk.h"
+#include "support/invariant.h"
 #include "support/overloaded.h"
 
 namespace croq::ir {
@@ -12,7 +14,6 @@ namespace {
 
 __extension__ using Exact = __int128;
 
-constexpr int kMaxBlockThreads = 1024;
 constexpr int64_t kCountless = int64_t{1} << 62;
 /// Rounds in which the bounds of mutable variables tighten each other.
 constexpr int kNarrowingRounds = 3;
@@ -33,6 +34,19 @@ Facts::Facts(const Kernel& kernel)
   record_origins(kernel.body, {});
   for (const Parameter& parameter : kernel.parameters) {
     if (parameter.variable) origins_[parameter.variable.index()].opaque = true;
+  }
+  for (const VariableId id : kernel.variables.ids()) {
+    if (kernel[id].kind == VariableKind::Mutable && is_signed_integer(kernel[id].type) &&
+        !origins_[id.index()].opaque) {
+      mutables_.push_back(id);
+    }
+  }
+  for (const StmtId top : kernel.body) {
+    walk(kernel, {top}, [&](StmtId id, const Stmt& stmt) {
+      if (std::holds_alternative<Launch>(stmt.op)) asserted_before_[id] = asserted_.size();
+    });
+    if (const auto* check = std::get_if<Assert>(&kernel[top].op))
+      asserted_.push_back(check->condition);
   }
   enter({});
 }
@@ -82,12 +96,9 @@ void Facts::enter(StmtId launch) {
     walk(kernel_, {launch}, [&](StmtId, const Stmt& stmt) {
       for (const auto id : operands_of(stmt).defined) set_in_launch_[id.index()] = true;
     });
-    for (const StmtId id : kernel_.body) {
-      bool reached = false;
-      walk(kernel_, {id}, [&](StmtId inner, const Stmt&) { reached |= inner == launch; });
-      if (reached) break;
-      if (const auto* check = std::get_if<Assert>(&kernel_[id].op)) assume(check->condition);
-    }
+    const auto before = asserted_before_.find(launch);
+    CROQ_INVARIANT(before != asserted_before_.end(), "a launch is older than the facts about it");
+    for (size_t nth = 0; nth < before->second; ++nth) assume(asserted_[nth]);
   }
   bound_mutables();
   if (!launch) return;
@@ -105,19 +116,10 @@ void Facts::enter_after(const Region& asserts) {
 /// weakens the guesses until they follow from each other by induction. Bounds that hold stay true
 /// when they are put through the assignments again, which tightens them.
 void Facts::bound_mutables() {
-  std::vector<VariableId> mutables;
-  for (const VariableId id : kernel_.variables.ids()) {
-    const Variable& variable = kernel_[id];
-    if (variable.kind != VariableKind::Mutable || !is_signed_integer(variable.type) ||
-        id.index() >= origins_.size() || origins_[id.index()].opaque) {
-      continue;
-    }
-    mutables.push_back(id);
-    assumed_[id] = {{0, highest(variable.type) / 2}};
-  }
+  for (const VariableId id : mutables_) assumed_[id] = {{0, highest(kernel_[id].type) / 2}};
   for (bool weakened = true; std::exchange(weakened, false);) {
     ranges_.forget();
-    for (const VariableId id : mutables) {
+    for (const VariableId id : mutables_) {
       const Range given = assigned_range(id);
       const Range whole = range_of(kernel_[id].type);
       Range& guess = assumed_[id].range;
@@ -126,8 +128,8 @@ void Facts::bound_mutables() {
       weakened = true;
     }
   }
-  for (int round = 0; round < kNarrowingRounds && !mutables.empty(); ++round) {
-    for (const VariableId id : mutables) assumed_[id].range = assigned_range(id);
+  for (int round = 0; round < kNarrowingRounds && !mutables_.empty(); ++round) {
+    for (const VariableId id : mutables_) assumed_[id].range = assigned_range(id);
     ranges_.forget();
   }
 }

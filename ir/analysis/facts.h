@@ -12,7 +12,7 @@ namespace croq::ir {
 /// The range analysis of a finished kernel: it adds what the statements say of the variables.
 ///
 /// Its one assumption is that inside a launch, the asserts that the host passed before it hold. The
-/// kernel may grow while this is in use.
+/// kernel may gain expressions and variables while this is in use, but no launch.
 class Facts {
  public:
   explicit Facts(const Kernel& kernel);
@@ -31,6 +31,9 @@ class Facts {
   Range range(VariableId id) { return bounds(id).range; }
   int64_t alignment(ExprId id) { return ranges_.of(id).alignment; }
   bool may_wrap(ExprId id) { return ranges_.of(id).may_wrap; }
+
+  /// The most threads that a block of the launch that was entered may have.
+  int max_threads() const { return max_threads_; }
 
   /// The value of a variable that one `Assign` sets, or none.
   ExprId definition(VariableId id) const;
@@ -72,6 +75,11 @@ class Facts {
   const Kernel& kernel_;
   RangeAnalysis ranges_;
   std::vector<Origin> origins_;
+  /// The mutable signed integers that only `Assign` sets.
+  std::vector<VariableId> mutables_;
+  /// The conditions of the asserts directly in the kernel's body, and how many precede each launch.
+  std::vector<ExprId> asserted_;
+  std::map<StmtId, size_t> asserted_before_;
   std::vector<bool> set_in_launch_;
   int max_threads_ = 1;
   std::map<VariableId, Bounds> assumed_;

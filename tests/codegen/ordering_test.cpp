@@ -46,6 +46,11 @@ TEST(Ordering, ABufferThatIsRefilledInALoopKeepsBothBarriers) {
       ElementsAre("sync_block", "wait_all_copies", "sync_block"));
 }
 
+TEST(Ordering, ACopyWaitsForTheReadsOfTheConditionThatItIsUnder) {
+  EXPECT_THAT(ordering_of(in_block("if (y.at(0, 0) > 0.0f) { dma.copy x => y; }")),
+              ElementsAre("sync_block"));
+}
+
 TEST(Ordering, ABarrierThatTheAuthorWroteStays) {
   EXPECT_THAT(ordering_of(in_block("sync.barrier : block; sync.barrier : block;")),
               ElementsAre("sync_block", "sync_block"));

@@ -106,7 +106,9 @@ class KernelMaker {
       case Kind::WaitEvent:
         return {add(ir::WaitEvent{{events_[operation.awaited], number(0)}, number(1)})};
       case Kind::Mma:
-        return {add(ir::Mma{.accumulator = whole(sums_),
+        return {add(ir::Mma{.kind = ir::MmaKind::Warpgroup,
+                            .completion = ir::MmaCompletion::AtWait,
+                            .accumulator = whole(sums_),
                             .a = copy.destination,
                             .b = copy.destination,
                             .participants = {ir::Scope::Warpgroup}})};

@@ -192,7 +192,7 @@ std::string render_json(const Inspection& inspection, Detail detail) {
     if (detail == Detail::Brief && !wasteful) continue;
     json["lines"].push_back(to_json(line, detail == Detail::Full));
   }
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  return json.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n";
 }
 
 }  // namespace croq::tune

@@ -9,7 +9,6 @@
 
 #include "codegen/runtime_files.h"
 #include "ir/cpp_signature.h"
-#include "ir/fragment_layout.h"
 #include "support/text.h"
 
 namespace croq::tune {
@@ -131,27 +130,23 @@ std::vector<Resources> parse_ptxas(std::string_view log) {
 
 Occupancy occupancy_of(const ir::Target& target, int threads, int64_t registers,
                        int64_t shared_bytes) {
-  // Registers go to a warp in units, from one of four files; the driver keeps some shared memory
-  // for itself in each block.
-  constexpr int64_t kRegisterUnit = 256;
-  constexpr int64_t kRegisterFiles = 4;
-  constexpr int64_t kSharedUnit = 128;
-  constexpr int64_t kReservedSharedBytes = 1024;
-  const bool small = target.sm == 86;
   const int64_t warps = round_up(std::max(threads, 1), ir::kWarpSize) / ir::kWarpSize;
-  Occupancy result{.blocks = small ? 16 : 32, .max_warps = small ? 48 : 64, .limit = "blocks"};
+  Occupancy result{.blocks = target.max_resident_blocks,
+                   .max_warps = target.max_resident_warps,
+                   .limit = "blocks"};
   const auto limit = [&](int64_t blocks, const char* name) {
     if (blocks >= result.blocks) return;
     result.blocks = blocks;
     result.limit = name;
   };
   limit(result.max_warps / warps, "threads");
-  limit((target.shared_bytes + kReservedSharedBytes) /
-            round_up(shared_bytes + kReservedSharedBytes, kSharedUnit),
+  limit((target.shared_bytes + ir::kReservedSharedBytes) /
+            round_up(shared_bytes + ir::kReservedSharedBytes, ir::kSharedGranule),
         "shared memory");
   if (registers > 0) {
-    const int64_t per_warp = round_up(registers * ir::kWarpSize, kRegisterUnit);
-    limit(target.registers_per_block / kRegisterFiles / per_warp * kRegisterFiles / warps,
+    const int64_t per_warp =
+        round_up(registers * ir::kWarpSize, ir::kRegisterGranule * ir::kWarpSize);
+    limit(target.registers_per_block / ir::kSchedulers / per_warp * ir::kSchedulers / warps,
           "registers");
   }
   result.warps = result.blocks * warps;

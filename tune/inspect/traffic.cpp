@@ -7,14 +7,11 @@
 #include "interp/probe.h"
 #include "ir/fragment_layout.h"
 #include "ir/query.h"
+#include "ir/target.h"
 #include "ir/walk.h"
 
 namespace croq::tune {
 namespace {
-
-constexpr int kBanks = 32;
-constexpr int kBankBytes = 4;
-constexpr int kSectorBytes = 32;
 
 using WarpOffsets = std::array<int64_t, ir::kWarpSize>;
 
@@ -125,11 +122,11 @@ class Counter final : public interp::Observer {
       line.bank_conflicts += count_bank_conflicts(offsets, bytes);
       return;
     }
-    const int64_t sectors = std::ssize(units_of(offsets, kSectorBytes));
+    const int64_t sectors = std::ssize(units_of(offsets, ir::kSectorBytes));
     const int64_t needed = std::ssize(units_of(offsets, bytes)) * bytes;
     ++line.global_requests;
     line.sectors += sectors;
-    line.excess_sectors += sectors - (needed + kSectorBytes - 1) / kSectorBytes;
+    line.excess_sectors += sectors - (needed + ir::kSectorBytes - 1) / ir::kSectorBytes;
   }
 
   const SharedPlacement& placement_;
@@ -157,11 +154,11 @@ Traffic& Traffic::operator+=(const Traffic& other) {
 
 int64_t count_bank_conflicts(std::span<const int64_t> offsets, int element_bytes) {
   // One pass serves a word from each bank, so lanes with wider elements go in several groups.
-  const int word_bytes = std::max(element_bytes, kBankBytes);
-  const size_t group = kBanks * kBankBytes / word_bytes;
+  const int word_bytes = std::max(element_bytes, ir::kBankBytes);
+  const size_t group = ir::kSharedBanks * ir::kBankBytes / word_bytes;
   int64_t conflicts = 0;
   for (size_t first = 0; first < offsets.size(); first += group) {
-    std::array<int64_t, kBanks> words{};
+    std::array<int64_t, ir::kSharedBanks> words{};
     for (const int64_t word :
          units_of(offsets.subspan(first, std::min(group, offsets.size() - first)), word_bytes)) {
       ++words[word % group];

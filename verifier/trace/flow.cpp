@@ -10,33 +10,6 @@
 namespace croq::verifier {
 namespace {
 
-bool divides_integers(const ir::Expr& expr) {
-  return (expr.op == ir::Op::Div || expr.op == ir::Op::Rem || expr.op == ir::Op::CeilDiv) &&
-         !ir::is_float(expr.type);
-}
-
-bool is_lazy(ir::Op op) { return op == ir::Op::Select || op == ir::Op::And || op == ir::Op::Or; }
-
-/// The operands of a statement that it only stores, prints or passes on.
-std::vector<ir::ExprId> payload_of(const ir::Stmt& stmt) {
-  std::vector<ir::ExprId> payload;
-  if (const auto* op = std::get_if<ir::Assign>(&stmt.op)) payload = {op->value};
-  if (const auto* op = std::get_if<ir::Store>(&stmt.op)) payload = {op->value};
-  if (const auto* op = std::get_if<ir::Atomic>(&stmt.op)) payload = {op->value, op->expected};
-  if (const auto* op = std::get_if<ir::Fill>(&stmt.op)) payload = {op->value};
-  if (const auto* op = std::get_if<ir::Copy>(&stmt.op)) payload = {op->fill};
-  if (const auto* op = std::get_if<ir::Return>(&stmt.op)) payload = {op->value};
-  if (const auto* op = std::get_if<ir::Assert>(&stmt.op)) payload = op->values;
-  if (const auto* op = std::get_if<ir::Print>(&stmt.op)) {
-    for (const ir::PrintPiece& piece : op->pieces) payload.push_back(piece.value);
-  }
-  if (const auto* op = std::get_if<ir::Call>(&stmt.op)) {
-    for (const ir::CallArgument& argument : op->arguments) payload.push_back(argument.value);
-  }
-  std::erase(payload, ir::ExprId());
-  return payload;
-}
-
 /// The view whose elements a statement writes unchanged, if that is all that it writes.
 ir::ViewId moved_view(const ir::Kernel& kernel, const ir::Stmt& stmt) {
   if (const auto* op = std::get_if<ir::Copy>(&stmt.op)) return op->fill ? ir::ViewId() : op->source;
@@ -45,17 +18,10 @@ ir::ViewId moved_view(const ir::Kernel& kernel, const ir::Stmt& stmt) {
   return store != nullptr ? kernel[store->value].view : ir::ViewId();
 }
 
-bool only_branches(const ir::Stmt& stmt) {
-  return std::holds_alternative<ir::If>(stmt.op) || std::holds_alternative<ir::Role>(stmt.op) ||
-         std::holds_alternative<ir::While>(stmt.op) || std::holds_alternative<ir::Assert>(stmt.op);
-}
-
 }  // namespace
 
 Flow::Flow(const ir::Kernel& kernel)
     : kernel_(kernel),
-      variables_(kernel.variables.size()),
-      buffers_(kernel.buffers.size()),
       written_(ir::written_buffers(kernel)),
       effects_(kernel.exprs.size()),
       data_(kernel.exprs.size()),
@@ -65,17 +31,26 @@ Flow::Flow(const ir::Kernel& kernel)
   find_effects();
   int position = 0;
   number(kernel.body, position);
-  for (const ir::Buffer& buffer : kernel.buffers) {
-    for (const ir::ExprId extent : buffer.shape) mark(extent, Reach::Index);
-  }
-  for (const ir::Event& event : kernel.events) mark(event.count, Reach::Index);
   std::vector<const ir::Stmt*> stmts;
   ir::walk(kernel, kernel.body, [&](ir::StmtId, const ir::Stmt& stmt) { stmts.push_back(&stmt); });
   find_data(stmts);
-  for (const ir::Stmt* stmt : stmts) mark_uses(*stmt);
-  while (std::exchange(changed_, false)) {
-    std::for_each(stmts.rbegin(), stmts.rend(), [&](const ir::Stmt* stmt) { mark_sources(*stmt); });
+  find_reach(stmts);
+}
+
+void Flow::find_reach(const std::vector<const ir::Stmt*>& stmts) {
+  // An arm that is data may be unwritten, and is a fault only where it is chosen.
+  const auto may_fault = [&](ir::ExprId arm) { return has_effects(arm) || is_data(arm); };
+  ir::ReachAnalysis reach(kernel_, [&](const ir::Expr& choice) {
+    return std::any_of(choice.operands.begin() + 1, choice.operands.end(), may_fault);
+  });
+  for (const ir::Stmt* stmt : stmts) {
+    const auto* mma = std::get_if<ir::Mma>(&stmt->op);
+    if (mma == nullptr || !mma->metadata) continue;
+    const ir::BufferId metadata = kernel_[mma->metadata].buffer;
+    if (!moved_input(metadata)) reach.mark(metadata, Reach::Control);
   }
+  for (const ir::VariableId id : kernel_.variables.ids()) variables_.push_back(reach.of(id));
+  for (const ir::BufferId id : kernel_.buffers.ids()) buffers_.push_back(reach.of(id));
 }
 
 void Flow::find_effects() {
@@ -83,11 +58,10 @@ void Flow::find_effects() {
   for (bool again = true; std::exchange(again, false);) {
     for (const ir::ExprId id : kernel_.exprs.ids()) {
       const ir::Expr& expr = kernel_[id];
-      const bool may_divide_by_zero =
-          divides_integers(expr) && ir::literal_value(kernel_, expr.operands[1]).value_or(0) == 0;
       const bool reads_mutable =
           expr.op == ir::Op::Variable && kernel_[expr.variable].kind == ir::VariableKind::Mutable;
-      const bool found = expr.op == ir::Op::Load || may_divide_by_zero || reads_mutable ||
+      const bool found = expr.op == ir::Op::Load || ir::may_divide_by_zero(kernel_, expr) ||
+                         reads_mutable ||
                          std::any_of(expr.operands.begin(), expr.operands.end(),
                                      [&](ir::ExprId operand) { return has_effects(operand); });
       if (found && !effects_[id.index()]) effects_[id.index()] = again = true;
@@ -128,74 +102,20 @@ void Flow::find_data(const std::vector<const ir::Stmt*>& stmts) {
 void Flow::number(const ir::Region& region, int& position) {
   for (const ir::StmtId id : region) {
     const int first = ++position;
-    const auto mention = [&](ir::VariableId variable, bool reads) {
+    const auto mention = [&](ir::VariableId variable) {
       Span& span = mentions_[variable.index()];
-      if (span.first < 0) read_first_[variable.index()] = reads;
       span = {span.first < 0 ? first : span.first, first};
     };
     ir::walk_exprs(kernel_, kernel_[id], [&](ir::ExprId, const ir::Expr& expr) {
-      if (expr.op == ir::Op::Variable) mention(expr.variable, true);
+      if (expr.op != ir::Op::Variable) return;
+      if (mentions_[expr.variable.index()].first < 0) read_first_[expr.variable.index()] = true;
+      mention(expr.variable);
     });
     const ir::Operands operands = ir::operands_of(kernel_[id]);
-    for (const ir::VariableId variable : operands.defined) mention(variable, false);
+    for (const ir::VariableId variable : operands.defined) mention(variable);
     for (const ir::Region* inner : operands.regions) number(*inner, position);
     extents_[id.index()] = {first, position};
   }
-}
-
-void Flow::mark_uses(const ir::Stmt& stmt) {
-  ir::Operands operands = ir::operands_of(stmt);
-  for (const ir::ExprId carried : payload_of(stmt)) {
-    operands.exprs.erase(std::find(operands.exprs.begin(), operands.exprs.end(), carried));
-  }
-  for (const ir::ExprId expr : operands.exprs) {
-    mark(expr, only_branches(stmt) ? Reach::Control : Reach::Index);
-  }
-  const auto mark_view = [&](ir::ViewId view) {
-    for (const ir::ExprId expr : ir::exprs_of(kernel_[view])) mark(expr, Reach::Index);
-  };
-  std::for_each(operands.read.begin(), operands.read.end(), mark_view);
-  std::for_each(operands.written.begin(), operands.written.end(), mark_view);
-  if (const auto* mma = std::get_if<ir::Mma>(&stmt.op); mma != nullptr && mma->metadata) {
-    const ir::BufferId metadata = kernel_[mma->metadata].buffer;
-    if (!moved_input(metadata)) raise(buffers_[metadata.index()], Reach::Control);
-  }
-  ir::walk_exprs(kernel_, stmt, [&](ir::ExprId, const ir::Expr& expr) {
-    if (expr.op == ir::Op::Load) {
-      for (const ir::ExprId index : expr.operands) mark(index, Reach::Index);
-      mark_view(expr.view);
-    }
-    if (divides_integers(expr)) mark(expr.operands[1], Reach::Control);
-    // An arm that is data may be unwritten, and is a fault only where it is chosen.
-    const auto may_fault = [&](ir::ExprId arm) { return has_effects(arm) || is_data(arm); };
-    if (is_lazy(expr.op) &&
-        std::any_of(expr.operands.begin() + 1, expr.operands.end(), may_fault)) {
-      mark(expr.operands[0], Reach::Control);
-    }
-  });
-}
-
-void Flow::mark_sources(const ir::Stmt& stmt) {
-  const ir::Operands operands = ir::operands_of(stmt);
-  Reach reach = Reach::Nothing;
-  for (const ir::VariableId variable : operands.defined) reach = std::max(reach, of(variable));
-  for (const ir::ViewId view : operands.written) reach = std::max(reach, of(kernel_[view].buffer));
-  if (reach == Reach::Nothing) return;
-  for (const ir::ExprId value : payload_of(stmt)) mark(value, reach);
-  for (const ir::ViewId view : operands.read) raise(buffers_[kernel_[view].buffer.index()], reach);
-}
-
-void Flow::mark(ir::ExprId root, Reach reach) {
-  if (!root) return;
-  ir::walk(kernel_, root, [&](ir::ExprId, const ir::Expr& expr) {
-    if (expr.op == ir::Op::Variable) raise(variables_[expr.variable.index()], reach);
-    if (expr.op == ir::Op::Load) raise(buffers_[kernel_[expr.view].buffer.index()], reach);
-  });
-}
-
-void Flow::raise(Reach& current, Reach reach) {
-  changed_ = changed_ || reach > current;
-  current = std::max(current, reach);
 }
 
 bool Flow::is_local_to(ir::VariableId variable, ir::StmtId stmt) const {

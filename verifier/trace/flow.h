@@ -2,18 +2,12 @@
 
 #include <vector>
 
+#include "ir/analysis/reach.h"
 #include "ir/kernel.h"
 
 namespace croq::verifier {
 
-/// The furthest that a value can reach, through variables and through memory.
-enum class Reach : uint8_t {
-  Nothing,
-  /// A condition or a divisor.
-  Control,
-  /// An index, a view, a slot or a loop bound, where an overflowed value is a fault.
-  Index,
-};
+using ir::Reach;
 
 /// Which values matter to a proof. It ignores the order of statements.
 class Flow {
@@ -51,10 +45,7 @@ class Flow {
   void find_effects();
   void find_data(const std::vector<const ir::Stmt*>& stmts);
   void number(const ir::Region& region, int& position);
-  void mark_uses(const ir::Stmt& stmt);
-  void mark_sources(const ir::Stmt& stmt);
-  void mark(ir::ExprId root, Reach reach);
-  void raise(Reach& current, Reach reach);
+  void find_reach(const std::vector<const ir::Stmt*>& stmts);
 
   const ir::Kernel& kernel_;
   std::vector<Reach> variables_;
@@ -65,7 +56,6 @@ class Flow {
   std::vector<Span> mentions_;
   std::vector<bool> read_first_;
   std::vector<Span> extents_;
-  bool changed_ = false;
 };
 
 }  // namespace croq::verifier

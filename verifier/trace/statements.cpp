@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "ir/analysis/effects.h"
+#include "ir/analysis/regions.h"
 #include "ir/fragment_layout.h"
 #include "ir/walk.h"
 #include "support/codes/fault.h"
@@ -11,18 +13,8 @@ namespace croq::verifier {
 namespace {
 
 bool synchronises(const ir::Kernel& kernel, const ir::Region& region) {
-  bool found = false;
-  ir::walk(kernel, region, [&](ir::StmtId, const ir::Stmt& stmt) {
-    const auto* copy = std::get_if<ir::Copy>(&stmt.op);
-    const auto* wait = std::get_if<ir::WaitFuture>(&stmt.op);
-    found = found || std::holds_alternative<ir::Arrive>(stmt.op) ||
-            std::holds_alternative<ir::WaitEvent>(stmt.op) ||
-            std::holds_alternative<ir::Barrier>(stmt.op) ||
-            std::holds_alternative<ir::NamedBarrier>(stmt.op) ||
-            (copy != nullptr && copy->engine == ir::Engine::Tma) ||
-            (wait != nullptr && wait->engine == ir::Engine::Tma);
-  });
-  return found;
+  return ir::contains_if(kernel, region,
+                         [](const ir::Stmt& stmt) { return ir::effects_of(stmt).synchronises(); });
 }
 
 /// The formula without the conjuncts of `known`.
@@ -101,7 +93,7 @@ void Tracer::trace(const ir::For& op) {
   const Term begin = index(op.begin);
   const Term end = index(op.end);
   Term trips = max((end - begin + (op.step - 1)) / op.step, 0);
-  if (trips.mentions(at_.thread_class->thread)) trips = settle(trips, false);
+  if (trips.mentions(at_.thread_class->thread)) trips = settle(trips, /*may_split=*/false);
   const auto body = [&](Term iteration) {
     assign(op.index, exact(begin + iteration * op.step));
     trace(op.body);

@@ -19,9 +19,6 @@ using ir::Op;
 using ir::Origin;
 using ir::Scope;
 
-/// The hardware's limit on the arrivals of one phase.
-constexpr int kMaxArrivals = (1 << 20) - 1;
-
 EventRef event_of(Context& cx, const ast::Expr& expr) {
   const Value value = evaluate(cx, expr);
   if (!std::holds_alternative<EventRef>(value)) fail_kind(cx, expr.location, "an event", value);
@@ -98,7 +95,7 @@ void wait_for_event(Context& cx, const EventRef& ref) {
     if (array.slot_waits) {
       wait_counted(cx, array, slot);
     } else if (cx.legacy()) {
-      cx.emit(ir::WaitEvent{slot});
+      cx.emit(ir::WaitEvent{.target = slot, .arrives = true});
     } else {
       cx.emit(ir::WaitEvent{slot,
                             arithmetic(cx, Op::Add, generation_of(cx, ref), array.ready ? 0 : 1)});
@@ -332,10 +329,10 @@ void lower(Context& cx, const ast::EventDeclaration& declaration) {
   }
   const int64_t count =
       declaration.count ? constant_of(cx, *declaration.count, "an arrival count") : 1;
-  if (count < 1 || count > kMaxArrivals) {
+  if (count < 1 || count > ir::kMaxEventArrivals) {
     cx.fail(codes::kEventMisuse, declaration.count->location,
             fmt::format("an event cannot wait for {} arrivals", count),
-            fmt::format("the count is from 1 to {}", kMaxArrivals));
+            fmt::format("the count is from 1 to {}", ir::kMaxEventArrivals));
   }
   const Scope users = shared && cx.launch->launch.cluster_size > 1 ? Scope::Cluster : Scope::Block;
   if (shared && !continues_declarations(cx) && cx.place.loops > 0) cx.order(users, Origin::Added);

@@ -12,8 +12,6 @@ namespace {
 
 using ir::Op;
 
-constexpr int kBarrierBytes = 8;
-
 int attribute_value(Context& cx, const ast::Expr& expr, std::string_view what, int most) {
   if (expr.kind == ast::ExprKind::Name && expr.text == "_") return 0;
   const int64_t value = constant_of(cx, expr, what);
@@ -195,7 +193,7 @@ void check_launch(Context& cx) {
   if (cx.launch->launch.device == ir::Device::Cpu) return;
   int64_t barriers = 0;
   for (const ir::EventId id : cx.launch->launch.events) barriers += cx.kernel[id].slots;
-  check_capacity(cx, ir::Storage::Shared, cx.target().shared_bytes, barriers * kBarrierBytes);
+  check_capacity(cx, ir::Storage::Shared, cx.target().shared_bytes, barriers * ir::kEventBytes);
   check_capacity(cx, ir::Storage::Local, cx.options.max_local_bytes.value_or(ir::kMaxLocalBytes),
                  0);
   check_registers(cx);

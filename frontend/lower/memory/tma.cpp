@@ -113,7 +113,7 @@ void read_hints(Context& cx, Move& move) {
   cx.launch->reaches_peers = cx.launch->reaches_peers || move.copy.multicast;
   if (!transfer.promotion) return;
   const int64_t bytes = constant_of(cx, *transfer.promotion, "a promotion");
-  if (bytes != 64 && bytes != 128 && bytes != 256) {
+  if (std::ranges::count(ir::kTmaPromotionBytes, bytes) == 0) {
     cx.fail(codes::kTransferOption, transfer.promotion->location,
             fmt::format("there is no promotion of {} bytes", bytes),
             "the sizes are 64, 128 and 256");

@@ -245,7 +245,7 @@ Scope meeting_scope(const Context& cx, const Move& move) {
 int swizzle_width(Context& cx, const std::optional<ast::Expr>& width) {
   if (!width) return 0;
   const int64_t bytes = constant_of(cx, *width, "a swizzle's width");
-  if (bytes != 32 && bytes != 64 && bytes != 128) {
+  if (std::ranges::count(ir::kSwizzleBytes, bytes) == 0) {
     cx.fail(codes::kTransferOption, width->location,
             fmt::format("there is no swizzle of {} bytes", bytes), "the widths are 32, 64 and 128");
   }

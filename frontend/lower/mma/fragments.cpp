@@ -8,6 +8,7 @@
 #include "frontend/lower/scalar/expressions.h"
 #include "frontend/lower/scalar/scalars.h"
 #include "frontend/lower/statements.h"
+#include "ir/analysis/effects.h"
 #include "ir/fragment_layout.h"
 #include "ir/print.h"
 #include "ir/query.h"
@@ -26,8 +27,11 @@ Scope default_owner(const Context& cx) {
   return known.mma_owner.value_or(known.unit == Scope::Thread ? Scope::Block : known.unit);
 }
 
+enum class Indices : uint8_t { Named, Hidden };
+
 ir::Apply apply_header(Context& cx, ir::ViewId fragment, const std::vector<ast::Name>& names,
-                       bool hidden) {
+                       Indices indices) {
+  const bool hidden = indices == Indices::Hidden;
   const ExprIds shape = ir::shape_of(cx.kernel[fragment]);
   ir::Apply apply{.rows = static_cast<int>(*cx.literal(shape[0])),
                   .owner = owner_participants(cx, fragment).scope};
@@ -67,8 +71,7 @@ Footprint footprint_of(Context& cx, ir::StmtId root) {
     });
     const ir::Operands operands = ir::operands_of(stmt);
     footprint.defined.insert(operands.defined.begin(), operands.defined.end());
-    footprint.writes_outside =
-        footprint.writes_outside || std::holds_alternative<ir::Print>(stmt.op);
+    footprint.writes_outside = footprint.writes_outside || ir::effects_of(stmt).prints;
     for (const ir::ViewId view : operands.written) {
       const ir::Storage storage = cx.kernel.buffer_of(view).storage;
       footprint.writes_outside = footprint.writes_outside || storage <= ir::Storage::Shared;
@@ -280,7 +283,7 @@ void check_fragment_access(Context& cx, const FragmentRef& ref, const ExprIds& i
 
 void emit_apply(Context& cx, ir::ViewId fragment, const ApplyBody& each_element,
                 const ApplyBody& each_row) {
-  ir::Apply apply = apply_header(cx, fragment, {{"row"}, {"column"}}, true);
+  ir::Apply apply = apply_header(cx, fragment, {{"row"}, {"column"}}, Indices::Hidden);
   const ExprIds indices = indices_of(cx, apply);
   if (each_row) apply.row_body = cx.region([&] { each_row({indices[0]}); });
   apply.element_body = cx.region([&] { each_element(indices); });
@@ -325,7 +328,7 @@ void lower(Context& cx, const ast::Apply& source) {
     throw NotModelled{"a `while` or a transfer inside an `apply`"};
   }
   settle_mmas(cx);
-  ir::Apply apply = apply_header(cx, view, source.indices, false);
+  ir::Apply apply = apply_header(cx, view, source.indices, Indices::Named);
   ir::Region body = cx.region([&] {
     cx.place.apply = &apply;
     const ExprIds indices = indices_of(cx, apply);

@@ -71,7 +71,7 @@ std::string why_missing(const Context& cx, const ir::MmaInstruction& step, bool 
     return "common shapes are 16x8x16 and 16x16x16 for a warp, and 64 rows for a warpgroup";
   const int k = ir::wgmma_step(step.a, step.sparse);
   if (step.k != k) return fmt::format("a warpgroup's K must be a multiple of {}", k);
-  if (step.n % 8 != 0 || step.n > 256)
+  if (step.n % 8 != 0 || step.n > ir::kMaxWgmmaColumns)
     return "a warpgroup's N must be a multiple of 8, and at most 256";
   return "A and B must be of one family of types, and an integer N over 32 a multiple of 16";
 }
@@ -134,8 +134,11 @@ void bring_to_warp(Context& cx, Operand& operand, Node node) {
   operand.tile = fragment_tile(cx, load_fragment(cx, fragment, operand.tile), operand.location);
 }
 
+enum class Side : uint8_t { A, B };
+
 /// A warpgroup reads B from shared memory, and A from there or from registers.
-void bring_to_warpgroup(Context& cx, const Operand& operand, bool is_b, bool transposed) {
+void bring_to_warpgroup(Context& cx, const Operand& operand, Side side, bool transposed) {
+  const bool is_b = side == Side::B;
   Storage storage = buffer_of(cx, operand.tile).storage;
   if (operand.fragment && storage == Storage::Fragment) {
     const Fragment& fragment = cx.fragments[operand.fragment];
@@ -173,7 +176,7 @@ void add_metadata(Context& cx, const ast::Mma& mma, int64_t k, const ir::MmaInst
   for (const ExprId extent : shape_of(metadata.tile)) want_regular(cx, extent, codes::kMmaShape);
   const ir::Type type = buffer_of(cx, metadata.tile).type;
   const bool words = ir::bit_width(type) == 32;
-  const bool warpgroup = step.m == ir::kWgmmaRows;
+  const bool warpgroup = lowered.kind == ir::MmaKind::Warpgroup;
   if (words && warpgroup && cx.options.prepack_v2) {
     lowered.metadata_layout = ir::MetadataLayout::PrepackedV2;
   } else if (words && warpgroup && ir::bit_width(step.a) == 16) {
@@ -233,8 +236,9 @@ bool outlasts_operands_in_choreo(const Context& cx, int steps) {
   return steps == 1 && (cx.launch->has_async_roles ? cx.place.loops > 0 : cx.place.loop_transfers);
 }
 
-void complete(Context& cx, const ast::Mma& mma, Scope owner, int steps) {
-  if (owner == Scope::Warpgroup) cx.scopes.back().mmas.push_back(++cx.mma_count);
+void complete(Context& cx, const ast::Mma& mma, ir::MmaCompletion completion, int steps) {
+  const bool in_flight = completion == ir::MmaCompletion::AtWait;
+  if (in_flight) cx.scopes.back().mmas.push_back(++cx.mma_count);
   if (mma.async) {
     const Symbol* old = cx.find(mma.result->text);
     const auto* reused = old != nullptr ? std::get_if<HandleId>(&old->value) : nullptr;
@@ -244,14 +248,14 @@ void complete(Context& cx, const ast::Mma& mma, Scope owner, int steps) {
         cx.handles[reuses ? *reused : declare_handle(cx, *mma.result, &mma, ir::Engine::Dma)];
     handle.async = true;
     handle.awaited = handle.waited_explicitly = false;
-    handle.mma_number = owner == Scope::Warpgroup ? cx.mma_count : 0;
-    handle.single_step = owner == Scope::Warpgroup && steps == 1;
+    handle.mma_number = in_flight ? cx.mma_count : 0;
+    handle.single_step = in_flight && steps == 1;
     cx.hazard(Hazard::SingleStepFuture, handle.single_step);
-  } else if (owner == Scope::Warpgroup && completes_at_once(cx)) {
+  } else if (in_flight && completes_at_once(cx)) {
     cx.hazard(Hazard::AddedMmaWait, outlasts_operands_in_choreo(cx, steps));
     cx.emit(ir::WaitMma{0, Origin::Added});
     cx.order(Scope::Warpgroup, Origin::Added);
-  } else if (owner == Scope::Warp &&
+  } else if (!in_flight &&
              std::ranges::any_of(cx.handles, [](const Handle& handle) { return handle.async; })) {
     // A warp meets in its MMA, as on every GPU. Only an asynchronous copy can tell: any other
     // transfer begins with a barrier of its own.
@@ -282,15 +286,16 @@ void lower_multiply(Context& cx, const ast::Mma& mma) {
   measure(cx, b);
   const auto [step, steps] =
       instruction_for(cx, mma, a, b, cx.fragments[accumulator.fragment].type);
-  const Scope owner = step.m == ir::kWgmmaRows ? Scope::Warpgroup : Scope::Warp;
+  const bool by_warp = step.m != ir::kWgmmaRows;
+  const Scope owner = by_warp ? Scope::Warp : Scope::Warpgroup;
   cx.launch->mma_owner = std::max(cx.launch->mma_owner.value_or(owner), owner);
   shape_accumulator(cx, accumulator, step, owner);
-  if (owner == Scope::Warp) {
+  if (by_warp) {
     bring_to_warp(cx, a, &mma.operands[1]);
     bring_to_warp(cx, b, &mma.operands[2]);
   } else {
-    bring_to_warpgroup(cx, b, true, mma.b_transposed);
-    bring_to_warpgroup(cx, a, false, mma.a_transposed);
+    bring_to_warpgroup(cx, b, Side::B, mma.b_transposed);
+    bring_to_warpgroup(cx, a, Side::A, mma.a_transposed);
   }
   ir::BufferId product = cx.fragments[accumulator.fragment].unscaled;
   if (mma.scaled) {
@@ -298,7 +303,9 @@ void lower_multiply(Context& cx, const ast::Mma& mma) {
     fill_fragment(cx, fragment_tile(cx, accumulator, cx.place.location, product),
                   cx.build.integer(0));
   }
-  ir::Mma lowered{.accumulator = fragment_view(cx, accumulator, product),
+  ir::Mma lowered{.kind = by_warp ? ir::MmaKind::Warp : ir::MmaKind::Warpgroup,
+                  .completion = by_warp ? ir::MmaCompletion::AtOnce : ir::MmaCompletion::AtWait,
+                  .accumulator = fragment_view(cx, accumulator, product),
                   .a_transposed = mma.a_transposed,
                   .b_transposed = mma.b_transposed,
                   .step_order = step_order(cx, mma, steps)};
@@ -311,7 +318,7 @@ void lower_multiply(Context& cx, const ast::Mma& mma) {
       cx.emit(lowered);
     });
   });
-  complete(cx, mma, owner, steps);
+  complete(cx, mma, lowered.completion, steps);
   if (mma.scaled) add_scaled(cx, accumulator, product, mma.operands[3], mma.operands[4]);
 }
 
