@@ -1,0 +1,1 @@
+croq_test(snapshots croq_driver croq_frontend)
