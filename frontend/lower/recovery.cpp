@@ -14,6 +14,8 @@ namespace {
 
 /// Most short names are one slip from another.
 constexpr size_t kMinSuggestedLength = 3;
+/// Each suggestion looks at every name, so only the first findings get one.
+constexpr size_t kMaxSuggestions = 50;
 
 /// The rules that hold whatever loop, branch or level a statement stands in.
 bool is_wrong_under_any_header(const Finding& finding) {
@@ -117,7 +119,7 @@ bool lacks_declared_name(const ast::Stmt& stmt) {
 }
 
 void suggest_spelling(Context& cx) {
-  if (cx.findings.empty() || cx.findings.back().code != &codes::kUnknownName) return;
+  if (cx.findings.empty() || cx.findings.size() > kMaxSuggestions || cx.findings.back().code != &codes::kUnknownName) return;
   Finding& finding = cx.findings.back();
   // `look_up` has left the unknown name in the outermost scope.
   const auto& outermost = cx.scopes.front().symbols;
