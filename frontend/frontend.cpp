@@ -59,6 +59,16 @@ std::optional<Dialect> dialect_of(const ast::DialectMarks& own, const ast::Diale
   return std::nullopt;
 }
 
+/// What did parse of a line with a syntax error is likely to be unfinished.
+void drop_findings_on_lines_of(const Findings& syntax, Findings& findings) {
+  std::set<uint32_t> lines;
+  for (const Finding& finding : syntax) {
+    if (finding.severity == Severity::Error) lines.insert(finding.location.line);
+  }
+  std::erase_if(findings,
+                [&](const Finding& finding) { return lines.contains(finding.location.line); });
+}
+
 bool is_wanted(const ast::Kernel& kernel, const Options& options) {
   return options.kernel.empty() || options.kernel == kernel.name.text;
 }
@@ -80,6 +90,7 @@ class Compiler {
     LoweredKernel lowered{invalid};
     if (parsed.is_intact && has_syntax_error) {
       lowered = in_dialect(check_broken_kernel, tree, dialect);
+      drop_findings_on_lines_of(own.findings, lowered.findings);
     } else if (parsed.is_intact && !has_errors(own.findings)) {
       lowered = in_dialect(lower_kernel, tree, dialect);
       note_legacy(tree, lowered);

@@ -376,6 +376,9 @@ void recover_header(Cursor& cursor, size_t start, ast::Kernel& kernel) {
   while (!cursor.at_end() && !at_body()) cursor.take();
   kernel.broken_header = remains_of(cursor, start, failure);
   kernel.broken_header->lacks_name = lacks_extent;
+  // Without its `[`, a tensor reads as a scalar that is named by its first extent.
+  if (!kernel.parameters.empty() && kernel.parameters.back().signature.extents.empty())
+    kernel.parameters.pop_back();
   kernel.result.reset();
   kernel.infers_result = true;
 }
