@@ -67,28 +67,29 @@ bool accumulates_in(Family family, Type type) {
 struct WarpShape {
   Family family;
   int m, n, k;
-  bool sparse = false;
   int sm = 80;
+  bool sparse = false;
 };
 
+constexpr bool kSparse = true;
 constexpr auto kWarpShapes = std::to_array<WarpShape>({
     // clang-format off
     {Family::Half, 16, 16, 16}, {Family::Half, 32, 8, 16}, {Family::Half, 8, 32, 16},
     {Family::Half, 8, 8, 4}, {Family::Half, 16, 8, 8}, {Family::Half, 16, 8, 16},
-    {Family::Half, 16, 8, 16, true}, {Family::Half, 16, 8, 32, true},
+    {Family::Half, 16, 8, 16, 80, kSparse}, {Family::Half, 16, 8, 32, 80, kSparse},
     {Family::Brain, 16, 16, 16}, {Family::Brain, 32, 8, 16}, {Family::Brain, 8, 32, 16},
     {Family::Brain, 16, 8, 8}, {Family::Brain, 16, 8, 16},
-    {Family::Brain, 16, 8, 16, true}, {Family::Brain, 16, 8, 32, true},
+    {Family::Brain, 16, 8, 16, 80, kSparse}, {Family::Brain, 16, 8, 32, 80, kSparse},
     {Family::Tensor32, 16, 16, 8}, {Family::Tensor32, 16, 8, 4}, {Family::Tensor32, 16, 8, 8},
-    {Family::Double, 8, 8, 4}, {Family::Double, 16, 8, 4, false, 90},
-    {Family::Double, 16, 8, 8, false, 90}, {Family::Double, 16, 8, 16, false, 90},
+    {Family::Double, 8, 8, 4}, {Family::Double, 16, 8, 4, 90},
+    {Family::Double, 16, 8, 8, 90}, {Family::Double, 16, 8, 16, 90},
     {Family::Byte, 16, 16, 16}, {Family::Byte, 32, 8, 16}, {Family::Byte, 8, 32, 16},
     {Family::Byte, 8, 8, 16}, {Family::Byte, 16, 8, 16}, {Family::Byte, 16, 8, 32},
-    {Family::Byte, 16, 8, 32, true}, {Family::Byte, 16, 8, 64, true},
+    {Family::Byte, 16, 8, 32, 80, kSparse}, {Family::Byte, 16, 8, 64, 80, kSparse},
     {Family::Nibble, 8, 8, 32}, {Family::Nibble, 16, 8, 32}, {Family::Nibble, 16, 8, 64},
     {Family::Bit, 8, 8, 128}, {Family::Bit, 16, 8, 128}, {Family::Bit, 16, 8, 256},
-    {Family::Float8, 16, 8, 16, false, 89}, {Family::Float8, 16, 8, 32, false, 89},
-    {Family::Float8, 16, 8, 64, true, 89},
+    {Family::Float8, 16, 8, 16, 89}, {Family::Float8, 16, 8, 32, 89},
+    {Family::Float8, 16, 8, 64, 89, kSparse},
     // clang-format on
 });
 

@@ -182,10 +182,16 @@ bool is_idle(const Kernel& kernel, Graph& graph, StmtId id, Direction direction)
   const Barrier& barrier = *graph.barrier(id);
   if (barrier.origin == Origin::Written) return false;
   bool idle = true;
+  // Two barriers with a role or a branch between them may each pair with another one elsewhere.
+  bool adjacent = true;
   graph.search(id, direction, [&](StmtId other) {
-    if (other && is_private(kernel, kernel[other])) return Next::GoOn;
+    if (other && is_private(kernel, kernel[other])) {
+      adjacent = adjacent && is_one_of<Assign>(kernel[other]);
+      return Next::GoOn;
+    }
     // At the edge, a barrier of a cluster still says that the other blocks are there.
-    idle = other ? stands_for(graph, other, id) : barrier.participants.scope <= Scope::Block;
+    idle = other ? adjacent && stands_for(graph, other, id)
+                 : barrier.participants.scope <= Scope::Block;
     return idle ? Next::EndPath : Next::EndSearch;
   });
   return idle;

@@ -11,8 +11,8 @@
 namespace croq::ir {
 
 /// Those with nothing at all on one side: no statement that another thread could tell from, up to
-/// the launch's edge or to a neighbouring barrier that covers them. Even a faulty kernel behaves
-/// the same without them, so they go before it is checked.
+/// the launch's edge or to a neighbouring barrier that covers them. They go before the
+/// kernel is checked, so the checkers and generated code both see it without them.
 std::set<StmtId> idle_barriers(const Kernel& kernel, const Region& body, ThreadValues& values,
                                const ThreadSet& block);
 

@@ -5,6 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include <optional>
+#include <set>
 #include "ir/analysis/barriers.h"
 #include "ir/analysis/effects.h"
 #include "ir/analysis/reach.h"
@@ -108,6 +110,16 @@ TEST_F(Barriers, AConditionThatReadsMemoryComesBeforeTheBarrierUnderIt) {
 TEST_F(Barriers, OfTwoNeighboursTheOneThatTheLanguageImpliesStays) {
   const StmtId added = barrier();
   EXPECT_THAT(idle({write(s), added, barrier({}, Origin::Implicit), read(s)}), ElementsAre(added));
+}
+
+TEST_F(Barriers, ARoleKeepsTheBarriersOnItsTwoSidesApart) {
+  // The write is ordered before the first warp's read only because that warp passes two barriers.
+  const ExprId other_warps = build.unary(Op::Not, thread_below(32));
+  const Region body = {role(other_warps, {barrier({}, Origin::Written), write(s)}), barrier(),
+                       role(thread_below(32), {add(Assign{variable(), number(1)})}), barrier(),
+                       read(s)};
+  EXPECT_THAT(idle(body), IsEmpty());
+  EXPECT_THAT(redundant(body), IsEmpty());
 }
 
 TEST_F(Barriers, TwoNeverExcuseEachOther) {
