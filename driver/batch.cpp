@@ -6,8 +6,12 @@
 #include <filesystem>
 #include <ostream>
 
+#include "api/report.h"
 #include "driver/held_report.h"
 #include "driver/output.h"
+#include "driver/progress_line.h"
+#include "support/codes/fault.h"
+#include "support/codes/language.h"
 #include "support/error.h"
 #include "support/parallel.h"
 #include "support/text.h"
@@ -56,18 +60,20 @@ std::vector<std::string> source_paths(const Options& options) {
 
 int report_on_files(const Options& options, Console& console, const FileWork& work) {
   const std::vector<std::string> paths = source_paths(options);
-  Options share = options;
-  share.jobs = std::max(1, options.jobs / static_cast<int>(paths.size()));
   std::vector<FileResult> results(paths.size());
   {
-    Progress progress(console);
+    ProgressLine progress(console);
+    Options share = progress.attached_to(options);
+    share.jobs = std::max(1, options.jobs / static_cast<int>(paths.size()));
     parallel_for(paths.size(), options.jobs, [&](size_t nth) {
       progress.set(fmt::format("{} ({} of {})", paths[nth], nth + 1, paths.size()));
       try {
-        LoadedFile file = load_file(paths[nth], share);
-        work(file, share, progress);
-        finish_report(file.report, share);
+        api::LoadedFile file = api::load_file(paths[nth], share);
+        work(file, share);
+        api::finish_report(file.report, share);
         results[nth] = {std::move(file.report), std::move(file.printed)};
+      } catch (const Cancelled& error) {
+        results[nth].report = report_of_failure(paths[nth], codes::kLimitReached, error.what());
       } catch (const UsageError& error) {
         results[nth].refusal = error.what();
       }
@@ -81,7 +87,9 @@ int report_on_files(const Options& options, Console& console, const FileWork& wo
       reports.push_back(std::move(*result.report));
     } else {
       console.err << "croq: error: " << printable(result.refusal) << "\n";
-      if (console.held != nullptr) console.held->add_failure(paths[nth], kUsage, result.refusal);
+      if (console.held != nullptr)
+        console.held->files.push_back(
+            report_of_failure(paths[nth], codes::kRefused, result.refusal));
     }
   }
   // Even with nothing to say, so that the file of `-o` does not go on showing an earlier pass.

@@ -4,8 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "driver/load.h"
-#include "driver/progress.h"
+#include "api/load.h"
+#include "driver/console.h"
+#include "driver/options.h"
 
 namespace croq::driver {
 
@@ -13,7 +14,7 @@ namespace croq::driver {
 std::vector<std::string> source_paths(const Options& options);
 
 /// Adds a command's own results to `file.report`. Its options have a share of the jobs.
-using FileWork = std::function<void(LoadedFile& file, const Options& options, Progress& progress)>;
+using FileWork = std::function<void(api::LoadedFile& file, const Options& options)>;
 
 /// Loads every file and does `work` on it, several at a time, then prints the reports in order and
 /// returns the exit status. A file that is refused does not stop the others.

@@ -7,11 +7,14 @@
 #include <array>
 #include <ostream>
 
+#include "api/load.h"
 #include "driver/command.h"
 #include "driver/destinations.h"
 #include "driver/held_report.h"
-#include "driver/load.h"
+#include "driver/output.h"
 #include "driver/shared_flags.h"
+#include "support/codes/fault.h"
+#include "support/codes/language.h"
 #include "support/error.h"
 #include "support/overloaded.h"
 #include "support/text.h"
@@ -55,6 +58,25 @@ void print_overview(std::ostream& out) {
          "3 incomplete.\n";
 }
 
+/// `-E`.
+int print_preprocessed(const Options& options, Console& console) {
+  int status = kSuccess;
+  std::string text;
+  for (const std::string& path : options.operands) {
+    api::Preprocessed file = api::preprocess(path, options);
+    text += file.text;
+    status = std::max(status, print_aside(file.report, options, console));
+  }
+  if (status == kSuccess) print_result(text, options, console);
+  return status;
+}
+
+const Code& code_of(const std::exception& error) {
+  if (dynamic_cast<const UsageError*>(&error) != nullptr) return codes::kRefused;
+  return dynamic_cast<const Cancelled*>(&error) != nullptr ? codes::kLimitReached
+                                                           : codes::kUnsupported;
+}
+
 int perform(Command& command, const Options& options, Console& console) {
   return options.preprocess_only ? print_preprocessed(options, console)
                                  : command.run(options, console);
@@ -70,8 +92,8 @@ int perform_holding_report(Command& command, bool is_result, const Options& opti
     status = perform(command, options, console);
   } catch (const std::exception& error) {
     if (is_result || !held.files.empty()) {
-      const bool refused = dynamic_cast<const UsageError*>(&error) != nullptr;
-      held.add_failure(options.operands.front(), refused ? kUsage : kIncomplete, error.what());
+      held.files.push_back(
+          report_of_failure(options.operands.front(), code_of(error), error.what()));
       held.print(is_result, options, console);
     }
     throw;
@@ -152,6 +174,8 @@ int run_cli(const std::vector<std::string>& words, Console& console) {
   } catch (const UsageError& error) {
     console.err << "croq: error: " << printable(error.what()) << "\n";
     return kUsage;
+  } catch (const Cancelled& error) {
+    console.err << "croq: " << printable(error.what()) << "; raise it with --timeout\n";
   } catch (const std::bad_alloc&) {
     console.err << "croq: error: out of memory\n";
   } catch (const std::exception& error) {

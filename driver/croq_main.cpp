@@ -9,11 +9,15 @@ int main(int argc, char** argv) {
   if (argc > 0 && std::string_view(argv[0]).ends_with("croq-verify")) {
     words.insert(words.begin(), "verify");
   }
+  using croq::driver::Sink;
+  const auto sink_of = [](int stream) {
+    return ::isatty(stream) != 0 ? Sink::Terminal : Sink::File;
+  };
   croq::driver::Console console{std::cin,
                                 std::cout,
                                 std::cerr,
                                 ::isatty(STDIN_FILENO) != 0,
-                                ::isatty(STDOUT_FILENO) != 0,
-                                ::isatty(STDERR_FILENO) != 0};
+                                sink_of(STDOUT_FILENO),
+                                sink_of(STDERR_FILENO)};
   return croq::driver::run_cli(words, console);
 }

@@ -6,9 +6,8 @@
 #include <array>
 #include <filesystem>
 
+#include "api/load.h"
 #include "driver/batch.h"
-#include "driver/tune/tuner.h"
-#include "frontend/lex/headers.h"
 #include "support/error.h"
 #include "support/overloaded.h"
 #include "support/overwrite.h"
@@ -73,11 +72,11 @@ Paths paths_of(const std::vector<Flag>& flags) {
 
 /// The files that the operands and `--arg` stand for.
 void add_operands(Paths& paths, const Options& options) {
-  for (const auto& [name, path] : options.tensor_files) paths.inputs.push_back(path);
+  for (const auto& [name, path] : options.inputs.files) paths.inputs.push_back(path);
   for (const std::string& path : source_paths(options)) paths.inputs.push_back(path);
   for (const std::string& path : std::vector(paths.inputs)) {
     if (path.ends_with(".npy")) continue;
-    for (std::string& header : frontend::reachable_headers(path, options.frontend))
+    for (std::string& header : api::reachable_headers(path, options))
       paths.inputs.push_back(std::move(header));
   }
   if (std::ranges::count(paths.destinations, "--tree", &PathOption::name) > 0) return;
@@ -122,6 +121,10 @@ void refuse_unwritable(const std::vector<PathOption>& destinations) {
 }
 
 }  // namespace
+
+std::string tree_path(const std::string& given, const std::string& source_path) {
+  return given.empty() ? fs::path(source_path).stem().string() + ".tune.db" : given;
+}
 
 void check_destinations(const std::vector<Flag>& flags, const Options& options) {
   Paths paths = paths_of(flags);

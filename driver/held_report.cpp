@@ -3,22 +3,21 @@
 #include <ostream>
 
 #include "driver/output.h"
-#include "support/codes/fault.h"
-#include "support/codes/language.h"
 
 namespace croq::driver {
 
-void HeldReport::add_failure(const std::string& path, int status, const std::string& message) {
-  FileReport& report = files.emplace_back(FileReport{.path = path});
-  report.findings.emplace_back(status == kUsage ? codes::kRefused : codes::kUnsupported,
-                               Location{report.sources.add(path, "")}, message);
+FileReport report_of_failure(const std::string& path, const Code& code,
+                             const std::string& message) {
+  FileReport report{.path = path};
+  report.findings.emplace_back(code, Location{report.sources.add(path, "")}, message);
+  return report;
 }
 
 void HeldReport::print(bool is_result, const Options& options, Console& console) const {
   if (is_result) {
-    print_result(render_reports(files, options, false), options, console);
+    print_result(render_reports(files, options, Sink::File), options, console);
   } else if (!files.empty()) {
-    console.err << render_reports(files, options, false);
+    console.err << render_reports(files, options, Sink::File);
   }
 }
 

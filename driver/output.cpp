@@ -6,9 +6,9 @@
 #include <cstdlib>
 #include <ostream>
 
-#include "driver/debug/pictures.h"
+#include "api/debug/pictures.h"
+#include "api/report.h"
 #include "driver/held_report.h"
-#include "frontend/ignored.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/status.h"
@@ -16,15 +16,6 @@
 
 namespace croq::driver {
 namespace {
-
-bool is_silenced(const Finding& finding, const std::vector<ir::Ignored>& ignored) {
-  // A kernel with a language error was not analysed, so silence would pass it unseen.
-  if (finding.severity == Severity::Error && !finding.confirmed) return false;
-  return std::ranges::any_of(ignored, [&](const ir::Ignored& comment) {
-    return comment.code == finding.code && comment.file == finding.location.file &&
-           comment.line == finding.location.line;
-  });
-}
 
 bool has_proof(const KernelReport& kernel) {
   return kernel.outcomes &&
@@ -60,8 +51,7 @@ std::string render_all_text(std::span<const FileReport> reports, TextStyle style
   if (proved && !style.brief) {
     text +=
         "Proofs assume the asserts, dimensions of at least 1, tensors under 2^31 elements, grids "
-        "that "
-        "the GPU can launch and parameters that do not overlap.\n";
+        "that the GPU can launch and parameters that do not overlap.\n";
   }
   return reports.size() > 1 ? text + summary(reports) : text;
 }
@@ -72,60 +62,20 @@ void hold(std::span<const FileReport> reports, HeldReport& held) {
 
 }  // namespace
 
-TextStyle text_style(const Options& options, bool is_terminal) {
+TextStyle text_style(const Options& options, Sink sink) {
   const char* refusal = std::getenv("NO_COLOR");
-  const bool wanted = is_terminal && (refusal == nullptr || *refusal == '\0');
+  const bool wanted = sink == Sink::Terminal && (refusal == nullptr || *refusal == '\0');
   return {.colour = options.colour == Colour::Auto ? wanted : options.colour == Colour::Always,
           .brief = options.brief};
 }
 
-void finish_report(FileReport& report, const Options& options, const Findings& earlier) {
-  const std::vector<ir::Ignored> ignored = frontend::find_ignored(report.sources);
-  std::erase_if(report.findings,
-                [&](const Finding& finding) { return is_silenced(finding, ignored); });
-  for (Finding& finding : report.findings) {
-    if (!finding.confirmed || !finding.replay.empty() || finding.kernel.empty()) continue;
-    finding.replay = replay_command(report.path, finding.kernel, finding.scenario, options);
-    const auto may_come_first = [&](const Finding& other) {
-      return &other != &finding && other.confirmed && other.kernel == finding.kernel;
-    };
-    if (std::ranges::any_of(report.findings, may_come_first) ||
-        std::ranges::any_of(earlier, may_come_first)) {
-      finding.replay += fmt::format(" --finding {}:{}", finding.code->name, finding.location.line);
-    }
-  }
-}
-
-std::string replay_command(const std::string& path, const std::string& kernel,
-                           const Scenario& scenario, const Options& options) {
-  const frontend::Options& language = options.frontend;
-  std::vector<std::string> words = {"croq", "debug", path, "--kernel", kernel};
-  const auto add = [&](const char* option, const std::string& value) {
-    words.insert(words.end(), {option, value});
-  };
-  for (const std::string& define : language.defines) add("-D", define);
-  for (const std::string& directory : language.include_directories) add("-I", directory);
-  if (language.target != &ir::default_target()) add("--arch", std::string(language.target->name));
-  if (language.dialect)
-    add("--dialect", language.dialect == ir::Dialect::Legacy ? "legacy" : "current");
-  if (language.max_local_bytes)
-    add("--max-local-mem-capacity", std::to_string(*language.max_local_bytes));
-  if (language.prepack) words.emplace_back("--use-prepack");
-  if (language.prepack_v2) words.emplace_back("--use-prepack-v2");
-  for (const auto& [name, file] : options.tensor_files) add("--arg", name + "=" + file);
-  for (std::string& word : to_arguments(scenario)) words.push_back(std::move(word));
-  for (std::string& word : words) word = shell_word(word);
-  return joined(words, " ");
-}
-
 int exit_status(std::span<const FileReport> reports, const Options& options) {
-  return exit_code(status_of(reports, options.strict, options.require_proof));
+  return exit_code(api::status_of(reports, options));
 }
 
-std::string render_reports(std::span<const FileReport> reports, const Options& options,
-                           bool is_terminal) {
+std::string render_reports(std::span<const FileReport> reports, const Options& options, Sink sink) {
   switch (options.format) {
-    case Format::Text: return render_all_text(reports, text_style(options, is_terminal));
+    case Format::Text: return render_all_text(reports, text_style(options, sink));
     case Format::Json: return render_json(reports);
     case Format::Sarif: return render_sarif(reports, options.strict, options.require_proof);
     case Format::Junit: return render_junit(reports, options.strict, options.require_proof);
@@ -144,6 +94,10 @@ bool writes_to_file(const Options& options) {
   return !options.output.empty() && options.output != "-";
 }
 
+Sink result_sink(const Options& options, const Console& console) {
+  return writes_to_file(options) ? Sink::File : console.out_sink;
+}
+
 void print_result(std::string_view text, const Options& options, Console& console) {
   if (writes_to_file(options)) {
     write_file(options.output, text);
@@ -152,25 +106,41 @@ void print_result(std::string_view text, const Options& options, Console& consol
   }
 }
 
+void write_pictures(std::span<const FileReport> reports, const Options& options) {
+  if (options.report_file.empty() && options.trace_file.empty()) return;
+  std::vector<debugger::IllustratedReport> illustrated;
+  for (const FileReport& report : reports) illustrated.push_back(api::illustrate(report, options));
+  if (!options.report_file.empty())
+    write_file(options.report_file, debugger::render_page(illustrated));
+  if (!options.trace_file.empty())
+    write_file(options.trace_file, debugger::render_trace(illustrated));
+}
+
 int print_reports(std::span<const FileReport> reports, const Options& options, Console& console) {
   if (console.held != nullptr) {
     hold(reports, *console.held);
   } else {
-    const bool is_terminal = console.out_is_terminal && !writes_to_file(options);
-    print_result(render_reports(reports, options, is_terminal), options, console);
+    print_result(render_reports(reports, options, result_sink(options, console)), options, console);
   }
   write_pictures(reports, options);
   return exit_status(reports, options);
 }
 
 int print_aside(FileReport& report, const Options& options, Console& console) {
-  finish_report(report, options);
+  api::finish_report(report, options);
   if (console.held != nullptr) {
     hold({&report, 1}, *console.held);
   } else {
-    console.err << render_reports({&report, 1}, options, console.err_is_terminal);
+    console.err << render_reports({&report, 1}, options, console.err_sink);
   }
   return exit_status({&report, 1}, options);
+}
+
+int print_unfinished(const api::ChecksUnfinished& error, FileReport& report, const Options& options,
+                     Console& console) {
+  report.findings = {error.finding};
+  print_aside(report, options, console);
+  return kIncomplete;
 }
 
 }  // namespace croq::driver

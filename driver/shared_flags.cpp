@@ -47,19 +47,19 @@ void add_argument(Options& options, std::string_view text) {
   };
   if (const size_t open = name.find('['); open != std::string::npos && name.back() == ']') {
     const std::string index = name.substr(open + 1, name.size() - open - 2);
-    options.scenario.data.push_back(
+    options.inputs.scenario.data.push_back(
         {name.substr(0, open), index_option("--arg", index), number(value)});
   } else if (value.ends_with(".npy")) {
-    options.tensor_files[name] = value;
+    options.inputs.files[name] = value;
   } else if (value.ends_with(".npz") || value.ends_with(".pt")) {
     throw UsageError(fmt::format("--arg {}: only .npy files are read; use `numpy.save`", text));
   } else if (const size_t dots = value.find(".."); dots != std::string::npos) {
     const DataRange range{number(value.substr(0, dots)), number(value.substr(dots + 2))};
     if (range.low >= range.high)
       throw UsageError(fmt::format("--arg {}: the range is empty", text));
-    options.scenario.ranges[name] = range;
+    options.inputs.scenario.ranges[name] = range;
   } else {
-    options.scenario.scalars[name] = value;
+    options.inputs.scenario.scalars[name] = value;
   }
 }
 
@@ -155,22 +155,22 @@ Options SharedFlags::resolve() const {
   for (const std::string& shape : shapes_) {
     for (const auto part : split(shape, ',')) {
       const auto [name, value] = setting("--shape", part);
-      options.scenario.shape[name] = integer_option("--shape " + name, value, 1, INT32_MAX);
+      options.inputs.scenario.shape[name] = integer_option("--shape " + name, value, 1, INT32_MAX);
     }
   }
   for (const std::string& argument : arguments_) add_argument(options, argument);
   for (const std::string& block : blocks_) {
-    options.scenario.blocks.push_back(index_option("--block", block));
+    options.inputs.scenario.blocks.push_back(index_option("--block", block));
   }
   options.seed_given = !seed_.empty();
-  if (options.seed_given) options.scenario.seed = integer_option("--seed", seed_, 0, INT64_MAX);
+  if (options.seed_given)
+    options.inputs.scenario.seed = integer_option("--seed", seed_, 0, INT64_MAX);
 
   if (backend_ == "hip") options.backend = "hip";
   if (backend_ == "cpu" || backend_ == "cc") options.backend = "cpu";
-  options.arch_given = !arch_.empty();
   if (options.backend == "hip") options.frontend.target = ir::find_target("gfx1030");
   if (options.backend == "cpu") options.frontend.target = ir::find_target("cpu");
-  if (options.arch_given) options.frontend.target = ir::find_target(arch_);
+  if (!arch_.empty()) options.frontend.target = ir::find_target(arch_);
   if (backend_.empty() && options.frontend.target->vendor == ir::Vendor::Amd)
     options.backend = "hip";
   if (backend_.empty() && options.frontend.target->vendor == ir::Vendor::Cpu)
@@ -183,8 +183,10 @@ Options SharedFlags::resolve() const {
         integer_option("--max-local-mem-capacity", local_capacity_, 0, INT64_MAX);
   }
   if (!runtime_check_.empty()) {
-    options.runtime_check =
-        runtime_check_ == "none" || runtime_check_ == "entry" ? runtime_check_ : "all";
+    using codegen::RuntimeChecks;
+    options.runtime_checks = runtime_check_ == "none"    ? RuntimeChecks::None
+                             : runtime_check_ == "entry" ? RuntimeChecks::Entry
+                                                         : RuntimeChecks::All;
   }
 
   options.fast_numerics = numerics_ == "fast";
@@ -198,6 +200,15 @@ Options SharedFlags::resolve() const {
   if (colour_ == "always") options.colour = Colour::Always;
   if (colour_ == "never") options.colour = Colour::Never;
   return options;
+}
+
+std::optional<double> parse_tolerance(const std::string& text) {
+  if (text.empty()) return std::nullopt;
+  const double tolerance = parse_real(text).value_or(-1);
+  if (tolerance < 0 || tolerance >= 1) {
+    throw UsageError(fmt::format("--tolerance needs a number from 0 to below 1, not '{}'", text));
+  }
+  return tolerance;
 }
 
 std::vector<std::string> translate_choreo_flags(const std::vector<std::string>& words) {

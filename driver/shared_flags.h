@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include <optional>
 #include "driver/command.h"
 
 namespace croq::driver {
@@ -20,6 +21,9 @@ class SharedFlags {
   std::string arch_, dialect_, compiler_, numerics_, backend_, runtime_check_, format_, colour_;
   std::string seed_, jobs_, timeout_, steps_, local_capacity_;
 };
+
+/// From `--tolerance`, which may be empty. Throws `UsageError`.
+std::optional<double> parse_tolerance(const std::string& text);
 
 /// Rewrites Choreo's spellings into ours, and drops its switches that change no meaning.
 std::vector<std::string> translate_choreo_flags(const std::vector<std::string>& words);

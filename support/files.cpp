@@ -68,6 +68,12 @@ void write_file(const std::string& path, std::string_view bytes, bool executable
   }
 }
 
+void make_directory(const std::string& path) {
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  if (error) throw UsageError(fmt::format("cannot create '{}': {}", path, error.message()));
+}
+
 TemporaryDirectory::TemporaryDirectory() {
   const char* root = std::getenv("TMPDIR");
   path_ = fmt::format("{}/croq-XXXXXX", root != nullptr && *root != '\0' ? root : "/tmp");

@@ -19,6 +19,9 @@ using FileProvider = std::function<std::optional<std::string>(const std::string&
 /// Replaces the file with `bytes`, whole or not at all. Throws `UsageError` on failure.
 void write_file(const std::string& path, std::string_view bytes, bool executable = false);
 
+/// Creates a folder and those above it, unless they exist. Throws `UsageError` on failure.
+void make_directory(const std::string& path);
+
 class Janitor;
 
 /// A fresh private directory, removed with its contents on destruction or when a signal ends us.

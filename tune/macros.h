@@ -6,11 +6,8 @@
 
 #include "tune/space.h"
 
-/// Reads and rewrites the `#define` lines of a file as text.
+/// Reads and rewrites the `#define` lines of a file.
 namespace croq::tune {
-
-/// Whether the name occurs as a whole word.
-bool mentions(std::string_view text, std::string_view name);
 
 /// What the file defines a macro as; none unless exactly one line does.
 std::optional<std::string> defined_value(std::string_view text, std::string_view name);

@@ -75,11 +75,18 @@ TEST(Macros, AreRewrittenInPlace) {
       "#ifndef BM\n#  define BM 64  // rows\n#endif\n#define BM2 1\n#define F(BM) BM\nx = K;\n";
   EXPECT_EQ(defined_value(text, "BM"), "64");
   EXPECT_EQ(defined_value(text, "F"), std::nullopt);
-  EXPECT_FALSE(mentions(text, "B"));
   EXPECT_EQ(with_values(text, {{"BM", "128"}, {"K", "3"}}),
             "#define K 3\n#ifndef BM\n#  define BM 128  // rows\n#endif\n#define BM2 1\n#define "
             "F(BM) BM\nx = K;\n");
   EXPECT_EQ(with_values("#define A 1 + \\\n  2\nA\n", {{"A", "5"}}), "#define A 5\nA\n");
+}
+
+TEST(Macros, AreReadAsTheFrontendReadsThem) {
+  EXPECT_EQ(defined_value("/*\n#define A 1\n*/\n#define /* rows */ A 2\n", "A"), "2");
+  EXPECT_EQ(defined_value("#define A \"http://x\" // a link\n", "A"), "\"http://x\"");
+  EXPECT_EQ(
+      with_values("\xEF\xBB\xBF#define A 1\r\n#define B\r\n", {{"A", "5"}, {"B", "6"}, {"C", "7"}}),
+      "\xEF\xBB\xBF#define C 7\r\n#define A 5\r\n#define B 6\r\n");
 }
 
 }  // namespace

@@ -1,0 +1,49 @@
+#include "api/code_generator.h"
+
+#include <fmt/core.h>
+
+#include "api/layer_options.h"
+#include "support/error.h"
+
+namespace croq::api {
+
+codegen::Program program_of(const LoadedFile& file) {
+  codegen::Program program{.module = &file.module};
+  for (const ir::Kernel* kernel : file.valid_kernels()) {
+    program.entries.push_back({.kernel = kernel, .sources = &file.report.sources});
+  }
+  if (program.entries.size() < file.report.kernels.size()) {
+    throw UsageError(fmt::format("'{}' has a kernel that cannot be compiled", file.report.path));
+  }
+  return program;
+}
+
+const verdict::GuardedKernel& CodeGenerator::guarded(const ir::Kernel& kernel) {
+  if (const auto found = guarded_.find(&kernel); found != guarded_.end()) return found->second;
+  if (checks_ == EntryChecks::Stated || options_.runtime_checks == codegen::RuntimeChecks::None)
+    return guarded_[&kernel] = {kernel};
+  verdict::GuardedKernel result = verdict::guard_kernel(kernel, verdict_options(options_));
+  if (options_.cancellation.is_due()) throw ChecksUnfinished(kernel);
+  return guarded_[&kernel] = std::move(result);
+}
+
+ir::Kernel CodeGenerator::optimised(const ir::Kernel& kernel) {
+  return codegen::optimise(guarded(kernel).kernel, *options_.frontend.target);
+}
+
+std::string CodeGenerator::source_of(std::span<const ir::Kernel* const> kernels,
+                                     const codegen::Options& settings, Cpp cpp) {
+  codegen::Program program;
+  bool with_cpp = cpp == Cpp::Always;
+  for (const ir::Kernel* kernel : kernels) {
+    const verdict::GuardedKernel& entry = guarded(*kernel);
+    program.entries.push_back({.kernel = &entry.kernel,
+                               .sources = &file_.report.sources,
+                               .bounds_proved = entry.bounds_proved});
+    with_cpp |= codegen::calls_cpp(*kernel);
+  }
+  if (with_cpp) program.module = &file_.module;
+  return chosen_backend(options_).generate(program, settings);
+}
+
+}  // namespace croq::api

@@ -1,0 +1,175 @@
+// `croq debug` and `croq dap`.
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <sstream>
+
+#include "api/debug/debuggee.h"
+#include "debugger/dap/server.h"
+#include "debugger/terminal/terminal.h"
+#include "driver/cli.h"
+#include "driver/command.h"
+#include "driver/output.h"
+#include "support/error.h"
+#include "support/files.h"
+#include "support/text.h"
+
+namespace croq::driver {
+namespace {
+
+constexpr size_t kMaxScriptBytes = size_t{16} << 20;
+
+std::string history_path() {
+  if (const char* state = std::getenv("XDG_STATE_HOME"); state != nullptr && *state != '\0')
+    return fmt::format("{}/croq/history", state);
+  const char* home = std::getenv("HOME");
+  return home != nullptr && *home != '\0' ? fmt::format("{}/.local/state/croq/history", home) : "";
+}
+
+/// "CODE", "LINE" or "CODE:LINE".
+debugger::FindingKey parse_finding(const std::string& text) {
+  debugger::FindingKey key;
+  for (const std::string_view part : split(text, ':')) {
+    if (const auto line = parse_integer(part); line && *line > 0 && *line <= INT32_MAX) {
+      key.line = static_cast<uint32_t>(*line);
+    } else if (find_code(part) != nullptr) {
+      key.code = part;
+    } else {
+      throw UsageError(fmt::format(
+          "--finding needs a finding's code, its line, or both as CODE:LINE, not '{}'", text));
+    }
+  }
+  return key;
+}
+
+/// What both fronts do with a command line.
+class LoadingCommand : public Command {
+ protected:
+  Flag finding_flag() {
+    return {"--finding", "CODE:LINE", "Open at this finding; with --seed alone, at the first",
+            &finding_};
+  }
+  std::optional<debugger::FindingKey> chosen_finding() const {
+    return finding_.empty() ? std::nullopt : std::optional(parse_finding(finding_));
+  }
+
+  /// Null if the kernel has errors. The frontend's findings go to standard error.
+  std::shared_ptr<const debugger::Debuggee> load(const Options& options, Console& console) {
+    const auto file =
+        std::make_shared<api::LoadedFile>(api::load_file(options.operands[0], options));
+    const ir::Kernel* kernel = file->only_kernel();
+    std::erase_if(file->report.findings, [&](const Finding& finding) {
+      return kernel != nullptr && finding.severity == Severity::Note;
+    });
+    load_status_ =
+        file->report.findings.empty() ? kSuccess : print_aside(file->report, options, console);
+    return kernel != nullptr ? api::make_debuggee(file, *kernel, options) : nullptr;
+  }
+
+  int load_status() const { return load_status_; }
+
+ private:
+  std::string finding_;
+  int load_status_ = kSuccess;
+};
+
+class DebugCommand : public LoadingCommand {
+ public:
+  Usage usage() override {
+    return {.name = "debug",
+            .summary = "Step through a kernel on the CPU, forwards and backwards",
+            .flags = {{"-x,--script", "FILE", "Run the commands in this file first", &scripts_},
+                      {"--ex", "COMMAND", "Run this command first, after any script", &commands_},
+                      {"--batch", "", "Leave after those, even at a terminal", &batch_},
+                      finding_flag()}};
+  }
+
+  int run(const Options& options, Console& console) override {
+    if (options.format != Format::Text) throw UsageError("`croq debug` prints only text");
+    const Sink sink = result_sink(options, console);
+    debugger::TerminalOptions terminal{
+        .script = script(),
+        .scripted = batch_ || !scripts_.empty() || !commands_.empty(),
+        .interactive = !batch_ && console.in_is_terminal && sink == Sink::Terminal,
+        .finding = chosen_finding(),
+        .style = text_style(options, sink),
+        .history_path = history_path()};
+    // Every replay command names its seed.
+    if (!terminal.finding && options.seed_given) terminal.finding.emplace();
+    const auto debuggee = load(options, console);
+    if (!debuggee) return load_status() != kSuccess ? load_status() : kFailure;
+    debugger::Session session(*debuggee);
+    std::ostringstream transcript;
+    debugger::run_terminal(session, terminal, console.in,
+                           writes_to_file(options) ? transcript : console.out);
+    if (writes_to_file(options)) print_result(transcript.str(), options, console);
+    FileReport seen;
+    for (const debugger::Incident& incident : session.execution().incidents())
+      seen.findings.push_back(incident.finding);
+    return exit_status({&seen, 1}, options);
+  }
+
+ private:
+  std::vector<std::string> script() const {
+    std::vector<std::string> lines;
+    for (const std::string& path : scripts_) {
+      const std::string text = read_file(path, kMaxScriptBytes);
+      for (const std::string_view line : split(text, '\n')) lines.emplace_back(line);
+    }
+    lines.insert(lines.end(), commands_.begin(), commands_.end());
+    return lines;
+  }
+
+  std::vector<std::string> scripts_;
+  std::vector<std::string> commands_;
+  bool batch_ = false;
+};
+
+/// The command line that an editor's launch configuration stands for.
+class LaunchCommand : public LoadingCommand {
+ public:
+  Usage usage() override { return {.name = "debug", .flags = {finding_flag()}}; }
+
+  int run(const Options& options, Console& console) override {
+    target.finding = chosen_finding();
+    target.debuggee = load(options, console);
+    return kSuccess;
+  }
+
+  debugger::dap::LaunchTarget target;
+};
+
+debugger::dap::LaunchTarget launch(const std::vector<std::string>& words) {
+  // Standard input and output belong to the protocol.
+  std::stringstream nothing;
+  std::ostringstream messages;
+  Console console{nothing, messages, messages};
+  LaunchCommand command;
+  run_command(command, words, console);
+  if (!command.target.debuggee) throw UsageError("the kernel cannot be run:\n" + messages.str());
+  command.target.messages = messages.str();
+  return std::move(command.target);
+}
+
+class DapCommand : public Command {
+ public:
+  Usage usage() override {
+    return {.name = "dap",
+            .summary = "Serve the debugger to an editor, by the Debug Adapter Protocol",
+            .min_operands = 0,
+            .max_operands = 0};
+  }
+
+  int run(const Options& options, Console& console) override {
+    if (writes_to_file(options)) throw UsageError("`croq dap` answers on standard output; drop -o");
+    debugger::dap::serve(launch, console.in, console.out);
+    return kSuccess;
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_debug_command() { return std::make_unique<DebugCommand>(); }
+std::unique_ptr<Command> make_dap_command() { return std::make_unique<DapCommand>(); }
+
+}  // namespace croq::driver

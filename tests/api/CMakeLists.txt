@@ -1,0 +1,1 @@
+croq_test(api croq_api)

@@ -1,0 +1,347 @@
+// Proofs come first. Each obligation that stays unproved gives a witness, which is run. One that a
+// run confirms may be ruled out by a requirement, under which the kernel is analysed again. What is
+// still unproved at the end is searched on further shapes. A run's finding overrides any proof, and
+// a witness that cannot be run is reported.
+
+#include "verdict/pipeline.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "support/codes/fault.h"
+#include "support/codes/language.h"
+#include "support/error.h"
+#include "support/text.h"
+#include "verdict/conclusion.h"
+#include "verdict/judge.h"
+#include "verdict/replay.h"
+#include "verdict/search.h"
+#include "verifier/entry_checks.h"
+#include "verifier/preconditions.h"
+
+namespace croq::verdict {
+namespace {
+
+using verifier::Claim;
+using verifier::Requirements;
+using verifier::Shapes;
+using verifier::UnprovedObligation;
+
+constexpr int kMaxRounds = 8;
+/// Once so many unproved obligations are confirmed, the rest wait for the next round.
+constexpr size_t kMaxConfirmedPerRound = 12;
+constexpr size_t kMaxProbes = 600;
+constexpr double kMaxStepsWithArithmetic = 1e5;
+
+verifier::SolverOptions solver_options(const ir::Kernel& kernel, const Options& options) {
+  verifier::SolverOptions result{.cancellation = options.cancellation};
+  if (!options.smt_directory.empty()) {
+    result.dump_prefix = fmt::format("{}/{}-", options.smt_directory, kernel.name);
+  }
+  return result;
+}
+
+Verification beyond_limits(const ir::Kernel& kernel, const std::string& reason) {
+  Verification result{{.name = kernel.name}, {{codes::kLimitReached, kernel.location, reason}}};
+  result.findings.back().kernel = kernel.name;
+  result.report.outcomes.emplace().fill({Verdict::Unknown, reason});
+  return result;
+}
+
+class Pipeline {
+ public:
+  Pipeline(const ir::Kernel& kernel, const Options& options)
+      : kernel_(kernel),
+        options_(options),
+        symbolic_(kernel, solver_options(kernel, options)),
+        runner_(kernel, options) {}
+
+  Verification run() {
+    const Requirements pins = symbolic_.pins_of(runner_.given());
+    if (!symbolic_.is_satisfiable()) return refuse(impossible_asserts());
+    if (!symbolic_.has_small_shape) {
+      return beyond_limits(kernel_, "at every shape, a tensor has 2^31 elements or more");
+    }
+    if (!symbolic_.is_satisfiable(pins)) return refuse(broken_asserts());
+    infer_requirements(pins);
+    if (!is_wholly_proved(*analysis_) && !has_certain_error() &&
+        !one_run_is_proof(*analysis_, main_run_)) {
+      search();
+    }
+    Findings findings = judge(*analysis_, typical_, runner_, std::move(certain_));
+    if (!has_error(findings))
+      findings.insert(findings.end(), unreplayed_.begin(), unreplayed_.end());
+    findings.insert(findings.end(), notes_.begin(), notes_.end());
+    return conclude({*analysis_, runner_, main_run_, std::move(findings), is_out_of_time()});
+  }
+
+  GuardedKernel guard() {
+    if (!symbolic_.is_satisfiable()) return {kernel_};
+    only_witnesses_ = true;
+    infer_requirements({});
+    const Requirements& requirements = analysis_->requirements();
+    const bool on_data = std::ranges::any_of(requirements, &verifier::Requirement::tensor);
+    return {verifier::with_entry_checks(symbolic_, requirements),
+            !on_data && !analysis_->why_not_proved(Property::Bounds)};
+  }
+
+ private:
+  void infer_requirements(const Requirements& pins) {
+    analyse(pins);
+    for (int round = 1; round <= kMaxRounds; ++round) {
+      const Requirements more = investigate();
+      if (more.empty() || round == kMaxRounds) break;
+      Requirements all = analysis_->requirements();
+      all.insert(all.end(), more.begin(), more.end());
+      analyse(verifier::without_redundancy(symbolic_, std::move(all)));
+    }
+  }
+
+  void tell(std::string_view activity) const {
+    options_.progress(fmt::format("{} `{}`", activity, kernel_.name));
+  }
+
+  Finding impossible_asserts() {
+    Finding finding(codes::kAssertsUnsatisfiable, symbolic_.impossible_assert(),
+                    "no shape satisfies this assert together with those before it");
+    finding.kernel = kernel_.name;
+    return finding;
+  }
+
+  /// What was given breaks an assert: a run says which, if it is a whole shape.
+  Finding broken_asserts() {
+    const Scenario& given = runner_.given();
+    if (given.shape.size() == kernel_.dimensions.size()) {
+      Scenario scenario = given;
+      scenario.blocks = {{0}};
+      for (Finding finding : runner_.run_exactly(scenario, Purpose::Main)->findings) {
+        finding.scenario.blocks = given.blocks;
+        if (finding.code == &codes::kAssertFailed) return finding;
+      }
+    }
+    throw UsageError(
+        fmt::format("no shape with {} satisfies the asserts of `{}` and keeps its "
+                    "tensors under 2^31 elements",
+                    describe_shape(given), kernel_.name));
+  }
+
+  Verification refuse(Finding finding) const {
+    Verification result{{.name = kernel_.name}, {std::move(finding)}};
+    result.report.outcomes.emplace().fill({Verdict::Unknown, "the asserts do not hold"});
+    (*result.report.outcomes)[static_cast<size_t>(Property::Bounds)] = {Verdict::Failed};
+    return result;
+  }
+
+  bool is_out_of_time() const { return options_.cancellation.is_due(); }
+
+  void analyse(Requirements requirements) {
+    tell("proving");
+    analysis_.emplace(symbolic_, std::move(requirements));
+    const std::vector<UnprovedObligation>& unproved_obligations = analysis_->unproved_obligations();
+    runner_.reports_grid_limits |=
+        std::ranges::any_of(unproved_obligations, [](const UnprovedObligation& unproved) {
+          return unproved.obligation.code == &codes::kGridLimit;
+        });
+    // Any other unproved obligation may lead to a requirement, and this is the costly part to do
+    // again.
+    if (std::ranges::all_of(unproved_obligations, &UnprovedObligation::is_note))
+      analysis_->prove_concurrency();
+    examined_ = 0;
+    unseen_overflow_.reset();
+    unreplayed_.clear();
+    suspects_.clear();
+    if (only_witnesses_) return;
+    tell("running");
+    const std::optional<Scenario> typical = verifier::typical_scenario(*analysis_);
+    main_run_ = nullptr;
+    if (!typical) return;
+    typical_ = *typical;
+    main_run_ = runner_.run(*analysis_, typical_,
+                            is_wholly_proved(*analysis_) ? Purpose::CrossCheck : Purpose::Main);
+  }
+
+  /// Replays the unproved obligations, and returns requirements that rule some of the real ones
+  /// out.
+  Requirements investigate() {
+    Requirements more = examine_newly_unproved();
+    if (!more.empty() || has_certain_error()) return more;
+    analysis_->prove_concurrency();
+    more = examine_newly_unproved();
+    if (!more.empty() || has_certain_error()) return more;
+    analysis_->look_past_barriers();
+    more = examine_newly_unproved();
+    if (!more.empty() || has_certain_error()) return more;
+    more = examine_outputs();
+    // A limit on sizes comes last, so that it can hide no fault that the solver has a case for.
+    return more.empty() ? limit_sizes() : more;
+  }
+
+  /// An output that is whole at regular shapes was surely meant to be whole at all.
+  Requirements examine_outputs() {
+    const auto is_implied = [&](const verifier::Requirement& multiple) {
+      return analysis_->domain().lower(multiple.condition).is_true();
+    };
+    if (std::ranges::all_of(symbolic_.regularity(), is_implied)) return {};
+    for (const auto& [output, unproved] : analysis_->uncovered_outputs()) {
+      const auto witness = verifier::witness_for(*analysis_, unproved, Shapes::Any);
+      const auto scenario =
+          witness ? runner_.complete(*analysis_, witness->scenario) : std::nullopt;
+      if (!scenario || verifier::workload_of(*analysis_, *scenario).steps > kMaxStepsWithArithmetic)
+        continue;
+      std::optional<Run> run = runner_.look_for_unwritten(*scenario, output);
+      Requirements multiples =
+          run ? verifier::infer_preconditions(*analysis_, {&unproved}) : Requirements();
+      if (multiples.empty()) continue;
+      runner_.add(std::move(*run));
+      return multiples;
+    }
+    return {};
+  }
+
+  Requirements examine_newly_unproved() {
+    const std::vector<UnprovedObligation>& unproved_obligations = analysis_->unproved_obligations();
+    std::vector<const UnprovedObligation*> confirmed;
+    for (size_t nth = std::exchange(examined_, unproved_obligations.size());
+         nth < unproved_obligations.size() && confirmed.size() < kMaxConfirmedPerRound &&
+         !is_out_of_time();
+         ++nth) {
+      const UnprovedObligation& unproved = unproved_obligations[nth];
+      const Claim claim = unproved.obligation.claim;
+      const bool concurrent = claim >= Claim::Pairing && claim <= Claim::RaceFree;
+      // No requirement may excuse a fault of synchronisation that a regular shape has too.
+      if (concurrent && (witness_showed_error() ||
+                         replay(unproved, Shapes::Regular).result == Replay::Result::Confirmed)) {
+        continue;
+      }
+      if (claim == Claim::Initialised && has_certain_error()) continue;
+      if (is_real(unproved)) {
+        if (!unproved.is_note()) confirmed.push_back(&unproved);
+      } else if (claim == Claim::Overflow) {
+        unseen_overflow_ = nth;
+      }
+    }
+    return confirmed.empty() ? Requirements()
+                             : verifier::infer_preconditions(*analysis_, confirmed);
+  }
+
+  Replay replay(const UnprovedObligation& unproved, Shapes shapes) {
+    tell("replaying a counterexample of");
+    return verdict::replay(*analysis_, unproved, shapes, runner_);
+  }
+
+  /// Whether a run confirms the unproved obligation, or it needs none. Keeps what a case that is
+  /// not says.
+  bool is_real(const UnprovedObligation& unproved) {
+    const Replay outcome = replay(unproved, Shapes::Any);
+    if (outcome.result == Replay::Result::Refuted &&
+        std::ranges::count(suspects_, outcome.scenario) == 0)
+      suspects_.push_back(outcome.scenario);
+    if (outcome.result != Replay::Result::TooLarge || unproved.is_note())
+      return outcome.result == Replay::Result::Confirmed;
+    Finding finding = unreplayed_finding(*analysis_, unproved, outcome.scenario);
+    const bool is_certain = is_fault(finding);
+    if (is_certain || unreplayed_.empty())
+      (is_certain ? certain_ : unreplayed_).push_back(std::move(finding));
+    return is_certain;
+  }
+
+  Requirements limit_sizes() {
+    if (!unseen_overflow_) return {};
+    const UnprovedObligation& unproved = analysis_->unproved_obligations()[*unseen_overflow_];
+    Requirements limits = verifier::size_limit_for(*analysis_, unproved);
+    if (limits.empty()) return limits;
+    std::vector<std::string> texts;
+    texts.reserve(limits.size());
+    for (const verifier::Requirement& limit : limits) texts.push_back(limit.text);
+    notes_.emplace_back(codes::kSizeAssumed, unproved.obligation.location,
+                        fmt::format("it was shown that {} only where {}", unproved.obligation.what,
+                                    joined(texts, " && ")));
+    return limits;
+  }
+
+  bool has_error(const Findings& findings) const {
+    return std::ranges::any_of(findings, [&](const Finding& finding) {
+      return finding.severity == Severity::Error && !is_ignored(kernel_, finding);
+    });
+  }
+
+  /// Whether it showed a race, a barrier fault or a deadlock at a regular shape.
+  bool shows_error(const Run& run) const {
+    return symbolic_.is_regular(run.scenario) &&
+           std::ranges::any_of(run.findings, [&](const Finding& finding) {
+             return is_concurrency_fault(finding) && !is_ignored(kernel_, finding);
+           });
+  }
+
+  bool has_certain_error() const {
+    return std::ranges::any_of(runner_.runs(), [&](const Run& run) { return shows_error(run); });
+  }
+
+  bool witness_showed_error() const {
+    return std::ranges::any_of(runner_.runs(), [&](const Run& run) {
+      return run.purpose == Purpose::Witness && shows_error(run);
+    });
+  }
+
+  void search() {
+    if (main_run_ == nullptr || !main_run_->conclusive) return;
+    tell("testing");
+    std::vector<Scenario> scenarios = scenarios_to_search(*analysis_, typical_, suspects_);
+    scenarios.resize(std::min(scenarios.size(), kMaxProbes));
+    for (size_t nth = 0; nth < scenarios.size() && !has_certain_error() && !is_out_of_time();
+         ++nth) {
+      // An unproved kernel is tried on a new schedule and new data each time.
+      scenarios[nth].seed = nth + 1;
+      runner_.run(*analysis_, scenarios[nth], Purpose::Probe);
+    }
+    // Any two blocks may race, and a sample has only a few.
+    const bool is_asked_for = !runner_.given().shape.empty() || has_one_shape(*analysis_);
+    if (main_run_->is_partial() && is_asked_for && !has_certain_error() &&
+        analysis_->why_not_proved(Property::Race)) {
+      const Run* whole = runner_.run(*analysis_, typical_, Purpose::Main, Grid::Whole);
+      if (whole != nullptr) main_run_ = whole;
+    }
+  }
+
+  const ir::Kernel& kernel_;
+  const Options& options_;
+  verifier::SymbolicKernel symbolic_;
+  Runner runner_;
+  std::optional<verifier::Analysis> analysis_;
+  /// How many of its unproved obligations have been looked at.
+  size_t examined_ = 0;
+  /// One of them, an overflow that was neither refuted nor shown.
+  std::optional<size_t> unseen_overflow_;
+  /// Of their cases: those that showed nothing, and the first that may fail but is too large.
+  std::vector<Scenario> suspects_;
+  Findings unreplayed_;
+  /// From all analyses: faults whose cases are too large to run, and limits that were assumed.
+  Findings certain_;
+  Findings notes_;
+  Scenario typical_;
+  const Run* main_run_ = nullptr;
+  bool only_witnesses_ = false;
+};
+
+}  // namespace
+
+GuardedKernel guard_kernel(const ir::Kernel& kernel, const Options& options) {
+  Options for_any_shape = options;
+  for_any_shape.inputs = {};
+  try {
+    return Pipeline(kernel, for_any_shape).guard();
+  } catch (const verifier::TooComplex&) {
+    return {kernel};
+  }
+}
+
+Verification run_pipeline(const ir::Kernel& kernel, const Options& options) {
+  try {
+    return Pipeline(kernel, options).run();
+  } catch (const verifier::TooComplex& error) {
+    return beyond_limits(kernel, fmt::format("the verifier cannot handle {}", error.what()));
+  }
+}
+
+}  // namespace croq::verdict

@@ -1,0 +1,209 @@
+#include "verdict/runner.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "support/codes/fault.h"
+#include "support/codes/language.h"
+#include "support/error.h"
+#include "verdict/judge.h"
+
+namespace croq::verdict {
+namespace {
+
+// In the units of `verifier::Workload::steps`.
+constexpr double kMaxStepsWithoutSampling = 3e5;
+constexpr double kMaxStepsForWitness = 2e7;
+constexpr double kMaxStepsForWholeGrid = 5e7;
+constexpr double kMaxStepsForAllProbes = 3e6;
+constexpr double kInputElementsPerStep = 16;
+
+/// Unless `--max-steps` is given. The main run may take so many times its estimate.
+constexpr int64_t kStepLimitOfSideRuns = 5'000'000;
+constexpr double kStepsPerEstimatedStep = 16;
+/// For a cross-check that is known not to reach its end.
+constexpr int64_t kStepLimitOfBeginning = 200'000;
+
+bool is_limit(const Finding& finding) { return finding.code == &codes::kLimitReached; }
+
+}  // namespace
+
+Runner::Runner(const ir::Kernel& kernel, const Options& options)
+    : kernel_(kernel),
+      options_(options),
+      given_(interp::implied_scenario(kernel, options.inputs)) {}
+
+interp::RunOptions Runner::run_options(const Scenario& scenario) const {
+  return {.target = options_.target,
+          .seed = scenario.seed,
+          .jobs = options_.jobs,
+          .blocks = scenario.blocks,
+          .cancellation = options_.cancellation};
+}
+
+bool Runner::is_given(const std::string& parameter) const {
+  return options_.inputs.has_tensor(parameter) || given_.ranges.contains(parameter) ||
+         given_.scalars.contains(parameter) ||
+         std::ranges::count(given_.data, parameter, &DataPoint::parameter) > 0;
+}
+
+std::optional<Location> Runner::unmet_assert() const {
+  return preconditions_ ? preconditions_->unmet : std::nullopt;
+}
+
+std::optional<Scenario> Runner::complete(const verifier::Analysis& analysis, Scenario scenario) {
+  const auto is_overruled = [&](const auto& entry) { return is_given(entry.first); };
+  std::erase_if(scenario.ranges, is_overruled);
+  std::erase_if(scenario.data, [&](const DataPoint& point) { return is_given(point.parameter); });
+  for (const ir::Parameter& parameter : kernel_.parameters) {
+    if (parameter.kind == ir::ParameterKind::Tensor && is_given(parameter.name))
+      scenario.scalars.erase(parameter.name);
+  }
+  scenario.ranges.insert(given_.ranges.begin(), given_.ranges.end());
+  scenario.data.insert(scenario.data.end(), given_.data.begin(), given_.data.end());
+  for (const auto& [name, value] : given_.scalars) scenario.scalars[name] = value;
+  scenario.seed += given_.seed;
+  if (!preconditions_)
+    preconditions_ = std::make_shared<Preconditions>(analysis.symbolic(), given_);
+  return preconditions_->satisfied_near(std::move(scenario), analysis.requirements());
+}
+
+const Run* Runner::run(const verifier::Analysis& analysis, const Scenario& wanted, Purpose purpose,
+                       Grid grid) {
+  std::optional<Scenario> scenario = complete(analysis, wanted);
+  if (!scenario) return nullptr;
+  const verifier::Workload work = verifier::workload_of(analysis, *scenario);
+  // A run on chosen blocks leaves a large input zero, unless it is told what to put there.
+  const double filling = work.data / kInputElementsPerStep;
+  double steps = work.steps;
+  if (!given_.blocks.empty()) {
+    scenario->blocks = given_.blocks;
+  } else if (grid == Grid::Whole ||
+             (filling <= kMaxStepsWithoutSampling &&
+              (steps <= kMaxStepsWithoutSampling || work.blocks <= std::ssize(work.samples)))) {
+    scenario->blocks.clear();
+  } else if (scenario->blocks.empty()) {
+    scenario->blocks = work.samples;
+  }
+  if (!scenario->blocks.empty()) steps *= std::ssize(scenario->blocks) / std::max(work.blocks, 1.0);
+  if (scenario->blocks.empty() || !scenario->ranges.empty() || purpose == Purpose::Probe)
+    steps += filling;
+  if (grid == Grid::Whole ? steps > kMaxStepsForWholeGrid
+                          : purpose == Purpose::Witness && steps > kMaxStepsForWitness) {
+    return nullptr;
+  }
+  if (purpose == Purpose::Probe) {
+    if (probe_steps_ + steps > kMaxStepsForAllProbes) return nullptr;
+    probe_steps_ += steps;
+  }
+  return run_exactly(*scenario, purpose, steps);
+}
+
+const Run* Runner::run_exactly(const Scenario& scenario, Purpose purpose, double estimated_steps) {
+  const auto known = std::ranges::find_if(runs_, [&](const Run& run) {
+    const bool gets_further = run.limit && purpose == Purpose::Main && run.purpose != purpose;
+    return run.scenario == scenario && !run.never_written && !gets_further;
+  });
+  if (known == runs_.end())
+    return execute({scenario, purpose}, step_limit(purpose, estimated_steps));
+  if (purpose == Purpose::Witness) known->purpose = purpose;
+  return &*known;
+}
+
+const Run* Runner::run_without(const Run& partial, interp::Element never_written) {
+  return execute(
+      {.scenario = partial.scenario, .purpose = Purpose::Witness, .never_written = never_written},
+      step_limit(Purpose::Witness, INFINITY));
+}
+
+const Run* Runner::execute(Run run, int64_t step_limit) {
+  interp::GivenInputs inputs = options_.inputs;
+  inputs.scenario = run.scenario;
+  interp::RunOptions how = run_options(run.scenario);
+  how.arithmetic = interp::Arithmetic::CheckOnly;
+  how.device_code = options_.device_code;
+  how.step_limit = step_limit;
+  how.never_written = run.never_written;
+  const auto make = [&](const interp::RunOptions& now) {
+    return interp::load_inputs(kernel_, inputs, now).arguments;
+  };
+  try {
+    interp::RunResult result = interp::run(kernel_, make, how);
+    run.findings = std::move(result.findings);
+    run.excused_stores = result.excused_stores;
+  } catch (const UsageError&) {
+    // A shape that we chose may be too large to allocate; one that the user gave must fit.
+    const bool is_typical = run.purpose == Purpose::Main || run.purpose == Purpose::CrossCheck;
+    if (is_typical && given_ != Scenario{.seed = given_.seed}) throw;
+    return nullptr;
+  }
+  for (Finding& finding : run.findings) finding.scenario = run.scenario;
+  run.conclusive = std::ranges::none_of(run.findings, [](const Finding& finding) {
+    return finding.code->finding_class == FindingClass::Unsupported;
+  });
+  if (const auto limit = std::ranges::find_if(run.findings, is_limit);
+      limit != run.findings.end()) {
+    run.limit = *limit;
+    if (run.purpose == Purpose::Probe) probe_steps_ += kMaxStepsForAllProbes / 2;
+    if (run.purpose != Purpose::Main) run.findings.erase(limit);
+  }
+  std::erase_if(run.findings, [&](const Finding& finding) {
+    return finding.code == &codes::kGridLimit && !reports_grid_limits;
+  });
+  // A GPU would not get past a broken rule, such as a grid of half a cluster.
+  const auto breaks_a_rule = [&](const Finding& finding) {
+    const FindingClass kind = finding.code->finding_class;
+    return finding.severity == Severity::Error && !is_ignored(kernel_, finding) &&
+           finding.code != &codes::kGridLimit &&
+           (kind == FindingClass::Hardware || kind == FindingClass::Language);
+  };
+  if (std::ranges::any_of(run.findings, breaks_a_rule))
+    std::erase_if(run.findings, is_concurrency_fault);
+  return &runs_.emplace_back(std::move(run));
+}
+
+std::optional<Run> Runner::look_for_unwritten(const Scenario& scenario, ir::BufferId output) const {
+  interp::RunOptions how = run_options(options_.inputs.scenario);
+  how.arithmetic = interp::Arithmetic::Fast;
+  how.step_limit = kStepLimitOfSideRuns;
+  const auto parameter = std::ranges::find(kernel_.parameters, output, &ir::Parameter::buffer);
+  // An element counts as unwritten only if it keeps each of two different fillings.
+  std::vector<bool> written;
+  for (const std::byte filling : {std::byte{0}, std::byte{1}}) {
+    const std::vector<interp::Argument> arguments = interp::make_arguments(kernel_, scenario, how);
+    const interp::Tensor& tensor = arguments[parameter - kernel_.parameters.begin()].tensor;
+    std::fill_n(tensor.data, tensor.bytes(), filling);
+    const interp::RunResult result = interp::run(kernel_, arguments, how);
+    if (!result.finished || !result.findings.empty()) return std::nullopt;
+    written.resize(tensor.size());
+    for (size_t at = 0; at < tensor.bytes(); ++at) {
+      if (tensor.data[at] != filling) written[at / ir::byte_size(tensor.type)] = true;
+    }
+  }
+  const auto unwritten = std::count(written.begin(), written.end(), false);
+  if (unwritten == 0) return std::nullopt;
+  Finding finding(
+      codes::kOutputNotWritten, parameter->location,
+      fmt::format("{} of the {} elements of `{}` are never written, though all are at whole tiles",
+                  unwritten, written.size(), parameter->name));
+  finding.severity = Severity::Warning;
+  finding.hint = "round grids and loops up with `cdiv`, and guard the edge";
+  finding.kernel = kernel_.name;
+  finding.confirmed = true;
+  finding.scenario = scenario;
+  return Run{scenario, Purpose::Witness, {std::move(finding)}, true};
+}
+
+int64_t Runner::step_limit(Purpose purpose, double estimated_steps) const {
+  const bool cannot_end =
+      std::isfinite(estimated_steps) && estimated_steps > 8.0 * interp::kDefaultStepLimit;
+  if (purpose == Purpose::Main && !cannot_end) {
+    return options_.step_limit.value_or(std::clamp<double>(
+        kStepsPerEstimatedStep * estimated_steps, kStepLimitOfSideRuns, interp::kDefaultStepLimit));
+  }
+  const bool is_endless = purpose == Purpose::CrossCheck && estimated_steps > kMaxStepsForWitness;
+  return options_.step_limit.value_or(is_endless ? kStepLimitOfBeginning : kStepLimitOfSideRuns);
+}
+
+}  // namespace croq::verdict
