@@ -83,6 +83,8 @@ bool Builder::plants(Fault fault, const Scenario& when) {
 }
 
 bool Builder::leaves_in_flight(Fault fault) {
+  // The next visit's wait would complete it.
+  if (place.repeated) return false;
   left_in_flight_[sites_.size()] = ids_;
   return plants(std::move(fault));
 }
