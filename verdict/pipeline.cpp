@@ -65,7 +65,7 @@ class Pipeline {
     }
     if (!symbolic_.is_satisfiable(pins)) return refuse(broken_asserts());
     infer_requirements(pins);
-    if (!is_wholly_proved(*analysis_) && !has_certain_error() &&
+    if (!is_wholly_proved(*analysis_) && !a_run_showed_sync_fault() &&
         !one_run_is_proof(*analysis_, main_run_)) {
       search();
     }
@@ -143,8 +143,7 @@ class Pipeline {
         std::ranges::any_of(unproved_obligations, [](const UnprovedObligation& unproved) {
           return unproved.obligation.code == &codes::kGridLimit;
         });
-    // Any other unproved obligation may lead to a requirement, and this is the costly part to do
-    // again.
+    // A requirement may yet follow from the others, and this is the costly part to do again.
     if (std::ranges::all_of(unproved_obligations, &UnprovedObligation::is_note))
       analysis_->prove_concurrency();
     examined_ = 0;
@@ -161,17 +160,16 @@ class Pipeline {
                             is_wholly_proved(*analysis_) ? Purpose::CrossCheck : Purpose::Main);
   }
 
-  /// Replays the unproved obligations, and returns requirements that rule some of the real ones
-  /// out.
+  /// Replays what is unproved, and returns requirements that rule out some of the real faults.
   Requirements investigate() {
     Requirements more = examine_newly_unproved();
-    if (!more.empty() || has_certain_error()) return more;
+    if (!more.empty() || a_run_showed_sync_fault()) return more;
     analysis_->prove_concurrency();
     more = examine_newly_unproved();
-    if (!more.empty() || has_certain_error()) return more;
+    if (!more.empty() || a_run_showed_sync_fault()) return more;
     analysis_->look_past_barriers();
     more = examine_newly_unproved();
-    if (!more.empty() || has_certain_error()) return more;
+    if (!more.empty() || a_run_showed_sync_fault()) return more;
     more = examine_outputs();
     // A limit on sizes comes last, so that it can hide no fault that the solver has a case for.
     return more.empty() ? limit_sizes() : more;
@@ -210,11 +208,11 @@ class Pipeline {
       const Claim claim = unproved.obligation.claim;
       const bool concurrent = claim >= Claim::Pairing && claim <= Claim::RaceFree;
       // No requirement may excuse a fault of synchronisation that a regular shape has too.
-      if (concurrent && (witness_showed_error() ||
+      if (concurrent && (a_witness_showed_sync_fault() ||
                          replay(unproved, Shapes::Regular).result == Replay::Result::Confirmed)) {
         continue;
       }
-      if (claim == Claim::Initialised && has_certain_error()) continue;
+      if (claim == Claim::Initialised && a_run_showed_sync_fault()) continue;
       if (is_real(unproved)) {
         if (!unproved.is_note()) confirmed.push_back(&unproved);
       } else if (claim == Claim::Overflow) {
@@ -230,8 +228,7 @@ class Pipeline {
     return verdict::replay(*analysis_, unproved, shapes, runner_);
   }
 
-  /// Whether a run confirms the unproved obligation, or it needs none. Keeps what a case that is
-  /// not says.
+  /// Whether a run confirms the fault, or it needs none. Otherwise it keeps the case for later.
   bool is_real(const UnprovedObligation& unproved) {
     const Replay outcome = replay(unproved, Shapes::Any);
     if (outcome.result == Replay::Result::Refuted &&
@@ -267,20 +264,21 @@ class Pipeline {
   }
 
   /// Whether it showed a race, a barrier fault or a deadlock at a regular shape.
-  bool shows_error(const Run& run) const {
+  bool shows_sync_fault(const Run& run) const {
     return symbolic_.is_regular(run.scenario) &&
            std::ranges::any_of(run.findings, [&](const Finding& finding) {
              return is_concurrency_fault(finding) && !is_ignored(kernel_, finding);
            });
   }
 
-  bool has_certain_error() const {
-    return std::ranges::any_of(runner_.runs(), [&](const Run& run) { return shows_error(run); });
+  bool a_run_showed_sync_fault() const {
+    return std::ranges::any_of(runner_.runs(),
+                               [&](const Run& run) { return shows_sync_fault(run); });
   }
 
-  bool witness_showed_error() const {
+  bool a_witness_showed_sync_fault() const {
     return std::ranges::any_of(runner_.runs(), [&](const Run& run) {
-      return run.purpose == Purpose::Witness && shows_error(run);
+      return run.purpose == Purpose::Witness && shows_sync_fault(run);
     });
   }
 
@@ -289,7 +287,7 @@ class Pipeline {
     tell("testing");
     std::vector<Scenario> scenarios = scenarios_to_search(*analysis_, typical_, suspects_);
     scenarios.resize(std::min(scenarios.size(), kMaxProbes));
-    for (size_t nth = 0; nth < scenarios.size() && !has_certain_error() && !is_out_of_time();
+    for (size_t nth = 0; nth < scenarios.size() && !a_run_showed_sync_fault() && !is_out_of_time();
          ++nth) {
       // An unproved kernel is tried on a new schedule and new data each time.
       scenarios[nth].seed = nth + 1;
@@ -297,7 +295,7 @@ class Pipeline {
     }
     // Any two blocks may race, and a sample has only a few.
     const bool is_asked_for = !runner_.given().shape.empty() || has_one_shape(*analysis_);
-    if (main_run_->is_partial() && is_asked_for && !has_certain_error() &&
+    if (main_run_->is_partial() && is_asked_for && !a_run_showed_sync_fault() &&
         analysis_->why_not_proved(Property::Race)) {
       const Run* whole = runner_.run(*analysis_, typical_, Purpose::Main, Grid::Whole);
       if (whole != nullptr) main_run_ = whole;

@@ -65,7 +65,7 @@ std::optional<Scenario> Runner::complete(const verifier::Analysis& analysis, Sce
   for (const auto& [name, value] : given_.scalars) scenario.scalars[name] = value;
   scenario.seed += given_.seed;
   if (!preconditions_)
-    preconditions_ = std::make_shared<Preconditions>(analysis.symbolic(), given_);
+    preconditions_ = std::make_shared<PreconditionSearch>(analysis.symbolic(), given_);
   return preconditions_->satisfied_near(std::move(scenario), analysis.requirements());
 }
 

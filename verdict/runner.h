@@ -7,7 +7,7 @@
 
 #include "interp/run.h"
 #include "verdict/options.h"
-#include "verdict/preconditions.h"
+#include "verdict/precondition_search.h"
 #include "verifier/scenarios.h"
 
 namespace croq::verdict {
@@ -87,7 +87,7 @@ class Runner {
   const ir::Kernel& kernel_;
   const Options& options_;
   Scenario given_;
-  std::shared_ptr<Preconditions> preconditions_;
+  std::shared_ptr<PreconditionSearch> preconditions_;
   std::deque<Run> runs_;
   double probe_steps_ = 0;
 };

@@ -57,7 +57,7 @@ void write_yield(Builder& k) {
   // Threads that have left drop out of a warp's barrier, but not out of a warpgroup's.
   if (k.one_in(3)) k.write("sync.barrier : group;");
   if (k.layout.width % 128 == 0 && k.layout.width > 128 &&
-      k.plants({"team barrier after yield", {Barrier, Deadlock}, Fault::Sign::FindingOrRefusal}))
+      k.plants({"role barrier after yield", {Barrier, Deadlock}, Fault::Sign::FindingOrRefusal}))
     k.write("if $RARE { sync.barrier : group-4; }");
   k.set("LAST", k.plants({"reads what a leaver owed", {Uninit}}) ? "($RARE ? $LEFT : $LEFT - 1)"
                                                                  : "$LEFT - 1");

@@ -9,10 +9,10 @@ namespace croq::verdict {
 
 /// The solver sees only part of an assert on floats or on bits, so a scenario from it may break
 /// one. This finds a scenario near it that does not, by trying values.
-class Preconditions {
+class PreconditionSearch {
  public:
   /// What `given` has is never changed.
-  Preconditions(const verifier::SymbolicKernel& symbolic, Scenario given);
+  PreconditionSearch(const verifier::SymbolicKernel& symbolic, Scenario given);
 
   /// The scenario itself if it satisfies the asserts, or if it is `given` that breaks one.
   std::optional<Scenario> satisfied_near(Scenario scenario,

@@ -1,4 +1,4 @@
-#include "verdict/preconditions.h"
+#include "verdict/precondition_search.h"
 
 #include <fmt/core.h>
 
@@ -29,7 +29,7 @@ void set_value(const ir::Variable& variable, const std::string& value, Scenario&
 
 }  // namespace
 
-Preconditions::Preconditions(const verifier::SymbolicKernel& symbolic, Scenario given)
+PreconditionSearch::PreconditionSearch(const verifier::SymbolicKernel& symbolic, Scenario given)
     : symbolic_(symbolic), given_(std::move(given)) {
   if (!symbolic.has_opaque_assert) return;
   ir::Kernel& kernel = checks_.emplace(symbolic.kernel);
@@ -47,7 +47,7 @@ Preconditions::Preconditions(const verifier::SymbolicKernel& symbolic, Scenario 
   constants_.assign(constants.begin(), constants.end());
 }
 
-size_t Preconditions::first_broken(const Scenario& scenario) const {
+size_t PreconditionSearch::first_broken(const Scenario& scenario) const {
   const ir::Region& checks = checks_->body;
   Findings findings;
   try {
@@ -69,8 +69,8 @@ size_t Preconditions::first_broken(const Scenario& scenario) const {
 }
 
 /// The likeliest first. Integers grow, so that a counterexample stays past what it was past.
-std::vector<std::string> Preconditions::values_for(ir::VariableId id,
-                                                   const Scenario& scenario) const {
+std::vector<std::string> PreconditionSearch::values_for(ir::VariableId id,
+                                                        const Scenario& scenario) const {
   const ir::Variable& variable = symbolic_.kernel[id];
   std::vector<std::string> values;
   if (ir::is_float(variable.type)) {
@@ -104,8 +104,8 @@ std::vector<std::string> Preconditions::values_for(ir::VariableId id,
   return values;
 }
 
-std::optional<Scenario> Preconditions::satisfied_near(Scenario scenario,
-                                                      const verifier::Requirements& requirements) {
+std::optional<Scenario> PreconditionSearch::satisfied_near(
+    Scenario scenario, const verifier::Requirements& requirements) {
   if (!checks_) return scenario;
   const ir::Kernel& kernel = *checks_;
   const Scenario start = scenario;
