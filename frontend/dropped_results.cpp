@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ir/analysis/effects.h"
 #include "ir/walk.h"
 
 namespace croq::frontend {
@@ -34,8 +35,8 @@ Uses uses_of(const ir::Kernel& kernel) {
     ir::walk_exprs(kernel, stmt, [&](ir::ExprId, const ir::Expr& expr) {
       if (expr.op == ir::Op::Load) operands.read.push_back(expr.view);
     });
-    const bool is_opaque = std::holds_alternative<ir::Call>(stmt.op) ||
-                           std::holds_alternative<ir::Unsupported>(stmt.op);
+    const ir::Effects effects = ir::effects_of(stmt);
+    const bool is_opaque = effects.is_opaque;
     const auto* atomic = std::get_if<ir::Atomic>(&stmt.op);
     const bool hands_on = is_opaque || (atomic != nullptr && atomic->result);
     for (const ir::ViewId view : operands.read) {
@@ -47,8 +48,7 @@ Uses uses_of(const ir::Kernel& kernel) {
     }
     const auto* result = std::get_if<ir::Return>(&stmt.op);
     if (result != nullptr && result->buffer) uses.buffers[result->buffer.index()].returned = true;
-    if (is_opaque || std::holds_alternative<ir::Print>(stmt.op) ||
-        (result != nullptr && result->value))
+    if (is_opaque || effects.prints || (result != nullptr && result->value))
       uses.has_other_effect = true;
   });
   return uses;

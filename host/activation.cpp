@@ -12,6 +12,7 @@
 
 #include "host/device_hooks.h"
 #include "host/device_printf.h"
+#include "ir/target.h"
 #include "support/codes/fault.h"
 
 namespace croq::host {
@@ -234,7 +235,7 @@ class Call : public interp::Activation {
   std::vector<interp::Scalar> arguments_;
   interp::CallServices& services_;
   std::vector<Own> own_;
-  std::array<uint64_t, 32> lanes_{};
+  std::array<uint64_t, ir::kWarpSize> lanes_{};
   uint32_t iterations_ = 0;
   CallStop stop_;
   bool ended_ = false;

@@ -18,7 +18,7 @@ void Clocks::reset(int blocks, int block_threads, int signals_per_block, bool as
   const int threads = blocks * block_threads;
   now_ = 1;
   block_threads_ = block_threads;
-  block_warps_ = (block_threads + 31) / 32;
+  block_warps_ = (block_threads + ir::kWarpSize - 1) / ir::kWarpSize;
   signals_ = signals_per_block;
   async_copies_ = async_copies;
   copy_base_ = threads;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "interp/state/thread_set.h"
+#include "ir/target.h"
 
 /// Happens-before among blocks that are resident together.
 ///
@@ -45,7 +46,7 @@ class Clocks {
   int thread_actor(int block, int thread) const { return block * block_threads_ + thread; }
   int copy_actor(int block, int thread) const { return copy_base_ + thread_actor(block, thread); }
   int mma_actor(int block, int thread) const {
-    return mma_base_ + block * block_warps_ + thread / 32;
+    return mma_base_ + block * block_warps_ + thread / ir::kWarpSize;
   }
   int signal_actor(int block, int signal) const { return signal_base_ + block * signals_ + signal; }
 

@@ -88,10 +88,11 @@ std::optional<int> RaceDetector::unordered(const Entry& entry, const Viewer& vie
   const Gap& gap = gap_of(record, viewer);
   if (gap.first < 0) return std::nullopt;
   // What remains may be the viewer's own share, which it knows of without any clock.
-  if (same_block && access.agent == Agent::Mma && gap.first / 32 == gap.last / 32) {
+  if (same_block && access.agent == Agent::Mma &&
+      gap.first / ir::kWarpSize == gap.last / ir::kWarpSize) {
     bool waited = true;
     (thread == kAllThreads ? viewer.threads : ThreadSet::only(thread)).each([&](int member) {
-      waited = waited && member / 32 == gap.first / 32 &&
+      waited = waited && member / ir::kWarpSize == gap.first / ir::kWarpSize &&
                clocks_->mmas_done(access.rank, member) >= access.time;
     });
     if (waited) return std::nullopt;

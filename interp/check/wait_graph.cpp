@@ -85,7 +85,7 @@ std::vector<ir::StmtId> satisfiers(const ResidentBlocks& resident,
         return load && op.future && op.future->future == future_of(context, converged.slot);
       },
       [&](const ir::Arrive& op) { return op.target.event == event; },
-      [&](const ir::WaitEvent& op) { return !op.phases && op.target.event == event; },
+      [&](const ir::WaitEvent& op) { return op.arrives && op.target.event == event; },
       [&](const ir::NamedBarrier&) { return !load && !event; }, [](const auto&) { return false; }};
   std::vector<ir::StmtId> found;
   ir::walk(context.kernel, resident.op != nullptr ? resident.op->body : context.kernel.body,

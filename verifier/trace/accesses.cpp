@@ -310,7 +310,7 @@ void Tracer::trace(const ir::Mma& op) {
   const Participants participants = participants_of(op.participants);
   const Point& point = add_point(here());
   meet(point, participants, {&accumulator, &a, &b});
-  const bool async = kernel_.buffer_of(op.accumulator).owner == ir::Scope::Warpgroup;
+  const bool async = op.completion == ir::MmaCompletion::AtWait;
   const Sync* issue = async ? add_sync({.op = Sync::Op::Mma}, &point) : nullptr;
   const Access read{.mode = Mode::Read, .participants = participants, .issue = issue};
   touch_tile(point, a, ir::Edge::Fault, read);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "ir/target.h"
 #include "verifier/trace/tracer.h"
 
 namespace croq::verifier {
@@ -53,7 +54,7 @@ Tracer::Tracer(const ir::Kernel& kernel, const Flow& flow, Terms& terms, const O
 
 void Tracer::run() {
   const Term always = terms_.truth(true);
-  trace_.member = terms_.symbol("member", Sort::Other, {0, kMaxThreads - 1});
+  trace_.member = terms_.symbol("member", Sort::Other, {0, ir::kMaxBlockThreads - 1});
   trace_.host.threads = {0};
   trace_.host.thread = terms_.symbol("host", Sort::Thread, {0, 0});
   trace_.host.domain = always;

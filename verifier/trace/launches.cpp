@@ -68,15 +68,15 @@ void Tracer::trace(const ir::Launch& op) {
   LaunchTrace& launch = trace_.launches.emplace_back();
   launch.op = &op;
   launch.threads = index(op.threads);
-  require(Claim::Bounds, here(), launch.threads <= kMaxThreads,
-          fmt::format("a block has at most {} threads", kMaxThreads));
+  require(Claim::Bounds, here(), launch.threads <= ir::kMaxBlockThreads,
+          fmt::format("a block has at most {} threads", ir::kMaxBlockThreads));
   launch.domain = guard();
   const ThreadState host_state = state_;
   make_grid(launch);
   for (const ir::EventId event : op.events) launch.counts[event] = index(kernel_[event].count);
   launch.point = &add_point(here());
 
-  std::vector<int> threads(std::clamp<Wide>(launch.threads->range.high, 1, kMaxThreads));
+  std::vector<int> threads(std::clamp<Wide>(launch.threads->range.high, 1, ir::kMaxBlockThreads));
   std::iota(threads.begin(), threads.end(), 0);
   classes_left_ = kMaxThreadClasses - 1;
   has_signals_ = has_signals(kernel_, op);
@@ -237,8 +237,8 @@ void Tracer::trace(const ir::Arrive& op) {
 }
 
 void Tracer::trace(const ir::WaitEvent& op) {
-  Sync sync = sync_on(op.phases ? Sync::Op::Wait : Sync::Op::Meet, op.target);
-  if (op.phases) sync.phases = index(op.phases);
+  Sync sync = sync_on(op.arrives ? Sync::Op::Meet : Sync::Op::Wait, op.target);
+  if (!op.arrives) sync.phases = index(op.phases);
   add_sync(sync);
 }
 

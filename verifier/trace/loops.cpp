@@ -20,6 +20,7 @@
 #include <set>
 #include <utility>
 
+#include "ir/analysis/effects.h"
 #include "ir/query.h"
 #include "ir/walk.h"
 #include "support/codes/fault.h"
@@ -85,9 +86,8 @@ class LoopTracer {
     const auto look = [&](ir::StmtId, const ir::Stmt& stmt) {
       const auto defined = ir::operands_of(stmt).defined;
       assigned.insert(defined.begin(), defined.end());
-      may_leave_ |= std::holds_alternative<ir::Break>(stmt.op) ||
-                    std::holds_alternative<ir::Exit>(stmt.op) ||
-                    std::holds_alternative<ir::Return>(stmt.op);
+      const ir::Jump jump = ir::effects_of(stmt).jump;
+      may_leave_ |= jump != ir::Jump::None && jump != ir::Jump::Continue;
       ir::walk_exprs(t_.kernel_, stmt, [&](ir::ExprId, const ir::Expr& expr) {
         shifts_ |= (expr.op == ir::Op::ShiftLeft || expr.op == ir::Op::ShiftRight) &&
                    !ir::literal_value(t_.kernel_, expr.operands[1]);

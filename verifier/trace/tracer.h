@@ -7,7 +7,6 @@
 
 namespace croq::verifier {
 
-constexpr int kMaxThreads = 1024;
 constexpr size_t kMaxPoints = 20'000;
 
 /// Tells apart the unknown values that one statement or expression gives rise to.
