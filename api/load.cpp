@@ -9,7 +9,7 @@
 #include "ir/validate.h"
 #include "support/codes/fault.h"
 #include "support/error.h"
-#include "support/files.h"
+#include "support/system/files.h"
 #include "support/text.h"
 
 namespace croq::api {
@@ -78,6 +78,7 @@ LoadedFile load_text(const std::string& path, std::string_view text, const Optio
       frontend::compile(file.report.sources, id, frontend_options(options));
   file.module = std::move(compilation.module);
   file.report.findings = std::move(compilation.findings);
+  file.symbols = std::move(compilation.index);
   file.printed = std::move(compilation.printed);
 
   const std::string& chosen = options.frontend.kernel;

@@ -18,6 +18,8 @@ struct LoadedFile {
   FileReport report;
   /// What `print!` wrote.
   std::string printed;
+  /// Empty unless `Options::frontend.index_symbols` is set.
+  frontend::SymbolIndex symbols;
 
   /// The selected kernels that have no errors.
   std::vector<const ir::Kernel*> valid_kernels() const;

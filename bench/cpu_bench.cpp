@@ -9,7 +9,7 @@
 #include "driver/batch.h"
 #include "driver/cli.h"
 #include "interp/run.h"
-#include "support/process.h"
+#include "support/system/process.h"
 
 namespace croq {
 namespace {
@@ -25,7 +25,7 @@ void report_rate(benchmark::State& state, const char* name, double per_iteration
 
 void interpret(benchmark::State& state, const std::string& path, const Scenario& scenario,
                const interp::RunOptions& options) {
-  const driver::LoadedFile file = driver::load_file(path, {});
+  const api::LoadedFile file = api::load_file(path, {});
   const ir::Kernel& kernel = *file.only_kernel();
   const std::vector<interp::Argument> arguments = interp::make_arguments(kernel, scenario, options);
   while (state.KeepRunning()) {
@@ -76,8 +76,7 @@ void mock_matmul(benchmark::State& state, const std::string& program) {
 void verify_corpus(benchmark::State& state) {
   std::vector<double> seconds;
   while (state.KeepRunning()) {
-    for (const std::string& path :
-         driver::source_paths({.operands = {CROQ_SOURCE_DIR "/corpus"}})) {
+    for (const std::string& path : driver::source_paths({CROQ_SOURCE_DIR "/corpus"})) {
       std::stringstream stream;
       driver::Console console{stream, stream, stream};
       const auto start = std::chrono::steady_clock::now();

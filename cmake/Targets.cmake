@@ -2,12 +2,21 @@
 set(CROQ_COMMON_HEADERS <algorithm> <chrono> <cmath> <filesystem> <functional> <map> <memory>
     <optional> <set> <span> <stop_token> <string> <unordered_map> <variant> <vector> <fmt/core.h>)
 
-# croq_library(NAME [PUBLIC libs...] [PRIVATE libs...]): the current folder as one library.
+# What each library links and exports, for scripts/check_includes.py.
+set(CROQ_LIBRARY_LIST ${PROJECT_BINARY_DIR}/libraries.txt)
+file(WRITE ${CROQ_LIBRARY_LIST} "")
+
+# croq_library(NAME [PUBLIC libs...] [PRIVATE libs...] [EXCLUDE regex] HEADERS files...): the
+# current folder as one library. Other libraries may include only its HEADERS.
 function(croq_library name)
-  cmake_parse_arguments(ARG "" "" "PUBLIC;PRIVATE" ${ARGN})
+  cmake_parse_arguments(ARG "" "EXCLUDE" "PUBLIC;PRIVATE;HEADERS" ${ARGN})
+  file(APPEND ${CROQ_LIBRARY_LIST} "${name}|${ARG_PUBLIC}|${ARG_PRIVATE}|${ARG_HEADERS}\n")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   list(FILTER sources EXCLUDE REGEX "_main\\.cpp$")
-  add_library(croq_${name} STATIC ${sources})
+  if(ARG_EXCLUDE)
+    list(FILTER sources EXCLUDE REGEX ${ARG_EXCLUDE})
+  endif()
+  add_library(croq_${name} STATIC ${sources} ${ARG_HEADERS})
   target_include_directories(croq_${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(croq_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
   target_precompile_headers(croq_${name} PRIVATE ${CROQ_COMMON_HEADERS})

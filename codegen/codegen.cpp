@@ -10,7 +10,7 @@
 #include "codegen/print/entry_points.h"
 #include "codegen/runtime_files.h"
 #include "ir/analysis/regions.h"
-#include "support/files.h"
+#include "support/system/files.h"
 
 namespace croq::codegen {
 

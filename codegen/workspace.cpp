@@ -8,7 +8,7 @@
 #include "codegen/mpi/level.h"
 #include "codegen/runtime_files.h"
 #include "support/error.h"
-#include "support/process.h"
+#include "support/system/process.h"
 #include "support/text.h"
 
 namespace croq::codegen {

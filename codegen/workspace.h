@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "codegen/codegen.h"
-#include "support/files.h"
+#include "support/system/files.h"
 
 namespace croq::codegen {
 

@@ -1,8 +1,10 @@
 find_path(CROQ_LIBEDIT_INCLUDE histedit.h REQUIRED)
 find_library(CROQ_LIBEDIT edit REQUIRED)
 
-croq_library(debugger PUBLIC croq_interp
-             PRIVATE croq_frontend nlohmann_json::nlohmann_json Threads::Threads ${CROQ_LIBEDIT})
+croq_library(debugger
+  PUBLIC croq_interp
+  PRIVATE croq_frontend croq_numerics nlohmann_json::nlohmann_json Threads::Threads ${CROQ_LIBEDIT}
+  HEADERS debuggee.h dap/server.h report/report.h terminal/terminal.h)
 
 # The report carries its own style and script.
 file(READ report/page.css page_style)

@@ -19,10 +19,10 @@
 #include "difftest/runner/supervisor.h"
 #include "difftest/runner/worker.h"
 #include "support/error.h"
-#include "support/files.h"
-#include "support/overwrite.h"
-#include "support/parallel.h"
 #include "support/render/render.h"
+#include "support/system/files.h"
+#include "support/system/overwrite.h"
+#include "support/system/parallel.h"
 #include "support/text.h"
 
 namespace croq::difftest {

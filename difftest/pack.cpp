@@ -10,7 +10,7 @@
 #include "difftest/compare.h"
 #include "difftest/encoding.h"
 #include "support/error.h"
-#include "support/files.h"
+#include "support/system/files.h"
 #include "support/text.h"
 
 namespace croq::difftest {

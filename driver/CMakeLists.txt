@@ -1,6 +1,9 @@
 find_package(CLI11 REQUIRED)
 
-croq_library(driver PUBLIC croq_api PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+croq_library(driver
+  PUBLIC croq_api
+  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json
+  HEADERS cli.h console.h)
 
 add_executable(croq croq_main.cpp)
 target_link_libraries(croq PRIVATE croq_driver)

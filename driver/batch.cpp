@@ -13,7 +13,7 @@
 #include "support/codes/fault.h"
 #include "support/codes/language.h"
 #include "support/error.h"
-#include "support/parallel.h"
+#include "support/system/parallel.h"
 #include "support/text.h"
 
 namespace croq::driver {
@@ -45,9 +45,9 @@ struct FileResult {
 
 }  // namespace
 
-std::vector<std::string> source_paths(const Options& options) {
+std::vector<std::string> source_paths(const std::vector<std::string>& operands) {
   std::vector<std::string> paths;
-  for (const std::string& operand : options.operands) {
+  for (const std::string& operand : operands) {
     std::error_code ignored;
     if (std::filesystem::is_directory(operand, ignored)) {
       for (std::string& path : sources_under(operand)) paths.push_back(std::move(path));
@@ -59,7 +59,7 @@ std::vector<std::string> source_paths(const Options& options) {
 }
 
 int report_on_files(const Options& options, Console& console, const FileWork& work) {
-  const std::vector<std::string> paths = source_paths(options);
+  const std::vector<std::string> paths = source_paths(options.operands);
   std::vector<FileResult> results(paths.size());
   {
     ProgressLine progress(console);

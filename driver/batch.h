@@ -11,7 +11,7 @@
 namespace croq::driver {
 
 /// The operands, with each folder replaced by the `.co` files under it, sorted.
-std::vector<std::string> source_paths(const Options& options);
+std::vector<std::string> source_paths(const std::vector<std::string>& operands);
 
 /// Adds a command's own results to `file.report`. Its options have a share of the jobs.
 using FileWork = std::function<void(api::LoadedFile& file, const Options& options)>;

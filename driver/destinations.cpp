@@ -10,7 +10,7 @@
 #include "driver/batch.h"
 #include "support/error.h"
 #include "support/overloaded.h"
-#include "support/overwrite.h"
+#include "support/system/overwrite.h"
 #include "support/text.h"
 
 namespace croq::driver {
@@ -73,7 +73,7 @@ Paths paths_of(const std::vector<Flag>& flags) {
 /// The files that the operands and `--arg` stand for.
 void add_operands(Paths& paths, const Options& options) {
   for (const auto& [name, path] : options.inputs.files) paths.inputs.push_back(path);
-  for (const std::string& path : source_paths(options)) paths.inputs.push_back(path);
+  for (const std::string& path : source_paths(options.operands)) paths.inputs.push_back(path);
   for (const std::string& path : std::vector(paths.inputs)) {
     if (path.ends_with(".npy")) continue;
     for (std::string& header : api::reachable_headers(path, options))

@@ -10,8 +10,8 @@
 #include "api/report.h"
 #include "driver/held_report.h"
 #include "support/error.h"
-#include "support/files.h"
 #include "support/status.h"
+#include "support/system/files.h"
 #include "support/text.h"
 
 namespace croq::driver {

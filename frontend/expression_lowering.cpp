@@ -105,7 +105,8 @@ ExpressionLowering::Result ExpressionLowering::lower(const ast::Expr& expr) {
 bool ExpressionLowering::continues_view(const ast::Expr& method) {
   if (method.kind != ast::ExprKind::Method || method.operands[0].kind != ast::ExprKind::Method)
     return false;
-  return method.text == "at" ? selects_tile(method) : method.text == "from" || method.text == "step";
+  return method.text == "at" ? selects_tile(method)
+                             : method.text == "from" || method.text == "step";
 }
 
 }  // namespace croq::frontend

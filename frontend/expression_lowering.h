@@ -5,7 +5,6 @@
 #include <variant>
 #include <vector>
 
-#include "frontend/named_views.h"
 #include "frontend/syntax/ast.h"
 #include "ir/kernel.h"
 #include "ir/target.h"
@@ -26,7 +25,7 @@ class ExpressionLowering {
     std::vector<Number> items;
     bool is_shape = false;
   };
-  struct Views : SelectedView {
+  struct Views : ir::SelectedView {
     /// The leading axes that are dimensions of an array.
     int array_axes = 0;
   };
@@ -44,7 +43,8 @@ class ExpressionLowering {
   ExpressionLowering(const ir::Kernel& kernel, const ir::Target& target);
   ~ExpressionLowering();
 
-  /// It has the variables, expressions and buffers of the given kernel, and whatever has been added.
+  /// It has the variables, expressions and buffers of the given kernel, and whatever has been
+  /// added.
   ir::Kernel& kernel();
   const ir::Kernel& kernel() const;
   /// Syntax that stands for the operand in the next `lower`.

@@ -8,8 +8,8 @@
 #include "ir/kernel.h"
 #include "ir/target.h"
 #include "support/cancellation.h"
-#include "support/files.h"
 #include "support/finding.h"
+#include "support/system/files.h"
 
 namespace croq::frontend {
 

@@ -62,6 +62,7 @@ void lower_statements(Context& cx, const ast::Kernel& source) {
   cx.source = &source;
   cx.kernel.name = source.name.text;
   cx.kernel.location = source.name.location;
+  if (!source.body.empty()) cx.kernel.first_statement = source.body.front().location;
   if (cx.facts.names != nullptr) cx.facts.names->begin(cx, mentions_in_header(source));
   lower_parameters(cx, source);
   if (source.broken_header) poison_unknown_names(cx, *source.broken_header);

@@ -1,11 +1,11 @@
 find_package(Boost REQUIRED COMPONENTS context)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_library(croq_host STATIC ${sources})
-target_link_libraries(croq_host PUBLIC croq_interp PRIVATE Boost::context ${CMAKE_DL_LIBS})
-target_include_directories(croq_host SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
-target_precompile_headers(croq_host PRIVATE ${CROQ_COMMON_HEADERS})
+croq_library(host
+  PUBLIC croq_interp
+  PRIVATE Boost::context ${CMAKE_DL_LIBS}
+  EXCLUDE "/jit/[^/]*$"
+  HEADERS compiler.h cpp_source.h device_functions.h jit.h kernel_calls.h messages.h program.h)
 
 # Everything that needs LLVM is a plugin, so that `croq` starts quickly and runs without it.
 find_package(LLVM 19.1 REQUIRED CONFIG HINTS /usr/lib/llvm-19)

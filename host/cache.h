@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "support/files.h"
+#include "support/system/files.h"
 
 namespace croq::host {
 

@@ -7,7 +7,7 @@
 #include "host/device_hooks.h"
 #include "support/codes/fault.h"
 #include "support/error.h"
-#include "support/files.h"
+#include "support/system/files.h"
 #include "support/text.h"
 
 namespace croq::host {

@@ -13,8 +13,8 @@
 #include "host/shadows.h"
 #include "support/codes/fault.h"
 #include "support/error.h"
-#include "support/installation.h"
-#include "support/process.h"
+#include "support/system/installation.h"
+#include "support/system/process.h"
 #include "support/text.h"
 
 namespace croq::host {

@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 
 #include "support/error.h"
-#include "support/installation.h"
+#include "support/system/installation.h"
 
 namespace croq::host {
 

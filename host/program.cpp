@@ -18,10 +18,10 @@
 
 #include "host/cpp_source.h"
 #include "support/codes/fault.h"
-#include "support/descriptor.h"
 #include "support/error.h"
 #include "support/overloaded.h"
-#include "support/process.h"
+#include "support/system/descriptor.h"
+#include "support/system/process.h"
 
 namespace croq::host {
 namespace {

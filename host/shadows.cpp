@@ -5,7 +5,7 @@
 #include <set>
 
 #include "support/error.h"
-#include "support/files.h"
+#include "support/system/files.h"
 
 namespace croq::host {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "interp/run.h"
 #include "support/error.h"
-#include "support/files.h"
+#include "support/system/files.h"
 #include "support/text.h"
 
 namespace croq::interp {

@@ -45,6 +45,21 @@ struct Ignored {
   uint32_t line = 0;
 };
 
+/// One view, or several of one shape among which `selector` picks by its number.
+struct SelectedView {
+  std::vector<View> cases;
+  ExprId selector;
+};
+
+/// A name that the author gave to part of a buffer. The destination of a future `f` is "f.data".
+struct NamedView {
+  std::string name;
+  /// It is in scope for the statements after the first of these places, up to and with the second.
+  Location declared;
+  Position last_use;
+  SelectedView view;
+};
+
 /// One `__co__` function. Read-only once the frontend has built it.
 struct Kernel {
   std::string name;
@@ -58,6 +73,11 @@ struct Kernel {
   std::optional<Result> result;
   Region body;
   std::vector<Ignored> ignored;
+  /// Where a statement can be added in front of all others. Line 0 if the body is empty.
+  Location first_statement;
+  /// For the debugger: all that the author declared, whether or not a statement uses them. The
+  /// tiles that `=> shared` and `=> local` make are buffers, and not among them.
+  std::vector<NamedView> named_views;
 
   Table<Variable> variables;
   Table<Expr> exprs;

@@ -7,8 +7,6 @@
 namespace croq {
 namespace {
 
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-
 /// Finds in a file's own bytes what `SourceFile` gives a line and a column.
 class RawLines {
  public:

@@ -16,7 +16,6 @@ constexpr std::string_view kWordCharacters =
 }  // namespace
 
 SourceFile::SourceFile(std::string path, std::string_view bytes) : path_(std::move(path)) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   if (bytes.starts_with(kByteOrderMark)) bytes.remove_prefix(kByteOrderMark.size());
   text_.reserve(bytes.size());
   line_starts_.push_back(0);

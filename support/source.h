@@ -12,6 +12,8 @@
 
 namespace croq {
 
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
 /// The text of one file, without a byte-order mark and with every line ending as `\n`.
 class SourceFile {
  public:

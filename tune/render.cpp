@@ -208,7 +208,7 @@ std::string render_json(std::span<const Candidate> candidates, const std::string
   if (const Candidate* best = fastest(candidates)) json["best"] = best->id;
   for (const Candidate& candidate : candidates) json["candidates"].push_back(to_json(candidate));
   if (!patch.empty()) json["patch"] = patch;
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  return json.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n";
 }
 
 }  // namespace croq::tune

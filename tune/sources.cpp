@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "support/files.h"
-#include "support/process.h"
+#include "support/system/files.h"
+#include "support/system/process.h"
 #include "tune/macros.h"
 
 namespace croq::tune {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ir/analysis/effects.h"
 #include "ir/walk.h"
 #include "support/codes/fault.h"
 #include "verdict/judge.h"
@@ -236,12 +237,17 @@ bool one_run_is_proof(const verifier::Analysis& analysis, const Run* main_run) {
   const bool is_fixed = std::ranges::all_of(symbolic.inputs, [&](const verifier::Input& input) {
     return analysis.domain().lower(input.symbol).is_literal();
   });
-  const bool has_signals =
-      first_of<ir::WaitEvent>(kernel) != nullptr || first_of<ir::WaitFuture>(kernel) != nullptr;
+  bool has_signals = false;
+  bool is_opaque = false;
+  ir::walk(kernel, kernel.body, [&](ir::StmtId, const ir::Stmt& stmt) {
+    const ir::Effects effects = ir::effects_of(stmt);
+    is_opaque |= effects.is_opaque;
+    has_signals |= effects.completes == ir::Pending::Future ||
+                   (effects.waits && !std::holds_alternative<ir::Barrier>(stmt.op));
+  });
   const bool pairs_alike = first_of<ir::NamedBarrier>(kernel) == nullptr &&
                            (!has_signals || !analysis.why_not_proved(Property::Barrier));
-  return is_fixed && pairs_alike && !symbolic.flow.depends_on_data() &&
-         first_of<ir::Call>(kernel) == nullptr && first_of<ir::Unsupported>(kernel) == nullptr &&
+  return is_fixed && pairs_alike && !is_opaque && !symbolic.flow.depends_on_data() &&
          std::ranges::none_of(analysis.unproved_obligations(),
                               [&](const verifier::UnprovedObligation& unproved) {
                                 return is_counterexample(analysis, unproved);

@@ -360,10 +360,18 @@ class Judge {
       (requirement->tensor == nullptr ? on_shape : on_data).push_back(requirement->text);
     }
     if (on_shape.empty() && on_data.empty()) return;
-    const std::string condition = joined(on_shape, " && ");
-    const std::string precondition =
-        on_shape.empty() ? "pass only data with " + joined(on_data, " and ")
-                         : fmt::format("add `assert({}, \"unsupported shape\");`", condition);
+    const std::string statement =
+        fmt::format("assert({}, \"unsupported shape\");", joined(on_shape, " && "));
+    const std::string precondition = on_shape.empty()
+                                         ? "pass only data with " + joined(on_data, " and ")
+                                         : fmt::format("add `{}`", statement);
+    if (const Location first = symbolic_.kernel.first_statement;
+        !on_shape.empty() && first.line > 0) {
+      const Position begin = first.range.begin;
+      finding.fixes.push_back(
+          {precondition,
+           {{first.file, {begin, begin}, statement + "\n" + std::string(begin.column - 1, ' ')}}});
+    }
     finding.hint = finding.hint.empty() ? precondition : precondition + ", or " + finding.hint;
   }
 

@@ -7,8 +7,8 @@
 #include "api/device_code.h"
 #include "api/layer_options.h"
 #include "interp/npy.h"
-#include "support/files.h"
-#include "support/overwrite.h"
+#include "support/system/files.h"
+#include "support/system/overwrite.h"
 #include "verdict/verify.h"
 
 namespace croq::api {

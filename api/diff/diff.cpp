@@ -7,7 +7,7 @@
 #include "difftest/explain.h"
 #include "support/codes/fault.h"
 #include "support/error.h"
-#include "support/files.h"
+#include "support/system/files.h"
 
 namespace croq::api {
 namespace {

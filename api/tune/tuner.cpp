@@ -11,7 +11,7 @@
 #include "difftest/explain.h"
 #include "support/codes/fault.h"
 #include "support/error.h"
-#include "support/parallel.h"
+#include "support/system/parallel.h"
 
 namespace croq::api {
 namespace {

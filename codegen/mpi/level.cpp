@@ -6,7 +6,7 @@
 #include "ir/cpp_signature.h"
 #include "ir/ranks.h"
 #include "support/error.h"
-#include "support/process.h"
+#include "support/system/process.h"
 #include "support/text.h"
 
 namespace croq::codegen::mpi {

@@ -7,9 +7,9 @@
 
 #include "debugger/core/inspect.h"
 #include "ir/fragment_layout.h"
+#include "support/cancellation.h"
 #include "support/error.h"
 #include "support/text.h"
-#include "support/cancellation.h"
 
 namespace croq::debugger {
 

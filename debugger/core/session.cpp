@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
+#include "support/cancellation.h"
 #include "support/error.h"
 #include "support/text.h"
-#include "support/cancellation.h"
 
 namespace croq::debugger {
 

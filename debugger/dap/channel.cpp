@@ -135,7 +135,8 @@ void Channel::notify(const std::string& event, Json body) {
 
 void Channel::send(Json message) {
   message["seq"] = ++sent_;
-  const std::string body = message.dump(-1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
+  const std::string body =
+      message.dump(-1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
   out_ << kLengthHeader << " " << body.size() << "\r\n\r\n" << body << std::flush;
 }
 

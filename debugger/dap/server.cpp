@@ -175,7 +175,8 @@ class Server {
     Session& session = launched().session;
     sequel_ = [this, &session, move = std::move(move)] {
       running_ = true;
-      Reply reply = launched_->commands.report(session.unless_cancelled([&] { return move(session); }));
+      Reply reply =
+          launched_->commands.report(session.unless_cancelled([&] { return move(session); }));
       const Reason reason = reply.stop->reason;
       if (reason != Reason::Step && reason != Reason::Breakpoint) output("console", reply.text);
       announce(std::move(*reply.stop));
@@ -231,7 +232,8 @@ class Server {
     if (arguments.value("context", "") != "repl" || !Commands::is_command(text)) return false;
     Session& session = launched().session;
     try {
-      return session.parse(text).unknown_name(session.names(), session.viewpoint().pc())
+      return session.parse(text)
+          .unknown_name(session.names(), session.viewpoint().pc())
           .has_value();
     } catch (const UsageError&) {
       return true;

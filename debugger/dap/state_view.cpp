@@ -175,8 +175,7 @@ Json StateView::named(const Reference& scope) {
 }
 
 Json StateView::parts(const Reference& whole, const Json& arguments) {
-  const Value value =
-      session_.parse(whole.expression).evaluate(viewpoint_of(whole.thread));
+  const Value value = session_.parse(whole.expression).evaluate(viewpoint_of(whole.thread));
   const int64_t total = arguments.value("filter", "") == "named" ? 0 : parts_of(value);
   const int64_t first = std::clamp<int64_t>(arguments.value("start", int64_t{0}), 0, total);
   const int64_t wanted = std::min(arguments.value("count", int64_t{0}), kMaxPartsAtOnce);

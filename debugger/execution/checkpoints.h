@@ -20,8 +20,8 @@ class Checkpoints {
   static constexpr int64_t kMaxBytesEach = kMaxBytes / 4;
   static constexpr size_t kMaxCount = 256;
 
-  /// Allows what `kMaxCount` states of `lasting_bytes` take, so that a small kernel never needs much
-  /// memory however long it runs, but always enough for a few of `whole_bytes`.
+  /// Allows what `kMaxCount` states of `lasting_bytes` take, so that a small kernel never needs
+  /// much memory however long it runs, but always enough for a few of `whole_bytes`.
   void set_budget(int64_t lasting_bytes, int64_t whole_bytes) {
     constexpr int64_t kLeastBytes = kMaxBytes / 8;
     constexpr int64_t kLeastCount = 8;

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "interp/probe.h"
-#include "support/overloaded.h"
 #include "support/invariant.h"
+#include "support/overloaded.h"
 
 namespace croq::debugger {
 namespace {

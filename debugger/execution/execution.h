@@ -117,8 +117,8 @@ class Execution : private interp::Observer {
   /// What the kernel printed in the last step.
   const std::string& printed() const { return printed_; }
 
-  /// Throws `Cancelled`, and moves nothing, once the debuggee's cancellation is due. So does all that
-  /// takes steps, which leaves the execution whole but at any time.
+  /// Throws `Cancelled`, and moves nothing, once the debuggee's cancellation is due. So does all
+  /// that takes steps, which leaves the execution whole but at any time.
   void step(Probe* probe = nullptr);
   /// Stops early if the run ends.
   void seek(Tick tick);

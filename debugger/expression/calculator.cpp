@@ -157,7 +157,7 @@ Slice Calculator::slice(const ir::View& view) {
   return slice;
 }
 
-Slice Calculator::slice(const frontend::SelectedView& selected) {
+Slice Calculator::slice(const ir::SelectedView& selected) {
   Slice whole = slice(selected.cases[choice(selected.selector, selected.cases.size())]);
   for (Slice::Axis& axis : whole.axes) axis.label = 0;
   return whole;

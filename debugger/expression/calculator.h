@@ -29,7 +29,7 @@ class Calculator {
   /// An integer that places something, and so must have been written. `view` names what it places.
   int64_t index(ir::ExprId id, std::string_view view = {});
   Slice slice(const ir::View& view);
-  Slice slice(const frontend::SelectedView& selected);
+  Slice slice(const ir::SelectedView& selected);
   /// Which of `count` cases a selector picks; the last stands for any other number.
   size_t choice(ir::ExprId selector, size_t count);
 

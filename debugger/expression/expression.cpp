@@ -1,10 +1,10 @@
 #include "debugger/expression/expression.h"
 
+#include <utility>
 #include "debugger/expression/translate.h"
 #include "frontend/syntax/standalone.h"
-#include "support/overloaded.h"
 #include "support/error.h"
-#include <utility>
+#include "support/overloaded.h"
 
 namespace croq::debugger {
 namespace {
@@ -19,26 +19,27 @@ ast::Expr parse(std::string_view text) {
 
 Value compute(const Term& term, Calculator& calculator) {
   return std::visit(
-      Overloaded{
-          [&](const Term::Scalar& scalar) -> Value {
-            if (scalar.variable) return value_of(calculator.viewpoint(), scalar.variable);
-            Number number = calculator.number(scalar.number.value);
-            number.variable = {};
-            return number;
-          },
-          [&](const Term::List& list) -> Value {
-            Shape shape;
-            for (const auto& item : list.items) shape.extents.push_back(calculator.index(item.value));
-            return shape;
-          },
-          [&](const Term::Tile& tile) -> Value { return calculator.slice(tile.view); },
-          [&](const Term::Slots& slots) -> Value {
-            return Signals{static_cast<int>(calculator.index(slots.first)), slots.count};
-          },
-          [&](const Term::Choice& choice) -> Value {
-            return compute(choice.cases[calculator.choice(choice.selector, choice.cases.size())],
-                           calculator);
-          }},
+      Overloaded{[&](const Term::Scalar& scalar) -> Value {
+                   if (scalar.variable) return value_of(calculator.viewpoint(), scalar.variable);
+                   Number number = calculator.number(scalar.number.value);
+                   number.variable = {};
+                   return number;
+                 },
+                 [&](const Term::List& list) -> Value {
+                   Shape shape;
+                   for (const auto& item : list.items)
+                     shape.extents.push_back(calculator.index(item.value));
+                   return shape;
+                 },
+                 [&](const Term::Tile& tile) -> Value { return calculator.slice(tile.view); },
+                 [&](const Term::Slots& slots) -> Value {
+                   return Signals{static_cast<int>(calculator.index(slots.first)), slots.count};
+                 },
+                 [&](const Term::Choice& choice) -> Value {
+                   return compute(
+                       choice.cases[calculator.choice(choice.selector, choice.cases.size())],
+                       calculator);
+                 }},
       term.form);
 }
 

@@ -78,7 +78,10 @@ std::optional<Names::Name> swapped_future(const ir::Kernel& kernel, const ir::Vi
     const ir::Variable& slot = kernel[expr.variable];
     if (!slot.hidden || !slot.name.ends_with(kSuffix)) return;
     const Reach& reach = reaches.at(expr.variable);
-    name = {slot.name.substr(0, slot.name.size() - kSuffix.size()), {}, slot.location, reach.home,
+    name = {slot.name.substr(0, slot.name.size() - kSuffix.size()),
+            {},
+            slot.location,
+            reach.home,
             reach.from};
   });
   return name;
@@ -105,7 +108,7 @@ Names::Names(const ir::Kernel& kernel, const Lines& lines) : kernel_(kernel), li
                           }},
                mentioned.first);
   }
-  for (const frontend::NamedView& view : frontend::named_views(kernel))
+  for (const ir::NamedView& view : kernel.named_views)
     names_.push_back({view.name, views_.add(view), view.declared});
   std::set<std::pair<std::string, Location>> futures;
   for (const ir::View& view : kernel.views) {
@@ -122,7 +125,8 @@ Names::Names(const ir::Kernel& kernel, const Lines& lines) : kernel_(kernel), li
 }
 
 bool Names::is_visible(const Name& name, uint32_t pc) const {
-  if (const auto* view = std::get_if<NamedViewId>(&name.entity); view != nullptr && name.from == 0) {
+  if (const auto* view = std::get_if<NamedViewId>(&name.entity);
+      view != nullptr && name.from == 0) {
     const Location here = lines_.location(pc);
     return name.declared < here && Position{here.line, here.column} <= views_[*view].last_use;
   }

@@ -7,11 +7,11 @@
 #include <vector>
 
 #include "debugger/execution/lines.h"
-#include "frontend/named_views.h"
+#include "ir/kernel.h"
 
 namespace croq::debugger {
 
-using NamedViewId = Id<frontend::NamedView>;
+using NamedViewId = Id<ir::NamedView>;
 using Entity = std::variant<ir::VariableId, ir::BufferId, NamedViewId, ir::EventId, ir::FutureId>;
 
 /// The author's names, and where each can be used. The IR keeps scopes only for views, so any other
@@ -31,7 +31,7 @@ class Names {
   Names(const ir::Kernel& kernel, const Lines& lines);
 
   const std::vector<Name>& all() const { return names_; }
-  const frontend::NamedView& operator[](NamedViewId id) const { return views_[id]; }
+  const ir::NamedView& operator[](NamedViewId id) const { return views_[id]; }
   std::optional<Entity> find(std::string_view text, uint32_t pc) const;
   /// The same where a tile is wanted, so that a future stands for its data.
   std::optional<Entity> find_tile(const std::string& text, uint32_t pc) const;
@@ -47,7 +47,7 @@ class Names {
 
   const ir::Kernel& kernel_;
   const Lines& lines_;
-  Table<frontend::NamedView> views_;
+  Table<ir::NamedView> views_;
   /// In order of declaration.
   std::vector<Name> names_;
 };

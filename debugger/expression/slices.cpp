@@ -45,8 +45,9 @@ void narrow(Translation& translation, ir::Axis& axis, const Subscript& range,
     throw UsageError(
         fmt::format("{}:{} is not a range within {}, which is 0:{}", first, end, place, extent));
   };
-  const ExprId start = translation.define(
-      Type::S64, [ends](Calculator& calculator) { return integer(Type::S64, ends(calculator).first); });
+  const ExprId start = translation.define(Type::S64, [ends](Calculator& calculator) {
+    return integer(Type::S64, ends(calculator).first);
+  });
   const Type type = translation.lowering.kernel()[axis.extent].type;
   axis.extent = translation.define(type, [ends, type](Calculator& calculator) {
     const auto [first, end] = ends(calculator);

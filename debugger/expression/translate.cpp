@@ -140,7 +140,7 @@ class Translator {
                      return {Term::Tile{build_.whole(id), viewpoint_.kernel()[id].array_rank}};
                    },
                    [&](NamedViewId id) -> Term {
-                     const frontend::SelectedView& named = viewpoint_.names[id].view;
+                     const ir::SelectedView& named = viewpoint_.names[id].view;
                      std::vector<Term> cases;
                      cases.reserve(named.cases.size());
                      for (const ir::View& view : named.cases)

@@ -116,7 +116,8 @@ Value value_of(const Viewpoint& viewpoint, Entity entity) {
       Overloaded{[&](ir::VariableId id) -> Value { return variable_value(viewpoint, id); },
                  [&](ir::BufferId id) -> Value { return buffer_value(viewpoint, id); },
                  [&](NamedViewId id) -> Value {
- return Calculator(viewpoint.kernel(), viewpoint).slice(viewpoint.names[id].view); },
+                   return Calculator(viewpoint.kernel(), viewpoint).slice(viewpoint.names[id].view);
+                 },
                  [&](ir::EventId id) -> Value {
                    return Signals{analysis.first_event_slot[id.index()],
                                   viewpoint.kernel()[id].slots};
@@ -195,8 +196,8 @@ Number only_number(const Value& value, const Viewpoint& viewpoint) {
     throw UsageError(fmt::format("a number is needed here, not [{}] elements of `{}`",
                                  joined(slice->shape()), slice->allocation->name));
   }
-  return ElementReader(viewpoint, *slice->allocation)(
-      slice->element(std::vector<int64_t>(slice->axes.size())));
+  return ElementReader(
+      viewpoint, *slice->allocation)(slice->element(std::vector<int64_t>(slice->axes.size())));
 }
 
 interp::Tensor to_tensor(const Slice& slice) {

@@ -9,8 +9,8 @@
 
 #include "debugger/report/page_assets.h"
 #include "debugger/report/report.h"
-#include "support/text.h"
 #include "debugger/report/timeline.h"
+#include "support/text.h"
 
 namespace croq::debugger {
 namespace {

@@ -412,8 +412,13 @@ class Recorder : public Probe {
     }
     for (const Touch& touch : std::exchange(touches_, {})) {
       if (!touch.lane) continue;
-      Span span{begin, end, touch.writes ? Activity::Write : Activity::Read, moment_.location, label,
-                describe(touch.threads), !(touch.earlier | touch.later).empty()};
+      Span span{begin,
+                end,
+                touch.writes ? Activity::Write : Activity::Read,
+                moment_.location,
+                label,
+                describe(touch.threads),
+                !(touch.earlier | touch.later).empty()};
       if (label.empty()) {
         extend_or_add(*touch.lane, std::move(span));
       } else {
@@ -429,11 +434,10 @@ class Recorder : public Probe {
     if (lane == lanes_.signals.end() || !slot.begin) return;
     const interp::EventSlot& event = execution_.resident().blocks[rank].events[signal];
     const int64_t number = event.finished + (unfinished ? 1 : 0);
-    add(lane->second,
-        {*slot.begin, std::max(end, *slot.begin + 1), Activity::Phase,
-         unfinished ? Location() : moment_.location, fmt::format("phase {}", number),
-         fmt::format("phase {} has {} of {} arrivals", number,
-                     unfinished ? event.arrivals : event.count, event.count)});
+    add(lane->second, {*slot.begin, std::max(end, *slot.begin + 1), Activity::Phase,
+                       unfinished ? Location() : moment_.location, fmt::format("phase {}", number),
+                       fmt::format("phase {} has {} of {} arrivals", number,
+                                   unfinished ? event.arrivals : event.count, event.count)});
   }
 
   Execution& execution_;
@@ -458,8 +462,7 @@ class Recorder : public Probe {
 void record_resident_set(Execution& execution, Tick highlight, Recording& recording) {
   const Tick until = highlight + kStepsAfterHighlight;
   const size_t first_lane = recording.timeline.lanes.size();
-  Recorder recorder(execution,
-                    add_lanes(execution, until, recording.incident, recording.timeline),
+  Recorder recorder(execution, add_lanes(execution, until, recording.incident, recording.timeline),
                     recording);
   for (const ResidentId id = execution.resident_id();
        execution.resident_id() == id && !execution.ended();) {

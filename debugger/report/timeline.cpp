@@ -43,8 +43,7 @@ void record_first_blocks(Execution& execution, Recording& recording) {
   execution.seek(0);
   uint32_t shown = 0;
   for (int count = 0; count < std::min<int64_t>(launches, kMaxLaunchesShown); ++count) {
-    while (execution.resident_id().launch <= shown && !execution.ended())
-      execution.step();
+    while (execution.resident_id().launch <= shown && !execution.ended()) execution.step();
     if (execution.resident_id().launch <= shown) return;
     shown = execution.resident_id().launch;
     record_resident_set(execution, execution.now(), recording);

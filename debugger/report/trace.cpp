@@ -3,8 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include "debugger/report/report.h"
-#include "support/text.h"
 #include "debugger/report/timeline.h"
+#include "support/text.h"
 
 namespace croq::debugger {
 namespace {

@@ -5,11 +5,12 @@
 #include <istream>
 #include <ostream>
 
+#include "debugger/commands/commands.h"
+#include "debugger/core/session.h"
 #include "debugger/terminal/interrupts.h"
 #include "debugger/terminal/line_editor.h"
 #include "support/error.h"
 #include "support/text.h"
-#include "debugger/commands/commands.h"
 
 namespace croq::debugger {
 namespace {
@@ -89,16 +90,11 @@ class Terminal {
 
 }  // namespace
 
-void run_terminal(Session& session, const TerminalOptions& options, std::istream& in,
-                  std::ostream& out) {
-  Terminal(session, options, out).run(in);
-  session.throw_if_cancelled();
-}
-
 Findings run_terminal(const Debuggee& debuggee, const TerminalOptions& options, std::istream& in,
                       std::ostream& out) {
   Session session(debuggee);
-  run_terminal(session, options, in, out);
+  Terminal(session, options, out).run(in);
+  session.throw_if_cancelled();
   Findings met;
   for (const Incident& incident : session.execution().incidents()) met.push_back(incident.finding);
   return met;

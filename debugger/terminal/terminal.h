@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "debugger/core/session.h"
 #include "debugger/debuggee.h"
 #include "support/finding.h"
 #include "support/render/render.h"
@@ -29,8 +28,5 @@ struct TerminalOptions {
 /// the run was cancelled on the way, it throws `Cancelled` instead.
 Findings run_terminal(const Debuggee& debuggee, const TerminalOptions& options, std::istream& in,
                       std::ostream& out);
-/// The same, on a session that the caller keeps.
-void run_terminal(Session& session, const TerminalOptions& options, std::istream& in,
-                  std::ostream& out);
 
 }  // namespace croq::debugger

@@ -13,9 +13,9 @@
 #include "difftest/prepare.h"
 #include "difftest/runner/worker.h"
 #include "support/error.h"
-#include "support/files.h"
-#include "support/parallel.h"
-#include "support/process.h"
+#include "support/system/files.h"
+#include "support/system/parallel.h"
+#include "support/system/process.h"
 #include "support/text.h"
 
 namespace croq::difftest {

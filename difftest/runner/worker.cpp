@@ -9,7 +9,7 @@
 #include "difftest/pack.h"
 #include "difftest/runner/trial.h"
 #include "support/error.h"
-#include "support/files.h"
+#include "support/system/files.h"
 
 namespace croq::difftest {
 namespace {

@@ -7,7 +7,7 @@
 #include "driver/output.h"
 #include "driver/progress_line.h"
 #include "support/error.h"
-#include "support/files.h"
+#include "support/system/files.h"
 
 namespace croq::driver {
 namespace {

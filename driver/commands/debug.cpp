@@ -11,7 +11,7 @@
 #include "driver/command.h"
 #include "driver/output.h"
 #include "support/error.h"
-#include "support/files.h"
+#include "support/system/files.h"
 #include "support/text.h"
 
 namespace croq::driver {
@@ -98,14 +98,19 @@ class DebugCommand : public LoadingCommand {
     if (!terminal.finding && options.seed_given) terminal.finding.emplace();
     const auto debuggee = load(options, console);
     if (!debuggee) return load_status() != kSuccess ? load_status() : kFailure;
-    debugger::Session session(*debuggee);
     std::ostringstream transcript;
-    debugger::run_terminal(session, terminal, console.in,
-                           writes_to_file(options) ? transcript : console.out);
-    if (writes_to_file(options)) print_result(transcript.str(), options, console);
+    const auto save_transcript = [&] {
+      if (writes_to_file(options)) print_result(transcript.str(), options, console);
+    };
     FileReport seen;
-    for (const debugger::Incident& incident : session.execution().incidents())
-      seen.findings.push_back(incident.finding);
+    try {
+      seen.findings = debugger::run_terminal(*debuggee, terminal, console.in,
+                                             writes_to_file(options) ? transcript : console.out);
+    } catch (const Cancelled&) {
+      save_transcript();
+      throw;
+    }
+    save_transcript();
     return exit_status({&seen, 1}, options);
   }
 
@@ -128,23 +133,32 @@ class DebugCommand : public LoadingCommand {
 /// The command line that an editor's launch configuration stands for.
 class LaunchCommand : public LoadingCommand {
  public:
+  /// `server` holds unless the configuration has a time limit of its own.
+  explicit LaunchCommand(Cancellation server) : server_(std::move(server)) {}
+
   Usage usage() override { return {.name = "debug", .flags = {finding_flag()}}; }
 
   int run(const Options& options, Console& console) override {
     target.finding = chosen_finding();
-    target.debuggee = load(options, console);
+    Options limited = options;
+    if (!limited.cancellation.deadline) limited.cancellation = server_;
+    target.debuggee = load(limited, console);
     return kSuccess;
   }
 
   debugger::dap::LaunchTarget target;
+
+ private:
+  Cancellation server_;
 };
 
-debugger::dap::LaunchTarget launch(const std::vector<std::string>& words) {
+debugger::dap::LaunchTarget launch(const std::vector<std::string>& words,
+                                   const Cancellation& server) {
   // Standard input and output belong to the protocol.
   std::stringstream nothing;
   std::ostringstream messages;
   Console console{nothing, messages, messages};
-  LaunchCommand command;
+  LaunchCommand command(server);
   run_command(command, words, console);
   if (!command.target.debuggee) throw UsageError("the kernel cannot be run:\n" + messages.str());
   command.target.messages = messages.str();
@@ -162,7 +176,9 @@ class DapCommand : public Command {
 
   int run(const Options& options, Console& console) override {
     if (writes_to_file(options)) throw UsageError("`croq dap` answers on standard output; drop -o");
-    debugger::dap::serve(launch, console.in, console.out);
+    debugger::dap::serve(
+        [&](const std::vector<std::string>& words) { return launch(words, options.cancellation); },
+        console.in, console.out);
     return kSuccess;
   }
 };

@@ -71,7 +71,7 @@ class DiffCommand : public Command {
     const difftest::Shard shard = difftest::parse_shard(shard_);
     std::vector<std::string> paths;
     size_t nth = 0;
-    for (std::string& path : source_paths(options)) {
+    for (std::string& path : source_paths(options.operands)) {
       if (shard.holds(nth++)) paths.push_back(std::move(path));
     }
     return paths;

@@ -7,8 +7,8 @@
 #include "driver/command.h"
 #include "driver/output.h"
 #include "support/error.h"
-#include "support/files.h"
-#include "support/overwrite.h"
+#include "support/system/files.h"
+#include "support/system/overwrite.h"
 #include "support/text.h"
 
 namespace croq::driver {

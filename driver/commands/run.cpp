@@ -13,8 +13,8 @@
 #include "interp/npy.h"
 #include "support/codes/fault.h"
 #include "support/error.h"
-#include "support/files.h"
-#include "support/overwrite.h"
+#include "support/system/files.h"
+#include "support/system/overwrite.h"
 #include "support/text.h"
 
 namespace croq::driver {

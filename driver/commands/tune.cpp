@@ -12,7 +12,7 @@
 #include "driver/progress_line.h"
 #include "driver/shared_flags.h"
 #include "support/error.h"
-#include "support/files.h"
+#include "support/system/files.h"
 #include "support/text.h"
 #include "tune/render.h"
 

@@ -7,7 +7,7 @@
 #include "api/verify.h"
 #include "driver/batch.h"
 #include "driver/command.h"
-#include "support/files.h"
+#include "support/system/files.h"
 
 namespace croq::driver {
 namespace {
@@ -37,7 +37,7 @@ class VerifyCommand : public Command {
 
   int run(const Options& options, Console& console) override {
     if (!smt_directory_.empty()) make_directory(smt_directory_);
-    const auto folders = folder_names(source_paths(options));
+    const auto folders = folder_names(source_paths(options.operands));
     const auto work = [&](api::LoadedFile& file, const Options& own) {
       api::VerifyOptions how{.smt_directory = smt_directory_};
       if (!smt_directory_.empty() && folders.size() > 1) {

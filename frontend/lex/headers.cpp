@@ -7,7 +7,7 @@
 
 #include "frontend/lex/preprocessor.h"
 #include "support/error.h"
-#include "support/files.h"
+#include "support/system/files.h"
 
 namespace croq::frontend {
 namespace {

@@ -12,7 +12,7 @@
 #include "frontend/lex/host_text.h"
 #include "frontend/lex/macro_recorder.h"
 #include "support/error.h"
-#include "support/files.h"
+#include "support/system/files.h"
 #include "support/text.h"
 
 namespace croq::frontend {

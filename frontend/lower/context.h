@@ -137,7 +137,8 @@ class Context : public Reporter {
     std::map<std::string, Symbol, std::less<>> symbols;
     /// The numbers of the warpgroup MMAs that stand directly in it.
     std::vector<size_t> mmas;
-    std::vector<ir::ViewId> named_views;
+    /// Places in `Kernel::named_views`.
+    std::vector<size_t> named_views;
   };
 
   const Options& options;

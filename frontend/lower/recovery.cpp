@@ -119,7 +119,9 @@ bool lacks_declared_name(const ast::Stmt& stmt) {
 }
 
 void suggest_spelling(Context& cx) {
-  if (cx.findings.empty() || cx.findings.size() > kMaxSuggestions || cx.findings.back().code != &codes::kUnknownName) return;
+  if (cx.findings.empty() || cx.findings.size() > kMaxSuggestions ||
+      cx.findings.back().code != &codes::kUnknownName)
+    return;
   Finding& finding = cx.findings.back();
   // `look_up` has left the unknown name in the outermost scope.
   const auto& outermost = cx.scopes.front().symbols;

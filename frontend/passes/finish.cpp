@@ -58,6 +58,7 @@ void finish_launches(Context& cx) {
   for (const ir::StmtId id : cx.kernel.stmts.ids()) {
     const auto* launch = std::get_if<ir::Launch>(&cx.kernel[id].op);
     if (launch == nullptr) continue;
+    cx.options.cancellation.throw_if_due();
     const ThreadSet threads = first_threads(static_cast<int>(std::min<int64_t>(
         cx.literal(launch->threads).value_or(kMaxBlockThreads), kMaxBlockThreads)));
     FinishedLaunch finished{

@@ -317,7 +317,8 @@ class BlockParser {
     previous_.reset();
     cursor_.rewind(start.token);
     // Without its `}`, a kernel runs on into the C++ that follows it.
-    if (cursor_.lacks_brace && cursor_.is_indented && cursor_.peek().location.column == 1) return cursor_.skip_to_end();
+    if (cursor_.lacks_brace && cursor_.is_indented && cursor_.peek().location.column == 1)
+      return cursor_.skip_to_end();
     block.push_back(parse_broken(cursor_, failure));
   }
 

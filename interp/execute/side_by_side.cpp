@@ -6,7 +6,7 @@
 
 #include "ir/analysis/effects.h"
 #include "ir/walk.h"
-#include "support/parallel.h"
+#include "support/system/parallel.h"
 
 namespace croq::interp {
 namespace {

@@ -107,6 +107,35 @@ TEST(Api, GivesAFixThatCuresTheFault) {
   EXPECT_THAT(codes_of(fixed), IsEmpty());
 }
 
+TEST(Api, GivesTheAssertThatRulesOutARaggedShapeAsAFix) {
+  constexpr std::string_view kRagged = R"(
+__co__ auto copy(f32 [N] x) {
+  f32 [N] y;
+  parallel b by N / 32 : block {
+    parallel t by 32 : thread { y.at(b * 32 + t) = x.at(b * 32 + t); }
+  }
+  return y;
+}
+)";
+  LoadedFile file = load_text("k.co", kRagged, {});
+  verify(file, {});
+  const std::string text = apply_edits(kRagged, file.report.findings.at(0).fixes.at(0).edits);
+  EXPECT_THAT(text, HasSubstr("{\n  assert(N % 32 == 0, \"unsupported shape\");\n  f32 [N] y;"));
+  LoadedFile fixed = load_text("k.co", text, {});
+  verify(fixed, {});
+  EXPECT_THAT(codes_of(fixed), IsEmpty());
+}
+
+TEST(Api, IndexesTheSymbolsOfBrokenText) {
+  std::string text(kScale);
+  text.erase(text.find("\"fits\")"), 7);
+  const LoadedFile file = load_text("k.co", text, {.frontend = {.index_symbols = true}});
+  EXPECT_THAT(codes_of(file), Contains("syntax-error"));
+  const frontend::IndexedSymbol* returned = file.symbols.symbol_at(FileId(0), {10, 10});
+  ASSERT_NE(returned, nullptr);
+  EXPECT_EQ(returned->definition.range.begin, (Position{4, 11}));
+}
+
 TEST(Api, RunsOnArraysAndLeavesThemAsTheyWere) {
   const interp::Tensor x = interp::Tensor::zeros(ir::Type::F32, {40});
   auto* elements = reinterpret_cast<float*>(x.data);

@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
-#include "support/files.h"
-#include "support/process.h"
+#include "support/system/files.h"
+#include "support/system/process.h"
 #include "tests/codegen/compiled.h"
 
 namespace croq::codegen::testing {

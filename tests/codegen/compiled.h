@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "api/code_generator.h"
 #include "codegen/codegen.h"
-#include "driver/build/program.h"
 #include "tests/driver/invoke.h"
 
 namespace croq::codegen::testing {
@@ -21,21 +21,21 @@ inline const Backend& cuda() { return *find_backend("cuda"); }
 /// The kernels of a text, which must have no errors.
 struct Loaded {
   explicit Loaded(std::string_view text, std::string_view arch = "sm_90a") {
-    driver::Options request;
+    api::Options request;
     options.target = request.frontend.target = ir::find_target(arch);
     options.line_directives = false;
-    file = driver::load_text("k.co", text, request);
+    file = api::load_text("k.co", text, request);
     for (const Finding& finding : file.report.findings) {
       EXPECT_NE(finding.severity, Severity::Error)
           << finding.location.line << ": " << finding.message;
     }
-    program = driver::program_of(file);
+    program = api::program_of(file);
   }
   Loaded(const Loaded&) = delete;
 
   std::string source() const { return cuda().generate(program, options); }
 
-  driver::LoadedFile file;
+  api::LoadedFile file;
   Program program;
   Options options;
 };

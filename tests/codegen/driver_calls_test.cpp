@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 
 #include "codegen/workspace.h"
-#include "support/files.h"
-#include "support/process.h"
+#include "support/system/files.h"
+#include "support/system/process.h"
 #include "tests/codegen/compiled.h"
 
 namespace croq::codegen::testing {
@@ -17,7 +17,7 @@ TEST(DriverCalls, OnlyQueueWorkAndKeepTheOrderOfStreams) {
   ASSERT_TRUE(compiler);
   const TemporaryDirectory folder;
   const std::string mock = source_path("tests/codegen/mock/");
-  const Loaded loaded(read_file(mock + "streams.co", driver::kMaxSourceBytes));
+  const Loaded loaded(read_file(mock + "streams.co", api::kMaxSourceBytes));
   write_file(folder / "k.cpp", loaded.source());
   write_file(folder / "libstreams.h", c_header(loaded.program));
   const auto compile = [&](std::vector<std::string> words) {

@@ -4,7 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "interp/run.h"
-#include "support/files.h"
+#include "support/system/files.h"
 #include "tests/codegen/compiled.h"
 
 namespace croq::codegen::testing {
@@ -16,10 +16,10 @@ using ::testing::HasSubstr;
 /// The kernel's entry checks alone, as `croq build` makes them.
 class Entrance {
  public:
-  explicit Entrance(const std::string& text, bool infers = false) {
+  explicit Entrance(const std::string& text, api::EntryChecks checks = api::EntryChecks::Stated) {
     const Loaded loaded(text);
-    const driver::Options options;
-    kernel_ = driver::CodeGenerator(loaded.file, options, infers)
+    const api::Options options;
+    kernel_ = api::CodeGenerator(loaded.file, options, checks)
                   .optimised(*loaded.program.entries.front().kernel);
     const auto work = std::ranges::find_if(kernel_.body, [&](ir::StmtId id) {
       return !std::holds_alternative<ir::Assert>(kernel_[id].op);
@@ -93,7 +93,7 @@ TEST(EntryChecks, ReadAnUnsigned64BitParameterAsUnsigned) {
     s32 [64] y;
     parallel b by 1 : block { y.at(n) = 1; }
   })",
-                          true);
+                          api::EntryChecks::Inferred);
   EXPECT_EQ(entrance.refusal({63}), "");
   for (const int64_t huge : {int64_t{64}, int64_t{-1}, INT64_MIN, INT64_MAX})
     EXPECT_THAT(entrance.refusal({huge}), HasSubstr("n <= 63"));
@@ -121,11 +121,11 @@ TEST_F(OneRoute, GivesEveryCommandTheInferredChecks) {
 }
 
 TEST_F(OneRoute, WritesNothingWhenTimeRunsOutBeforeTheChecksAreKnown) {
-  const Loaded loaded(read_file(path_, driver::kMaxSourceBytes));
-  const driver::Options options{.cancellation = {.deadline = std::chrono::steady_clock::now()}};
+  const Loaded loaded(read_file(path_, api::kMaxSourceBytes));
+  const api::Options options{.cancellation = {.deadline = std::chrono::steady_clock::now()}};
   EXPECT_THROW(
-      driver::CodeGenerator(loaded.file, options).optimised(*loaded.program.entries.front().kernel),
-      driver::ChecksUnfinished);
+      api::CodeGenerator(loaded.file, options).optimised(*loaded.program.entries.front().kernel),
+      api::ChecksUnfinished);
   const auto outcome = invoke({"build", path_, "--timeout", "0.001"});
   EXPECT_EQ(outcome.status, 3);
   EXPECT_EQ(outcome.out, "");

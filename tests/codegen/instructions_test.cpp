@@ -95,13 +95,13 @@ class Architecture : public ::testing::TestWithParam<std::string> {};
 // All in one program, since starting the compiler costs more than most kernels do.
 TEST_P(Architecture, CompilesEveryCorpusKernelThatItSupports) {
   SKIP_WITHOUT_NVCC();
-  driver::Options request;
+  api::Options request;
   request.frontend.target = ir::find_target(GetParam());
-  std::deque<driver::LoadedFile> files;
+  std::deque<api::LoadedFile> files;
   Program program;
   for (const std::string& path :
        files_in({"corpus/tutorial", "corpus/kernels", "corpus/legacy", "corpus/faults"})) {
-    const driver::LoadedFile& file = files.emplace_back(driver::load_file(path, request));
+    const api::LoadedFile& file = files.emplace_back(api::load_file(path, request));
     for (const ir::Kernel* kernel : file.valid_kernels()) {
       if (calls_cpp(*kernel)) continue;
       program.entries.push_back(

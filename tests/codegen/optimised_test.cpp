@@ -4,14 +4,14 @@
 
 #include <filesystem>
 
+#include "api/device_code.h"
+#include "api/diff/skeleton.h"
 #include "difftest/generate/generate.h"
-#include "driver/device_code.h"
-#include "driver/diff/skeleton.h"
 #include "interp/run.h"
 #include "ir/analysis/exact.h"
 #include "ir/validate.h"
 #include "support/codes/fault.h"
-#include "support/files.h"
+#include "support/system/files.h"
 #include "tests/codegen/compiled.h"
 
 namespace croq::codegen::testing {
@@ -35,8 +35,8 @@ std::vector<std::string> faults_of(const interp::RunResult& result) {
 }
 
 /// Gives the number of runs that were compared.
-int expect_same_meaning(driver::LoadedFile file) {
-  const auto device_code = driver::load_device_code(file, {});
+int expect_same_meaning(api::LoadedFile file) {
+  const auto device_code = api::load_device_code(file, {});
   const interp::RunOptions options{.device_code = device_code.get()};
   int compared = 0;
   for (const ir::Kernel* kernel : file.valid_kernels()) {
@@ -47,7 +47,7 @@ int expect_same_meaning(driver::LoadedFile file) {
     const bool ordered = std::ranges::none_of(kernel->stmts, [](const ir::Stmt& stmt) {
       return std::holds_alternative<ir::Atomic>(stmt.op);
     });
-    for (const Scenario& scenario : driver::choose_scenarios(driver::skeleton_of(*kernel), {}, 2)) {
+    for (const Scenario& scenario : verdict::choose_scenarios(api::skeleton_of(*kernel), {}, 2)) {
       const auto first = interp::make_arguments(*kernel, scenario, options);
       const auto second = interp::make_arguments(*kernel, scenario, options);
       const interp::RunResult before = interp::run(*kernel, first, options);
@@ -71,7 +71,7 @@ TEST_P(OptimisedFolder, IsValidFreeOfRacesAndGivesTheSameBits) {
   for (const auto& entry : std::filesystem::directory_iterator(source_path(GetParam()))) {
     const std::string path = entry.path();
     if (path.ends_with(".co") && !path.ends_with("_bad.co"))
-      compared += expect_same_meaning(driver::load_file(path, {}));
+      compared += expect_same_meaning(api::load_file(path, {}));
   }
   EXPECT_GE(compared, 5);
 }
@@ -83,7 +83,7 @@ INSTANTIATE_TEST_SUITE_P(, OptimisedFolder,
 TEST(OptimisedGeneratedKernels, AreValidFreeOfRacesAndGiveTheSameBits) {
   for (uint64_t seed = 0; seed < 100; ++seed) {
     const std::string text = difftest::generate_kernel(seed, ir::default_target());
-    EXPECT_GT(expect_same_meaning(driver::load_text("generated.co", text, {})), 0) << seed;
+    EXPECT_GT(expect_same_meaning(api::load_text("generated.co", text, {})), 0) << seed;
   }
 }
 

@@ -1,9 +1,9 @@
 #include <filesystem>
 
+#include "api/diff/skeleton.h"
+#include "api/load.h"
 #include "difftest/generate/generate.h"
 #include "difftest/pack.h"
-#include "driver/diff/skeleton.h"
-#include "driver/load.h"
 #include "ir/print.h"
 #include "tests/compiled/workshop.h"
 
@@ -58,7 +58,8 @@ TEST_F(Diff, DrawsValidSparseMetadata) {
 }
 
 TEST_F(Diff, ChoosesShapesWithoutTheCodeThatComputesValues) {
-  const LoadedFile file = load_text("k.co", R"(__co__ void k(global s32 [N] x, global s32 [N] y) {
+  const api::LoadedFile file =
+      api::load_text("k.co", R"(__co__ void k(global s32 [N] x, global s32 [N] y) {
   parallel t by N : thread {
     mutable s32 value = x.at(t);
     mutable s32 place = t;
@@ -67,8 +68,8 @@ TEST_F(Diff, ChoosesShapesWithoutTheCodeThatComputesValues) {
     y.at(place) = value + 444;
   }
 })",
-                                    {});
-  EXPECT_THAT(ir::to_string(skeleton_of(file.module.kernels.at(0))),
+                     {});
+  EXPECT_THAT(ir::to_string(api::skeleton_of(file.module.kernels.at(0))),
               AllOf(Not(::testing::ContainsRegex("111|222|444")), HasSubstr("333")));
 }
 

@@ -2,7 +2,7 @@
 // files of one format version, and is never written again.
 #include <filesystem>
 
-#include "support/process.h"
+#include "support/system/process.h"
 #include "tests/compiled/workshop.h"
 
 namespace croq::driver::testing {

@@ -3,8 +3,8 @@
 #include <set>
 
 #include "difftest/pack.h"
-#include "support/process.h"
 #include "support/source.h"
+#include "support/system/process.h"
 #include "tests/compiled/workshop.h"
 
 namespace croq::driver::testing {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "support/files.h"
+#include "support/system/files.h"
 #include "tests/driver/invoke.h"
 
 namespace croq::driver::testing {

@@ -76,7 +76,8 @@ TEST_F(Endless, EndsABatchSessionAsCancelled) {
 TEST_F(Endless, PausesForAnEditor) {
   source.request_stop();
   std::string wire;
-  for (const char* rest : {R"("launch","arguments":{"program":"k.co"})", R"("configurationDone")"}) {
+  for (const char* rest :
+       {R"("launch","arguments":{"program":"k.co"})", R"("configurationDone")"}) {
     const std::string body = std::string(R"({"seq":1,"type":"request","command":)") + rest + "}";
     wire += "Content-Length: " + std::to_string(body.size()) + "\r\n\r\n" + body;
   }

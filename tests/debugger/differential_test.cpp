@@ -20,10 +20,10 @@ using Texts = std::vector<std::string>;
 constexpr int kTypes = static_cast<int>(Type::F64) + 1;
 constexpr std::array kOnAny = {"+", "-", "*", "==", "!=", "<", "<=", ">", ">=", "&&", "||"};
 constexpr std::array kOnIntegers = {"&", "|", "^", "<<", ">>"};
-constexpr std::array kOfOne = {
-    "acos",  "asin", "atan",     "ceil",  "cos",     "cosh",     "exp", "exp2f", "expm1",
-    "fabs",  "floor", "frcp_rn", "gelu",  "isfinite", "log",     "log1p", "round", "rsqrt",
-    "sigmoid", "sign", "sin",    "sinh",  "softplus", "sqrt",    "tan", "tanh"};
+constexpr std::array kOfOne = {"acos",  "asin",     "atan",  "ceil",  "cos",     "cosh", "exp",
+                               "exp2f", "expm1",    "fabs",  "floor", "frcp_rn", "gelu", "isfinite",
+                               "log",   "log1p",    "round", "rsqrt", "sigmoid", "sign", "sin",
+                               "sinh",  "softplus", "sqrt",  "tan",   "tanh"};
 constexpr std::array kOfTwo = {"atan2", "pow", "min", "max"};
 
 /// Each type has two variables, a constant and an array of one element.

@@ -8,7 +8,7 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
-#include "support/descriptor.h"
+#include "support/system/descriptor.h"
 #include "tests/debugger/kernels.h"
 
 namespace croq::debugger::testing {

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "support/files.h"
+#include "support/system/files.h"
 #include "support/text.h"
 #include "tests/driver/invoke.h"
 

@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "debugger/execution/checkpoints.h"
-#include "driver/run/npy.h"
+#include "interp/npy.h"
 #include "tests/debugger/kernels.h"
 
 namespace croq::debugger::testing {
@@ -237,7 +237,8 @@ TEST(Debug, EvaluatesAsTheLanguageDoes) {
       {"a_s[1][2:4, :].span", "[2, 64]"},
       {"a[8:24, _].subspan(8, 16).at(1, :)[3, 4] == a[19, 4]", "true"},
       {"a.span_as(192, 64)[4, 1] == a[1, 65]", "true"},
-      {"a.view(2, 1, 4 : 192, 8, 2).span", "error: `.view` has 3 values for a tile of 2 dimensions"},
+      {"a.view(2, 1, 4 : 192, 8, 2).span",
+       "error: `.view` has 3 values for a tile of 2 dimensions"},
       {"a.span_as(K, 63)", "error: `span_as` turns 12288 elements into 12096"},
       {"t > 99 ? a[999, 0] : 1", "1"},
       {"(t == 2 ? a : c)[0].span", "[192]"},
@@ -282,12 +283,10 @@ TEST(Debug, ShowsNamedViews) {
       {"current.data[0, 0]", "second[0, 0]"},
       {"next.data[0, 0]", "first[0, 0]"}};
   Words commands = {"advance " + line_of(file, "y.at(0, 0) = ") + " if p == 1",
-                    "p rows[0:2, 0:2].span",
-                    "p unused[:, 0, 0]",
-                    "info locals",
-                    "p inner"};
+                    "p rows[0:2, 0:2].span", "p unused[:, 0, 0]", "info locals", "p inner"};
   const size_t first = commands.size() + 1;
-  for (const auto& [named, plain] : same) commands.insert(commands.end(), {"p " + named, "p " + plain});
+  for (const auto& [named, plain] : same)
+    commands.insert(commands.end(), {"p " + named, "p " + plain});
   const Words said = debug({file}, commands);
   EXPECT_EQ(after_equals(said[2]), " = [2, 2]\n");
   EXPECT_THAT(said[3], HasSubstr("1 outside the buffer"));
@@ -364,7 +363,7 @@ TEST(Debug, RunsAScriptThatSavesATile) {
       {"debug", kScalar, "--kernel", "rotate_rows", "--shape", "M=2", "-x", folder / "script"});
   EXPECT_EQ(outcome.status, 0);
   EXPECT_THAT(outcome.out, Not(HasSubstr("error")));
-  const interp::Tensor saved = driver::read_npy(folder / "a tile.npy");
+  const interp::Tensor saved = interp::read_npy(folder / "a tile.npy");
   EXPECT_EQ(saved.shape, (std::vector<int64_t>{1, 3}));
   EXPECT_EQ(saved.at(2).integer, 107);
   EXPECT_EQ(invoke({"debug", kRing, "-D", "FAULT=2", "--ex", "c"}).status, 1);

@@ -6,7 +6,7 @@
 
 #include "difftest/pack.h"
 #include "difftest/prepare.h"
-#include "support/files.h"
+#include "support/system/files.h"
 
 namespace croq::difftest {
 

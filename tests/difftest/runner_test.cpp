@@ -7,8 +7,8 @@
 #include "difftest/explain.h"
 #include "difftest/gpu_cli.h"
 #include "difftest/runner/supervisor.h"
-#include "support/process.h"
 #include "support/render/render.h"
+#include "support/system/process.h"
 #include "tests/difftest/fixture.h"
 
 namespace croq::difftest {

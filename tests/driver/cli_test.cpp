@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "api/load.h"
 #include "driver/command.h"
-#include "driver/load.h"
-#include "support/files.h"
+#include "support/system/files.h"
 #include "support/text.h"
 #include "tests/driver/invoke.h"
 
@@ -112,10 +112,10 @@ TEST_F(Cli, TheReplayCommandQuotesThePathAndKeepsTheOptions) {
 TEST_F(Cli, ColoursOnlyATerminalThatAllowsIt) {
   const std::vector<std::string> words = {"verify", file("k.co", kRacy)};
   ::unsetenv("NO_COLOR");
-  EXPECT_THAT(invoke(words, true).out, HasSubstr("\x1b["));
-  EXPECT_THAT(invoke(words, false).out, Not(HasSubstr("\x1b[")));
+  EXPECT_THAT(invoke(words, Sink::Terminal).out, HasSubstr("\x1b["));
+  EXPECT_THAT(invoke(words, Sink::File).out, Not(HasSubstr("\x1b[")));
   ::setenv("NO_COLOR", "1", 1);
-  EXPECT_THAT(invoke(words, true).out, Not(HasSubstr("\x1b[")));
+  EXPECT_THAT(invoke(words, Sink::Terminal).out, Not(HasSubstr("\x1b[")));
 }
 
 TEST_F(Cli, TakesChoreosSpellings) {
@@ -137,7 +137,7 @@ TEST_F(Cli, EveryCommandHasHelpAndCompletion) {
 }
 
 TEST(Manual, TheCodesPageIsWhatExplainPrints) {
-  EXPECT_EQ(read_file(source_path("docs/codes.md"), kMaxSourceBytes), invoke({"explain"}).out)
+  EXPECT_EQ(read_file(source_path("docs/codes.md"), api::kMaxSourceBytes), invoke({"explain"}).out)
       << "refresh it with `croq explain -o docs/codes.md`";
 }
 

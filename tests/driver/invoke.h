@@ -15,11 +15,11 @@ struct Outcome {
 };
 
 /// Runs `croq WORDS...` in this process.
-inline Outcome invoke(const std::vector<std::string>& words, bool terminal = false) {
+inline Outcome invoke(const std::vector<std::string>& words, Sink sink = Sink::File) {
   std::istringstream in;
   std::ostringstream out;
   std::ostringstream err;
-  Console console{in, out, err, false, terminal, false};
+  Console console{.in = in, .out = out, .err = err, .out_sink = sink};
   const int status = run_cli(words, console);
   return {status, out.str(), err.str()};
 }

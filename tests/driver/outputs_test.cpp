@@ -4,10 +4,10 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
+#include "api/load.h"
 #include "driver/command.h"
-#include "driver/load.h"
 #include "driver/shared_flags.h"
-#include "support/files.h"
+#include "support/system/files.h"
 #include "support/text.h"
 #include "tests/driver/invoke.h"
 
@@ -40,7 +40,7 @@ class Outputs : public ::testing::Test {
     write_file(folder / name, text);
     return folder / name;
   }
-  static std::string read(const std::string& path) { return read_file(path, kMaxSourceBytes); }
+  static std::string read(const std::string& path) { return read_file(path, api::kMaxSourceBytes); }
 
   static void expect_kept(const std::string& path, const Words& words) {
     const std::string before = read(path);

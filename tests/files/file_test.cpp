@@ -8,8 +8,8 @@
 #include <sstream>
 
 #include "driver/cli.h"
-#include "support/files.h"
 #include "support/finding.h"
+#include "support/system/files.h"
 #include "support/text.h"
 
 namespace croq {

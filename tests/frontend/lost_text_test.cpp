@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "support/files.h"
+#include "support/system/files.h"
 #include "tests/frontend/compiled.h"
 
 namespace croq::frontend {

@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "support/error.h"
-#include "support/files.h"
+#include "support/system/files.h"
 #include "tests/frontend/compiled.h"
 
 namespace croq::frontend {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "support/files.h"
+#include "support/system/files.h"
 
 namespace croq::frontend {
 

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "support/files.h"
+#include "support/system/files.h"
 #include "tests/fuzz/targets.h"
 
 namespace croq::fuzz {

@@ -5,19 +5,19 @@
 #include <sstream>
 #include <stdexcept>
 
+#include "api/debug/debuggee.h"
 #include "debugger/dap/server.h"
 #include "debugger/terminal/terminal.h"
 #include "difftest/encoding.h"
 #include "difftest/explain.h"
-#include "driver/debug/debuggee.h"
-#include "driver/run/npy.h"
-#include "driver/verify/verify.h"
+#include "interp/npy.h"
 #include "ir/print.h"
 #include "ir/validate.h"
 #include "support/error.h"
-#include "support/files.h"
 #include "support/render/render.h"
+#include "support/system/files.h"
 #include "support/text.h"
+#include "verdict/verify.h"
 
 namespace croq::fuzz {
 namespace {
@@ -62,9 +62,10 @@ void run_briefly(const ir::Kernel& kernel, FileReport& report) {
 }
 
 bool read_source(std::string_view text) {
-  driver::LoadedFile file;
+  api::LoadedFile file;
+  const frontend::Options language{.index_symbols = true};
   frontend::Compilation compiled =
-      frontend::compile(file.report.sources, file.report.sources.add("input.co", text), {});
+      frontend::compile(file.report.sources, file.report.sources.add("input.co", text), language);
   file.module = std::move(compiled.module);
   file.report.findings = std::move(compiled.findings);
   for (const ir::Kernel& kernel : file.module.kernels) file.report.kernels.push_back({kernel.name});
@@ -76,21 +77,22 @@ bool read_source(std::string_view text) {
       run_briefly(*kernel, file.report);
       continue;
     }
-    driver::verify_kernel(
-        file, *kernel,
-        {.cancellation = {.deadline = std::chrono::steady_clock::now() + kTimeToRun},
-         .step_limit = kSteps});
+    file.report_of(*kernel) = verdict::verify_kernel(
+        file.report, *kernel,
+        {.step_limit = kSteps,
+         .cancellation = {.deadline = std::chrono::steady_clock::now() + kTimeToRun}},
+        &language);
   }
   render_all(file.report);
   return !file.valid_kernels().empty();
 }
 
 bool read_npy(std::string_view bytes) {
-  const interp::Tensor array = driver::parse_npy(bytes, "input.npy");
-  const std::string written = driver::to_npy(array);
-  expect(driver::to_npy(driver::parse_npy(written, "again.npy")) == written,
+  const interp::Tensor array = interp::parse_npy(bytes, "input.npy");
+  const std::string written = interp::to_npy(array);
+  expect(interp::to_npy(interp::parse_npy(written, "again.npy")) == written,
          "an array changed on its way through a file");
-  driver::as_type(array, ir::Type::BF16, "the array");
+  interp::as_type(array, ir::Type::BF16, "the array");
   return true;
 }
 
@@ -119,13 +121,13 @@ bool read_pack(std::string_view bytes) {
 /// One of the debugger's test kernels. It writes no files.
 std::shared_ptr<const debugger::Debuggee> debuggee_for(std::string_view input) {
   const auto load = [](const std::string& name) {
-    const auto file = std::make_shared<driver::LoadedFile>(
-        driver::load_file(CROQ_SOURCE_DIR "/tests/debugger/kernels/" + name, {}));
-    auto owner = driver::make_debuggee(file, *file->valid_kernels().at(0), {.step_limit = kSteps},
-                                       interp::Arithmetic::Fast);
+    const auto file = std::make_shared<api::LoadedFile>(
+        api::load_file(CROQ_SOURCE_DIR "/tests/debugger/kernels/" + name, {}));
+    auto owner = api::make_debuggee(file, *file->valid_kernels().at(0), {.step_limit = kSteps},
+                                    interp::Arithmetic::Fast);
     auto debuggee = std::make_shared<debugger::Debuggee>(*owner);
     debuggee->save = [owner](const std::string&, const interp::Tensor& tensor) {
-      driver::to_npy(tensor);
+      interp::to_npy(tensor);
       throw UsageError("not saved");
     };
     return debuggee;
@@ -135,10 +137,9 @@ std::shared_ptr<const debugger::Debuggee> debuggee_for(std::string_view input) {
 }
 
 bool read_commands(std::string_view script) {
-  debugger::Session session(*debuggee_for(script));
   std::istringstream in{std::string(script)};
   std::ostringstream out;
-  debugger::run_terminal(session, {}, in, out);
+  debugger::run_terminal(*debuggee_for(script), {}, in, out);
   return out.str().find("\nerror: ") == std::string::npos;
 }
 

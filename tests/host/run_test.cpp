@@ -4,8 +4,8 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "driver/run/npy.h"
-#include "support/files.h"
+#include "interp/npy.h"
+#include "support/system/files.h"
 #include "tests/driver/invoke.h"
 
 namespace croq::driver::testing {
@@ -39,7 +39,7 @@ class Run : public ::testing::Test {
     for (size_t at = 0; at < values.size(); ++at) {
       interp::write_element(type, tensor.element(at), {.real = values[at]});
     }
-    write_file(folder_ / name, to_npy(tensor));
+    write_file(folder_ / name, interp::to_npy(tensor));
     return folder_ / name;
   }
 
@@ -57,8 +57,8 @@ TEST_F(Run, TakesShapesFromArraysAndWritesEachOutput) {
                                        "factor=3", "--out", folder_ / "new/out"});
   ASSERT_EQ(outcome.status, 0) << outcome.err;
   EXPECT_EQ(outcome.out, "copy: f32 [1, 2] = 1, 2\nresult: f32 [1, 2] = 3, 6\n");
-  EXPECT_EQ(read_npy(folder_ / "new/out/result.npy").at(1).real, 6);
-  EXPECT_EQ(read_npy(folder_ / "new/out/copy.npy").at(1).real, 2);
+  EXPECT_EQ(interp::read_npy(folder_ / "new/out/result.npy").at(1).real, 6);
+  EXPECT_EQ(interp::read_npy(folder_ / "new/out/copy.npy").at(1).real, 2);
   EXPECT_FALSE(std::filesystem::exists(folder_ / "new/out/x.npy"));
 }
 

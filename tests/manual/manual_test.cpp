@@ -5,8 +5,8 @@
 #include <filesystem>
 #include <span>
 
-#include "support/files.h"
-#include "support/process.h"
+#include "support/system/files.h"
+#include "support/system/process.h"
 #include "support/text.h"
 
 namespace croq {

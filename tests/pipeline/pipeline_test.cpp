@@ -9,8 +9,8 @@
 #include <set>
 #include <thread>
 
-#include "support/files.h"
-#include "support/parallel.h"
+#include "support/system/files.h"
+#include "support/system/parallel.h"
 #include "support/text.h"
 #include "tests/pipeline/judge.h"
 

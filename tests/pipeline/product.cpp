@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
-#include "support/process.h"
+#include "support/system/process.h"
 
 namespace croq::pipeline {
 namespace {

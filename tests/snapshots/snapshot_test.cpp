@@ -10,7 +10,7 @@
 
 #include "frontend/frontend.h"
 #include "ir/walk.h"
-#include "support/files.h"
+#include "support/system/files.h"
 #include "support/text.h"
 #include "tests/driver/invoke.h"
 

@@ -1,4 +1,4 @@
-#include "support/process.h"
+#include "support/system/process.h"
 
 #include <gmock/gmock.h>
 
@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "support/error.h"
-#include "support/files.h"
+#include "support/system/files.h"
 
 namespace croq {
 namespace {

@@ -6,8 +6,8 @@
 #include <set>
 
 #include "support/error.h"
-#include "support/files.h"
 #include "support/finding.h"
+#include "support/system/files.h"
 
 namespace croq {
 namespace {

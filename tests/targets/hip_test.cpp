@@ -1,7 +1,7 @@
 #include <deque>
 
+#include "api/load.h"
 #include "codegen/codegen.h"
-#include "driver/load.h"
 #include "support/error.h"
 #include "tests/targets/tools.h"
 
@@ -24,7 +24,7 @@ class Batch {
   /// Gives why the file does not fit the target, or nothing.
   std::string add(const std::string& path, Words defines = {}) {
     request_.frontend.defines = std::move(defines);
-    const driver::LoadedFile& file = files_.emplace_back(driver::load_file(path, request_));
+    const api::LoadedFile& file = files_.emplace_back(api::load_file(path, request_));
     for (const Finding& finding : file.report.findings) {
       if (finding.severity == Severity::Error) return finding.message;
     }
@@ -54,9 +54,9 @@ class Batch {
 
  private:
   const codegen::Backend& backend_ = *codegen::find_backend("hip");
-  driver::Options request_;
+  api::Options request_;
   codegen::Options options_;
-  std::deque<driver::LoadedFile> files_;
+  std::deque<api::LoadedFile> files_;
   codegen::Program program_;
 };
 

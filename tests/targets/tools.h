@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "support/files.h"
-#include "support/process.h"
+#include "support/system/files.h"
+#include "support/system/process.h"
 #include "tests/driver/invoke.h"
 
 namespace croq::targets {

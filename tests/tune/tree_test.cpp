@@ -5,7 +5,7 @@
 #include <sqlite3.h>
 
 #include "support/error.h"
-#include "support/files.h"
+#include "support/system/files.h"
 #include "tune/render.h"
 
 namespace croq::tune {

@@ -1,1 +1,1 @@
-croq_test(verifier croq_driver)
+croq_test(verifier croq_driver croq_verdict croq_verifier)

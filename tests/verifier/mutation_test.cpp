@@ -11,11 +11,11 @@
 #include <filesystem>
 #include <random>
 
-#include "driver/load.h"
-#include "driver/verify/runner.h"
-#include "support/files.h"
+#include "api/load.h"
+#include "support/system/files.h"
 #include "support/text.h"
 #include "tests/verifier/mutator.h"
+#include "verdict/runner.h"
 
 namespace croq::verifier {
 namespace {
@@ -38,7 +38,7 @@ std::vector<std::string> correct_files() {
   for (const std::string& folder : folders) {
     for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
       if (entry.path().extension() != ".co") continue;
-      const std::string text = read_file(entry.path(), driver::kMaxSourceBytes);
+      const std::string text = read_file(entry.path(), api::kMaxSourceBytes);
       if (text.find("// expect") == std::string::npos) paths.push_back(entry.path());
     }
   }
@@ -88,11 +88,11 @@ void check(const ir::Kernel& kernel, uint64_t seed, const std::string& what, Tal
   tally.proofs += proofs;
   tally.wholly_proved += proofs == kProperties.size() ? 1 : 0;
 
-  const driver::Options options;
-  driver::Runner runner(kernel, options, nullptr);
+  const verdict::Options options;
+  verdict::Runner runner(kernel, options);
   bool faulty = false;
   for (const Scenario& scenario : shapes_for(analysis, seed)) {
-    const driver::Run* run = runner.run(analysis, scenario, driver::Purpose::Probe);
+    const verdict::Run* run = runner.run(analysis, scenario, verdict::Purpose::Probe);
     if (run == nullptr) continue;
     ++tally.runs;
     for (const Finding& finding : run->findings) {
@@ -117,8 +117,8 @@ TEST(Mutation, NoProvedPropertyIsEverViolated) {
   Tally tally;
   for (int64_t seed = first; seed < first + count; ++seed) {
     const std::string& path = paths[seed % paths.size()];
-    const Mutant mutant = mutate(read_file(path, driver::kMaxSourceBytes), seed);
-    const driver::LoadedFile file = driver::load_text(path, mutant.text, {});
+    const Mutant mutant = mutate(read_file(path, api::kMaxSourceBytes), seed);
+    const api::LoadedFile file = api::load_text(path, mutant.text, {});
     for (const ir::Kernel* kernel : file.valid_kernels()) {
       check(*kernel, seed, fmt::format("seed {}, {}, {}", seed, path, mutant.change), tally);
     }

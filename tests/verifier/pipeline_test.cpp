@@ -3,15 +3,16 @@
 
 #include <filesystem>
 
-#include "driver/verify/verify.h"
+#include "api/load.h"
 #include "interp/run.h"
 #include "ir/validate.h"
 #include "support/codes/fault.h"
 #include "support/error.h"
-#include "support/files.h"
+#include "support/system/files.h"
+#include "verdict/verify.h"
 #include "verifier/analysis.h"
 
-namespace croq::driver {
+namespace croq::verdict {
 namespace {
 
 using testing::HasSubstr;
@@ -32,7 +33,7 @@ __co__ auto copy_rows(f32 [M, N] x) {
 class PipelineTest : public testing::Test {
  protected:
   Options options_;
-  LoadedFile file_ = load_text("k.co", kUnguarded, options_);
+  api::LoadedFile file_ = api::load_text("k.co", kUnguarded, {});
   const ir::Kernel& kernel_ = *file_.only_kernel();
 };
 
@@ -45,17 +46,17 @@ TEST_F(PipelineTest, ChoosesTheSmallestShapeThatRunsEveryLoopTwice) {
 }
 
 TEST_F(PipelineTest, KeepsTheDimensionsThatWereGiven) {
-  options_.scenario.shape = {{"M", 7}};
+  options_.inputs.scenario.shape = {{"M", 7}};
   for (const Scenario& scenario : choose_scenarios(kernel_, options_, 4)) {
     EXPECT_EQ(scenario.shape.at("M"), 7);
   }
 }
 
 TEST_F(PipelineTest, RefusesAnUnknownDimensionAndReportsABrokenAssert) {
-  options_.scenario.shape = {{"Q", 7}};
-  EXPECT_THROW(verify_kernel(file_, kernel_, options_), UsageError);
-  options_.scenario.shape = {{"M", 2}, {"N", 64}};
-  verify_kernel(file_, kernel_, options_);
+  options_.inputs.scenario.shape = {{"Q", 7}};
+  EXPECT_THROW(verify_kernel(file_.report, kernel_, options_), UsageError);
+  options_.inputs.scenario.shape = {{"M", 2}, {"N", 64}};
+  verify_kernel(file_.report, kernel_, options_);
   EXPECT_EQ(file_.report.findings.at(0).code, &codes::kAssertFailed);
 }
 
@@ -71,10 +72,11 @@ TEST_F(PipelineTest, TheGuardedKernelRefusesWhatTheProofsDoNotCover) {
 
 TEST_F(PipelineTest, WritesEachQueryWithItsAnswer) {
   const TemporaryDirectory folder;
-  verify_kernel(file_, kernel_, options_, {.smt_directory = folder.path()});
+  options_.smt_directory = folder.path();
+  verify_kernel(file_.report, kernel_, options_);
   int refuted = 0;
   for (const auto& entry : std::filesystem::directory_iterator(folder.path())) {
-    const std::string text = read_file(entry.path(), kMaxSourceBytes);
+    const std::string text = read_file(entry.path(), api::kMaxSourceBytes);
     EXPECT_THAT(text, HasSubstr("(check-sat)"));
     refuted += text.starts_with("; race: unsat") ? 1 : 0;
   }
@@ -89,4 +91,4 @@ TEST_F(PipelineTest, ASolverWithNoBudgetProvesNothingThatNeedsIt) {
 }
 
 }  // namespace
-}  // namespace croq::driver
+}  // namespace croq::verdict

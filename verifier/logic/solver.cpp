@@ -10,7 +10,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "support/files.h"
+#include "support/system/files.h"
 #include "verifier/logic/minima.h"
 #include "verifier/logic/z3_problem.h"
 

@@ -291,7 +291,8 @@ Value evaluate(Context& cx, const ast::Expr& expr) {
     case ExprKind::Parentheses: return parentheses(cx, expr);
     case ExprKind::Shape:
     case ExprKind::Tuple:
-      return List{integers_of(cx, expr.operands, /*allow_wildcards=*/true), expr.kind == ExprKind::Shape};
+      return List{integers_of(cx, expr.operands, /*allow_wildcards=*/true),
+                  expr.kind == ExprKind::Shape};
     case ExprKind::Member: return member(cx, expr);
     case ExprKind::Method: return method(cx, expr);
     case ExprKind::Component: return component(cx, expr);

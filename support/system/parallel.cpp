@@ -1,4 +1,4 @@
-#include "support/parallel.h"
+#include "support/system/parallel.h"
 
 #include <algorithm>
 #include <atomic>

@@ -1,4 +1,4 @@
-#include "support/overwrite.h"
+#include "support/system/overwrite.h"
 
 #include <fmt/core.h>
 

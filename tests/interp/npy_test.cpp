@@ -1,10 +1,10 @@
-#include "driver/run/npy.h"
+#include "interp/npy.h"
 
 #include <gmock/gmock.h>
 
 #include "support/error.h"
 
-namespace croq::driver {
+namespace croq::interp {
 namespace {
 
 using namespace std::string_literals;
@@ -20,7 +20,7 @@ std::string file_of(const std::string& type, const std::string& order, const std
   return "\x93NUMPY\x01\x00"s + static_cast<char>(header.size()) + '\0' + header + elements;
 }
 
-std::vector<double> values_of(const interp::Tensor& tensor) {
+std::vector<double> values_of(const Tensor& tensor) {
   std::vector<double> values(tensor.size());
   for (size_t at = 0; at < values.size(); ++at) {
     values[at] = ir::is_float(tensor.type) ? tensor.at(at).real : tensor.at(at).integer;
@@ -29,7 +29,7 @@ std::vector<double> values_of(const interp::Tensor& tensor) {
 }
 
 TEST(Npy, ReadsBigEndianFortranOrder) {
-  const interp::Tensor tensor =
+  const Tensor tensor =
       parse_npy(file_of(">i2", "True", "2, 3", "\0\1\0\4\0\2\0\5\0\3\1\0"s), "a.npy");
   EXPECT_THAT(tensor.shape, ElementsAre(2, 3));
   EXPECT_THAT(values_of(tensor), ElementsAre(1, 2, 3, 4, 5, 256));
@@ -44,17 +44,17 @@ TEST(Npy, WritesWhatNumpyWrites) {
 
 TEST(Npy, CarriesNarrowFloatsAsValuesOrCodes) {
   for (const std::string type : {"<u2", "<i2", "<V2"}) {
-    const interp::Tensor codes = parse_npy(file_of(type, "False", "1,", "\xC0\xBF"), "a.npy");
-    const interp::Tensor tensor = as_type(codes, Type::BF16, "it");
+    const Tensor codes = parse_npy(file_of(type, "False", "1,", "\xC0\xBF"), "a.npy");
+    const Tensor tensor = as_type(codes, Type::BF16, "it");
     EXPECT_THAT(values_of(tensor), ElementsAre(-1.5));
-    const interp::Tensor written = parse_npy(to_npy(tensor), "b.npy");
+    const Tensor written = parse_npy(to_npy(tensor), "b.npy");
     EXPECT_EQ(written.type, Type::F32);
     EXPECT_THAT(values_of(as_type(written, Type::F8E4M3, "it")), ElementsAre(-1.5));
   }
 }
 
 TEST(Npy, SaysWhichTypeItExpected) {
-  const interp::Tensor bytes = parse_npy(file_of("|i1", "False", "1,", "\x09"), "a.npy");
+  const Tensor bytes = parse_npy(file_of("|i1", "False", "1,", "\x09"), "a.npy");
   EXPECT_THAT([&] { as_type(bytes, Type::F32, "it"); },
               ThrowsMessage<UsageError>(HasSubstr("it holds int8; expected float32")));
   EXPECT_THAT([&] { as_type(bytes, Type::S4, "it"); },
@@ -76,4 +76,4 @@ TEST(Npy, RefusesDamagedFiles) {
 }
 
 }  // namespace
-}  // namespace croq::driver
+}  // namespace croq::interp

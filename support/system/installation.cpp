@@ -1,11 +1,11 @@
-#include "support/installation.h"
+#include "support/system/installation.h"
 
 #include <fmt/core.h>
 
 #include <filesystem>
 
 #include "support/error.h"
-#include "support/process.h"
+#include "support/system/process.h"
 
 namespace croq {
 

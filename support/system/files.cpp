@@ -1,4 +1,4 @@
-#include "support/files.h"
+#include "support/system/files.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -11,9 +11,9 @@
 #include <cstring>
 #include <filesystem>
 
-#include "support/descriptor.h"
 #include "support/error.h"
-#include "support/process.h"
+#include "support/system/descriptor.h"
+#include "support/system/process.h"
 
 namespace croq {
 namespace {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "support/cancellation.h"
-#include "support/descriptor.h"
+#include "support/system/descriptor.h"
 
 namespace croq {
 

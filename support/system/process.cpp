@@ -2,7 +2,7 @@
 // group's leader is a guard that does nothing but wait for a pipe from us to close, and then kills
 // the group. That also covers our own death by a signal, when no destructor runs.
 
-#include "support/process.h"
+#include "support/system/process.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
