@@ -61,8 +61,8 @@ constexpr int kMaxTmaBoxExtent = 256;
 constexpr int kTmaAlignment = 16;
 /// A TMA box starts at a multiple of this many bytes of shared memory.
 constexpr int kTmaSharedAlignment = 128;
-constexpr std::array kTmaPromotionBytes = {64, 128, 256};
-constexpr std::array kSwizzleBytes = {32, 64, 128};
+inline constexpr std::array kTmaPromotionBytes = {64, 128, 256};
+inline constexpr std::array kSwizzleBytes = {32, 64, 128};
 constexpr int kMaxSwizzleBytes = kSwizzleBytes.back();
 
 /// The K of one dense tensor-core instruction, in bytes of A.

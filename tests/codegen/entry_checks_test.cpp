@@ -129,7 +129,7 @@ TEST_F(OneRoute, WritesNothingWhenTimeRunsOutBeforeTheChecksAreKnown) {
   const auto outcome = invoke({"build", path_, "--timeout", "0.001"});
   EXPECT_EQ(outcome.status, 3);
   EXPECT_EQ(outcome.out, "");
-  EXPECT_THAT(outcome.err, HasSubstr("entry checks of `add`"));
+  EXPECT_THAT(outcome.err, HasSubstr("--timeout"));
 }
 
 }  // namespace

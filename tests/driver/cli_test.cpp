@@ -54,6 +54,28 @@ TEST_F(Cli, RefusesABadCommandLineWithOneMessage) {
   expect_refusal({"explain", "race"}, "race-threads");
 }
 
+TEST_F(Cli, EveryCommandIsIncompleteAtItsTimeLimit) {
+  const std::string path = file("k.co", kCorrect);
+  const std::vector<std::vector<std::string>> commands = {
+      {"check"},
+      {"verify"},
+      {"verify", "-E"},
+      {"run", "--shape", "N=4"},
+      {"debug", "--batch"},
+      {"ir"},
+      {"build"},
+      {"export"},
+      {"inspect"},
+      {"tune", "--dry-run", "--tree", folder / "k.db"},
+      {"diff", "--compile-later", "--pack", folder / "pack"}};
+  for (std::vector<std::string> words : commands) {
+    words.insert(words.end(), {path, "--timeout", "1e-9"});
+    const Outcome outcome = invoke(words);
+    EXPECT_EQ(outcome.status, kIncomplete) << words[0];
+    EXPECT_THAT(outcome.out + outcome.err, HasSubstr("time limit")) << words[0];
+  }
+}
+
 TEST_F(Cli, AFileWithNoKernelIsAnError) {
   for (const std::string& text : {std::string(), std::string("int main() {}\n"),
                                   std::string("\x7F"
