@@ -55,8 +55,34 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Case, scenario, inputs, outputs, timed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Library, compiled, bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CompiledKernel, kernel, line, column, native, library, signature,
                                    rule, cases)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Unit, path, text, language, backend, fast_math, fast_numerics,
-                                   tag, libraries, compiled_kernels)
+
+/// What packs call `Unit::compiled_kernels`.
+constexpr const char* kKernelsKey = "subjects";
+
+void to_json(nlohmann::json& json, const Unit& unit) {
+  json = {{"path", unit.path},
+          {"text", unit.text},
+          {"language", unit.language},
+          {"backend", unit.backend},
+          {"fast_math", unit.fast_math},
+          {"fast_numerics", unit.fast_numerics},
+          {"tag", unit.tag},
+          {"libraries", unit.libraries},
+          {kKernelsKey, unit.compiled_kernels}};
+}
+
+void from_json(const nlohmann::json& json, Unit& unit) {
+  json.at("path").get_to(unit.path);
+  json.at("text").get_to(unit.text);
+  json.at("language").get_to(unit.language);
+  json.at("backend").get_to(unit.backend);
+  json.at("fast_math").get_to(unit.fast_math);
+  json.at("fast_numerics").get_to(unit.fast_numerics);
+  json.at("tag").get_to(unit.tag);
+  json.at("libraries").get_to(unit.libraries);
+  json.at(kKernelsKey).get_to(unit.compiled_kernels);
+}
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Task, backend, arch, library_path, kernel, signature, rule, work,
                                    launches, timeout_seconds, follows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CaseResult, ending, detail, identical, error, output, actual,
