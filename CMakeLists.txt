@@ -12,11 +12,12 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/croq)
 option(CROQ_TESTS "Build the tests" ON)
 
 include(cmake/Toolchain.cmake)
-include(cmake/Targets.cmake)
 
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
+
+include(cmake/Targets.cmake)
 
 # One library a folder; each names what it may depend on.
 file(GLOB components CONFIGURE_DEPENDS */CMakeLists.txt)

@@ -4,3 +4,4 @@ croq_library(api
   HEADERS abilities.h api.h build.h expect.h load.h options.h report.h run.h verify.h
           debug/debuggee.h debug/pictures.h diff/diff.h tune/inspect.h tune/study.h tune/tuner.h
           tune/tuning.h)
+croq_build_quickly(api)

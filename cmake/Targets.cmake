@@ -2,6 +2,17 @@
 set(CROQ_COMMON_HEADERS <algorithm> <chrono> <cmath> <filesystem> <functional> <map> <memory>
     <optional> <set> <span> <stop_token> <string> <unordered_map> <variant> <vector> <fmt/core.h>)
 
+# It exists for its precompiled header, which all libraries share.
+file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+add_library(common_headers OBJECT ${PROJECT_BINARY_DIR}/empty.cpp)
+target_link_libraries(common_headers PRIVATE fmt::fmt Threads::Threads)
+target_precompile_headers(common_headers PRIVATE ${CROQ_COMMON_HEADERS})
+
+# croq_build_quickly(NAME): for a library in which no time is spent.
+function(croq_build_quickly name)
+  target_compile_options(croq_${name} PRIVATE $<$<CONFIG:Release>:-O1>)
+endfunction()
+
 # What each library links and exports, for scripts/check_includes.py.
 set(CROQ_LIBRARY_LIST ${PROJECT_BINARY_DIR}/libraries.txt)
 file(WRITE ${CROQ_LIBRARY_LIST} "")
@@ -19,7 +30,7 @@ function(croq_library name)
   add_library(croq_${name} STATIC ${sources} ${ARG_HEADERS})
   target_include_directories(croq_${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(croq_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
-  target_precompile_headers(croq_${name} PRIVATE ${CROQ_COMMON_HEADERS})
+  target_precompile_headers(croq_${name} REUSE_FROM common_headers)
 endfunction()
 
 # croq_test(NAME libs...): the current folder as one GoogleTest program.

@@ -4,6 +4,7 @@ croq_library(driver
   PUBLIC croq_api
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json
   HEADERS cli.h console.h)
+croq_build_quickly(driver)
 
 add_executable(croq croq_main.cpp)
 target_link_libraries(croq PRIVATE croq_driver)

@@ -177,6 +177,8 @@ void Machine::begin_launch(const Step& step, const ir::Launch& op, ConvergedThre
   progress_.memory_before_launch = context_.memory_used;
   progress_.launched_at = std::chrono::steady_clock::now();
   device_ = std::make_unique<ResidentBlocks>(context_, context_.running);
+  if (progress_.blocks > 0)
+    device_->blocks.emplace_back().registers = std::exchange(spare_registers_, {});
   next_resident_set();
 }
 
@@ -223,6 +225,7 @@ void Machine::next_resident_set() {
   const LaunchRecord& launch = context_.launches[context_.running];
   if (!launch.op->async)
     wait_for_launches(launch.stream != 0 ? std::optional(launch.stream) : std::nullopt);
+  spare_registers_ = device_->take_registers();
   device_.reset();
   context_.running = 0;
   context_.memory_used = progress_.memory_before_launch;

@@ -67,6 +67,8 @@ class Machine {
 
   std::unique_ptr<ResidentBlocks> device_;
   LaunchProgress progress_;
+  /// Storage for the next launch. It holds nothing that a launch reads.
+  std::vector<Register> spare_registers_;
 
   RunResult result_;
   bool ended_ = false;

@@ -2,8 +2,7 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 # It exists for its precompiled header, which only programs built the same way can share.
-file(CONFIGURE OUTPUT empty.cpp CONTENT "")
-add_executable(test_headers ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
+add_executable(test_headers ${PROJECT_BINARY_DIR}/empty.cpp)
 target_link_libraries(test_headers PRIVATE GTest::gmock GTest::gtest_main fmt::fmt)
 target_compile_options(test_headers PRIVATE -O0)
 target_precompile_headers(test_headers PRIVATE ${CROQ_COMMON_HEADERS} <gmock/gmock.h>)

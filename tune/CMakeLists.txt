@@ -5,3 +5,4 @@ croq_library(tune
   PRIVATE SQLite::SQLite3 nlohmann_json::nlohmann_json
   HEADERS candidate.h macros.h render.h search.h sources.h space.h tree.h inspect/inspection.h
           inspect/native.h inspect/traffic.h)
+croq_build_quickly(tune)

@@ -38,6 +38,7 @@ class GenerateCommand : public Command {
     const auto text_of = [&](int64_t first, int64_t end) {
       std::vector<std::string> kernels;
       for (int64_t nth = first; nth < end; ++nth) {
+        options.cancellation.throw_if_due();
         kernels.push_back(difftest::generate_kernel(options.inputs.scenario.seed + nth,
                                                     *options.frontend.target));
       }

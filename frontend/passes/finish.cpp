@@ -55,20 +55,24 @@ void check_swizzled_access(Context& cx, const ir::Launch& launch) {
 }
 
 void finish_launches(Context& cx) {
+  const Cancellation& cancellation = cx.options.cancellation;
   for (const ir::StmtId id : cx.kernel.stmts.ids()) {
     const auto* launch = std::get_if<ir::Launch>(&cx.kernel[id].op);
     if (launch == nullptr) continue;
-    cx.options.cancellation.throw_if_due();
+    cancellation.throw_if_due();
     const ThreadSet threads = first_threads(static_cast<int>(std::min<int64_t>(
         cx.literal(launch->threads).value_or(kMaxBlockThreads), kMaxBlockThreads)));
     FinishedLaunch finished{
         *launch, threads, {cx.kernel, cx.know, cx.initialised, *launch, threads}};
     learn_agreements(cx, finished);
     if (cx.facts.changed) continue;
+    cancellation.throw_if_due();
     record_inputs(cx, finished);
     confine_barriers(cx, finished);
     if (!cx.legacy()) narrow_roles(cx, finished);
+    cancellation.throw_if_due();
     note_choreo_hazards(cx, finished);
+    cancellation.throw_if_due();
     clean_up(cx, finished.launch);
     drop_idle_barriers(cx, finished);
     check_swizzled_access(cx, finished.launch);

@@ -66,6 +66,7 @@ bool inside_launch(const ir::Kernel& kernel, const Program& program, ir::StmtId 
 
 Analysis::Analysis(const ir::Kernel& kernel, const RunOptions& options)
     : program(kernel),
+      register_owners(kernel, program),
       relevance(kernel, options),
       fixed_views(find_fixed_views(kernel)),
       written(ir::written_buffers(kernel)),

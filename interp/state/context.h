@@ -8,6 +8,7 @@
 #include "interp/check/ranks.h"
 #include "interp/check/reporter.h"
 #include "interp/prepare/program.h"
+#include "interp/prepare/register_owners.h"
 #include "interp/prepare/relevance.h"
 #include "interp/run.h"
 
@@ -18,6 +19,7 @@ struct Analysis {
   Analysis(const ir::Kernel& kernel, const RunOptions& options);
 
   Program program;
+  RegisterOwners register_owners;
   Relevance relevance;
   /// By expression: a literal's value, and whether evaluating it can neither fault nor read.
   std::vector<Scalar> literals;

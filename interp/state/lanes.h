@@ -83,9 +83,9 @@ class Register {
   void spread(const ThreadSet& threads);
 
   Scalar common_;
-  Taint common_taint_ = kClean;
+  Taint common_taint_ = kNeverWritten;
   int threads_ = 0;
-  ThreadSet sharers_;
+  ThreadSet sharers_ = ThreadSet::all();
   std::vector<Scalar> values_;
   /// Empty while no thread's own value has been tainted.
   std::vector<Taint> taints_;

@@ -50,15 +50,7 @@ void ResidentBlocks::prepare(Block& block, const Block* host) {
   block.calls.clear();
   block.shared_variables.clear();
   block.buffers.resize(context.kernel.buffers.size());
-  block.registers.resize(analysis.program.registers);
-  for (size_t nth = 0; nth < block.registers.size(); ++nth) {
-    if (host != nullptr) {
-      const Register& outer = host->registers[nth];
-      block.registers[nth].reset(threads, outer.value_of(0), outer.taint_of(0));
-    } else {
-      block.registers[nth].reset(threads, {}, kNeverWritten);
-    }
-  }
+  prepare_registers(block, host);
   const std::vector<int64_t>& grid = context.launches[launch].grid;
   block.index.clear();
   int64_t rest = block.number;
@@ -66,6 +58,30 @@ void ResidentBlocks::prepare(Block& block, const Block* host) {
     block.index.push_back(rest % grid[axis]);
     block.registers[op->grid[axis].index.index()].reset(threads, {block.index.back()}, kClean);
   }
+}
+
+void ResidentBlocks::prepare_registers(Block& block, const Block* host) const {
+  block.registers.resize(context.analysis.program.registers);
+  if (host == nullptr) {
+    for (Register& each : block.registers) each.reset(threads, {}, kNeverWritten);
+    return;
+  }
+  const RegisterOwners& owners = context.analysis.register_owners;
+  for (const uint32_t nth : owners.common) {
+    const Register& outer = host->registers[nth];
+    block.registers[nth].reset(threads, outer.value_of(0), outer.taint_of(0));
+  }
+  for (const uint32_t nth : owners.own.at(op))
+    block.registers[nth].reset(threads, {}, kNeverWritten);
+}
+
+std::vector<Register> ResidentBlocks::take_registers() {
+  if (blocks.empty()) return {};
+  std::vector<Register> registers = std::move(blocks[0].registers);
+  if (!registers.empty()) {
+    for (const uint32_t nth : context.analysis.register_owners.own.at(op)) registers[nth] = {};
+  }
+  return registers;
 }
 
 void ResidentBlocks::make_buffers(Block& block) {

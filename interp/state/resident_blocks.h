@@ -47,6 +47,9 @@ struct ResidentBlocks {
   /// Runs the converged set that is due. False once all have finished; halts on a deadlock.
   bool step();
 
+  /// When the launch is over: a block's registers, for the next launch to use.
+  std::vector<Register> take_registers();
+
   /// Those of its blocks, and the global ones.
   std::vector<Allocation*> allocations() const;
   /// Frees the race history that no element needs any more.
@@ -86,6 +89,7 @@ struct ResidentBlocks {
   };
 
   void prepare(Block& block, const Block* host);
+  void prepare_registers(Block& block, const Block* host) const;
   void make_buffers(Block& block);
   ConvergedThreads* pick(Block& block);
   void change_favourite(const Block& block);

@@ -17,6 +17,11 @@ using ir::kMaxBlockThreads;
 class ThreadSet {
  public:
   static ThreadSet range(int begin, int end);
+  static ThreadSet all() {
+    ThreadSet set;
+    set.words_.fill(~uint64_t{0});
+    return set;
+  }
   static ThreadSet only(int thread) {
     ThreadSet set;
     set.add(thread);
