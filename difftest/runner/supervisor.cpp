@@ -129,7 +129,7 @@ class Supervisor {
     const Unit& unit = units_[place.unit];
     const CompiledKernel& compiled = compiled_kernel_at(place);
     const Case& work = compiled.cases[place.nth];
-    // A timed case is large, and its compiled kernel's other cases have had their repeats.
+    // A timed case is large, and its kernel's other cases have had their repeats.
     const bool once = work.timed && place.nth > 0;
     return {.backend = unit.backend,
             .arch = std::string(unit.language.target->name),

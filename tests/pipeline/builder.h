@@ -33,7 +33,7 @@ struct Place {
   };
 
   Participants participants = Participants::Block;
-  /// `$SIZE`: the participant set's threads. `$T` numbers them from 0, and `$MEET` is their
+  /// `$SIZE`: the number of participants. `$T` numbers them from 0, and `$MEET` is their
   /// barrier.
   int size = 0;
   /// The threads of the largest unit that the launch names: 1, 32 or 128.

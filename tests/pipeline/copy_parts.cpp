@@ -78,7 +78,7 @@ void staged_load(Builder& k) {
   protect_reuse(k);
 }
 
-/// The participant set's values leave through shared memory, clipped to a row of an output.
+/// The participants' values leave through shared memory, clipped to a row of an output.
 void staged_store(Builder& k) {
   const ir::Type type = k.set("E", k.pick({F32, F16, BF16}));
   // A TMA store is complete only when the launch ends, so it cannot be made twice.

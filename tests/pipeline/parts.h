@@ -10,7 +10,7 @@ namespace croq::pipeline {
 /// A piece of a thread's work. It may read `b`, its row, and `t`, its thread in the block, and it
 /// folds whatever it computes into `v`, which reaches the caller. Every name that it declares ends
 /// in `$ID`. It is right in any place that `fits`, and gives the same values under every schedule.
-/// Under `Participants::None` the participant set's first and last threads are present, and every
+/// Under `Participants::None` the first and last participants are present, and every
 /// fourth.
 struct Part {
   std::string name;
