@@ -1,10 +1,12 @@
-# Precompiling these takes a third off the build.
+# Nearly every file includes these, so precompiling them saves much of the build.
 set(CROQ_COMMON_HEADERS <algorithm> <chrono> <cmath> <filesystem> <functional> <map> <memory>
-    <optional> <set> <span> <stop_token> <string> <unordered_map> <variant> <vector> <fmt/core.h>)
+    <optional> <set> <span> <stop_token> <string> <unordered_map> <variant> <vector> <fmt/core.h>
+    <ir/kernel.h> <ir/target.h> <support/finding.h>)
 
 # It exists for its precompiled header, which all libraries share.
 file(CONFIGURE OUTPUT empty.cpp CONTENT "")
 add_library(common_headers OBJECT ${PROJECT_BINARY_DIR}/empty.cpp)
+target_include_directories(common_headers PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(common_headers PRIVATE fmt::fmt Threads::Threads)
 target_precompile_headers(common_headers PRIVATE ${CROQ_COMMON_HEADERS})
 

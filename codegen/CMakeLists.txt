@@ -2,6 +2,7 @@ croq_library(codegen
   PUBLIC croq_ir
   PRIVATE fmt::fmt
   HEADERS codegen.h runtime_files.h survey.h analysis/algebra.h hip/backend.h plan/tile.h)
+croq_build_quickly(codegen)
 
 set(runtime_root ${PROJECT_SOURCE_DIR}/runtime/include)
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded_runtime.cpp)

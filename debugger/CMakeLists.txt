@@ -5,6 +5,7 @@ croq_library(debugger
   PUBLIC croq_interp
   PRIVATE croq_frontend croq_numerics nlohmann_json::nlohmann_json Threads::Threads ${CROQ_LIBEDIT}
   HEADERS debuggee.h dap/server.h report/report.h terminal/terminal.h)
+croq_build_quickly(debugger)
 
 # The report carries its own style and script.
 file(READ report/page.css page_style)
