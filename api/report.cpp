@@ -20,6 +20,8 @@ std::string replay_command(const std::string& path, const std::string& kernel,
   };
   for (const std::string& define : language.defines) add("-D", define);
   for (const std::string& directory : language.include_directories) add("-I", directory);
+  for (const std::string& clause : language.requirements) add("--requires", clause);
+  for (const std::string& clause : language.guarantees) add("--ensures", clause);
   if (language.target != &ir::default_target()) add("--arch", std::string(language.target->name));
   if (language.dialect)
     add("--dialect", language.dialect == ir::Dialect::Legacy ? "legacy" : "current");

@@ -18,7 +18,7 @@ void verify(LoadedFile& file, const Options& options, const VerifyOptions& how) 
                                                      how.suggest_fixes ? &language : nullptr);
   }
   for (KernelReport& kernel : file.report.kernels) {
-    if (!kernel.outcomes) verdict::judge_invalid(kernel, file.report.findings);
+    if (kernel.outcomes.empty()) verdict::judge_invalid(kernel, file.report.findings);
   }
   finish_report(file.report, options);
 }

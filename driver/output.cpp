@@ -18,9 +18,8 @@ namespace croq::driver {
 namespace {
 
 bool has_proof(const KernelReport& kernel) {
-  return kernel.outcomes &&
-         std::any_of(kernel.outcomes->begin(), kernel.outcomes->end(),
-                     [](const Outcome& outcome) { return outcome.verdict == Verdict::Proved; });
+  return std::ranges::any_of(
+      kernel.outcomes, [](const auto& entry) { return entry.second.verdict == Verdict::Proved; });
 }
 
 std::string summary(std::span<const FileReport> reports) {

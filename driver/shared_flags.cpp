@@ -88,6 +88,8 @@ std::vector<Flag> SharedFlags::flags() {
       {"-D", "NAME=VALUE", "Define a macro", &language.defines},
       {"-I", "DIR", "Search this folder for includes", &language.include_directories},
       {"--kernel", "NAME", "Only this kernel", &language.kernel},
+      {"--requires", "CLAUSE", "Add a `requires` to the kernel's contract", &language.requirements},
+      {"--ensures", "CLAUSE", "Add an `ensures` to the kernel's contract", &language.guarantees},
       {"--shape", "M=256,K=64", "Values of symbolic dimensions", &shapes_},
       {"--arg", "NAME=VALUE",
        "An input: n=3, x=FILE.npy, ids=0..8 (a range) or ids[0,2]=5 (one element)", &arguments_},

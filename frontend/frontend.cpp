@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "frontend/contract/contract.h"
 #include "frontend/ignored.h"
 #include "frontend/kernel.h"
 #include "frontend/lex/preprocessor.h"
@@ -22,6 +23,7 @@ constexpr uint32_t kMaxBlankLines = 1000;
 
 struct ParsedKernel {
   ast::Kernel tree;
+  std::vector<Tokens> clauses;
   Findings findings;
   /// Whether the text is what its author meant: no macro or directive has failed.
   bool is_intact = false;
@@ -32,8 +34,8 @@ std::vector<ParsedKernel> parse_all(const Preprocessed& text, const Cancellation
   for (const KernelText& kernel : text.kernels) {
     cancellation.throw_if_due();
     Reporter reporter;
-    ParsedKernel& parsed =
-        kernels.emplace_back(ParsedKernel{parse_kernel(kernel.tokens, reporter, cancellation)});
+    ParsedKernel& parsed = kernels.emplace_back(
+        ParsedKernel{parse_kernel(kernel.tokens, reporter, cancellation), kernel.clauses});
     // After a macro that failed, syntax errors would only be echoes.
     if (kernel.complete) parsed.findings = std::move(reporter.findings);
     parsed.is_intact = kernel.complete;
@@ -94,6 +96,7 @@ class Compiler {
     } else if (parsed.is_intact && !has_errors(own.findings)) {
       lowered = in_dialect(lower_kernel, tree, dialect);
       note_legacy(tree, lowered);
+      if (!prevents_lowering(lowered.findings)) add_contract(lowered.kernel, parsed.clauses, own);
     }
     if (options_.index_symbols)
       add_symbols(tree, dialect.value_or(lowered.kernel.dialect), result.index);

@@ -21,6 +21,10 @@ struct Options {
   std::vector<std::string> include_directories;
   /// When not empty, every other kernel is left unchecked and not valid.
   std::string kernel;
+  /// Clauses for the contract of each selected kernel, as written after `--requires` and
+  /// `--ensures`.
+  std::vector<std::string> requirements;
+  std::vector<std::string> guarantees;
   const ir::Target* target = &ir::default_target();
   /// None means detect it.
   std::optional<ir::Dialect> dialect;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -7,6 +8,8 @@
 #include "ir/stmt.h"
 
 namespace croq::ir {
+
+struct Contract;
 
 enum class ParameterKind : uint8_t { Tensor, Scalar, Stream };
 
@@ -72,6 +75,8 @@ struct Kernel {
   std::vector<VariableId> dimensions;
   std::optional<Result> result;
   Region body;
+  /// Null if it has none. See `ir/contract.h`.
+  std::shared_ptr<const Contract> contract;
   std::vector<Ignored> ignored;
   /// Where a statement can be added in front of all others. Line 0 if the body is empty.
   Location first_statement;

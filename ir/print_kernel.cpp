@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "ir/contract.h"
 #include "ir/print.h"
 #include "ir/ranks.h"
 
@@ -34,6 +35,19 @@ class KernelPrinter {
     std::vector<std::string> parameters;
     parameters.reserve(kernel_.parameters.size());
     for (const Parameter& parameter : kernel_.parameters) parameters.push_back(text(parameter));
+    const Contract& contract = contract_of(kernel_);
+    for (const Definition& definition : contract.definitions) {
+      std::vector<std::string> indices;
+      indices.reserve(definition.indices.size());
+      for (const IndexId index : definition.indices) indices.push_back(contract[index].name);
+      location_ = definition.location;
+      line("let {}{} = {}", definition.name,
+           indices.empty() ? "" : fmt::format("[{}]", fmt::join(indices, ", ")),
+           to_string(kernel_, definition.body));
+    }
+    clauses("requires", contract.requirements);
+    clauses("unset", contract.unset);
+    clauses("ensures", contract.guarantees);
     location_ = kernel_.location;
     block(fmt::format("kernel {}({})", kernel_.name, fmt::join(parameters, ", ")), kernel_.body);
     return std::move(out_);
@@ -243,6 +257,13 @@ class KernelPrinter {
     out_ += fmt::format("{:>4} | {:{}}{}\n", number("", location_.line), "", 2 * depth_,
                         fmt::format(pattern, std::forward<Args>(args)...));
     location_ = {};
+  }
+
+  void clauses(std::string_view keyword, const std::vector<Clause>& list) {
+    for (const Clause& clause : list) {
+      location_ = clause.location;
+      line("{} {}", keyword, to_string(kernel_, clause));
+    }
   }
 
   void statements(const Region& region) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <limits>
 
 #include "numerics/simd/kernels.h"
 #include "runtime/include/croq/formats.h"
@@ -62,6 +63,27 @@ uint64_t encode(Type type, double value) {
   if (type == Type::F64) return std::bit_cast<uint64_t>(value);
   const float single = type == Type::F32 ? static_cast<float>(value) : formats::round_to_odd(value);
   return with_format(type, [single](auto format, auto) { return format.encode(single); });
+}
+
+double unit_roundoff(Type type) {
+  double gap = 1;
+  while (1 + gap / 2 != 1 && round_to(type, 1 + gap / 2) == 1 + gap / 2) gap /= 2;
+  return gap / 2;
+}
+
+double largest_finite(Type type) {
+  if (type == Type::F64) return std::numeric_limits<double>::max();
+  double largest = 1;
+  while (round_to(type, 2 * largest) == 2 * largest) largest *= 2;
+  for (double step = largest / 2; round_to(type, largest + step) == largest + step; step /= 2)
+    largest += step;
+  return largest;
+}
+
+double smallest_positive(Type type) {
+  double smallest = 1;
+  while (smallest / 2 > 0 && round_to(type, smallest / 2) == smallest / 2) smallest /= 2;
+  return smallest;
 }
 
 void decode_many(Type type, const std::byte* elements, float* values, size_t count) {

@@ -29,6 +29,7 @@ std::string_view name_of(FindingClass finding_class) {
     case FindingClass::Portability: return "portability";
     case FindingClass::Performance: return "performance";
     case FindingClass::Mismatch: return "mismatch";
+    case FindingClass::Value: return "value";
   }
   return {};
 }

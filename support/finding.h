@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "support/heat_map.h"
 #include "support/scenario.h"
 #include "support/source.h"
 
@@ -27,6 +28,7 @@ enum class FindingClass {
   Portability,
   Performance,
   Mismatch,
+  Value,
 };
 
 /// A kind of finding. All are listed under `support/codes/`; their names never change.
@@ -80,6 +82,8 @@ struct Finding {
   /// Whether no smaller shape was found to fail.
   bool smallest = false;
   std::string replay;
+  /// Where the wrong elements lie, for a finding about values.
+  std::vector<HeatMap> wrong_elements;
 };
 
 using Findings = std::vector<Finding>;

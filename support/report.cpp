@@ -1,7 +1,5 @@
 #include "support/report.h"
 
-#include <algorithm>
-
 namespace croq {
 
 std::string_view name_of(Property property) {
@@ -12,6 +10,7 @@ std::string_view name_of(Property property) {
     case Property::Deadlock: return "deadlock";
     case Property::Race: return "race";
     case Property::Uninit: return "uninit";
+    case Property::Value: return "value";
   }
   return {};
 }
@@ -36,6 +35,7 @@ std::optional<Property> property_of(FindingClass finding_class) {
     case FindingClass::Assert: return Property::Bounds;
     case FindingClass::Divisibility: return Property::Divisibility;
     case FindingClass::Uninit: return Property::Uninit;
+    case FindingClass::Value: return Property::Value;
     case FindingClass::Hardware:
     case FindingClass::Language:
     case FindingClass::Unsupported:
@@ -46,23 +46,8 @@ std::optional<Property> property_of(FindingClass finding_class) {
   return std::nullopt;
 }
 
-HeatMap::HeatMap(std::string name, std::vector<int64_t> extents)
-    : tensor(std::move(name)), shape(std::move(extents)) {
-  const auto divided_up = [](int64_t whole, int64_t part) {
-    return std::max<int64_t>((whole + part - 1) / part, 1);
-  };
-  if (shape.empty()) shape = {1};
-  int64_t height = 1;
-  for (size_t axis = 0; axis + 1 < shape.size(); ++axis) height *= shape[axis];
-  cell_height = divided_up(height, kMaxSide);
-  cell_width = divided_up(shape.back(), kMaxSide);
-  rows = divided_up(height, cell_height);
-  columns = divided_up(shape.back(), cell_width);
-  counts.resize(rows * columns);
-}
-
-void HeatMap::add(int64_t element) {
-  ++counts[element / shape.back() / cell_height * columns + element % shape.back() / cell_width];
+void KernelReport::judge_safety(const Outcome& outcome) {
+  for (const Property property : kSafetyProperties) outcomes[property] = outcome;
 }
 
 }  // namespace croq

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,9 +10,11 @@
 
 namespace croq {
 
-enum class Property { Bounds, Divisibility, Barrier, Deadlock, Race, Uninit };
-constexpr std::array kProperties = {Property::Bounds,   Property::Divisibility, Property::Barrier,
-                                    Property::Deadlock, Property::Race,         Property::Uninit};
+enum class Property { Bounds, Divisibility, Barrier, Deadlock, Race, Uninit, Value };
+/// Every kernel has these. `Value` needs an `ensures` or a reference kernel.
+constexpr std::array kSafetyProperties = {Property::Bounds,  Property::Divisibility,
+                                          Property::Barrier, Property::Deadlock,
+                                          Property::Race,    Property::Uninit};
 
 enum class Verdict { Unknown, Proved, Tested, Failed };
 
@@ -24,26 +27,6 @@ struct Outcome {
   Verdict verdict = Verdict::Unknown;
   /// Why it is only `Tested`, or `Unknown`.
   std::string reason;
-};
-
-/// Where in a tensor some elements lie. The tensor is seen as a matrix with its last axis across,
-/// and cut into at most `kMaxSide` cells each way.
-struct HeatMap {
-  static constexpr int64_t kMaxSide = 128;
-
-  HeatMap(std::string name, std::vector<int64_t> extents);
-  /// Counts the element of this row-major number.
-  void add(int64_t element);
-
-  std::string tensor;
-  std::vector<int64_t> shape;
-  /// The cells, and the elements that one spans.
-  int64_t rows = 1;
-  int64_t columns = 1;
-  int64_t cell_height = 1;
-  int64_t cell_width = 1;
-  /// By cell, row by row.
-  std::vector<int64_t> counts;
 };
 
 /// The comparison of generated code with the interpreter on one scenario.
@@ -63,9 +46,12 @@ struct Comparison {
 };
 
 struct KernelReport {
+  /// Gives all safety properties this outcome.
+  void judge_safety(const Outcome& outcome);
+
   std::string name;
-  /// In the order of `kProperties`. Absent when the command judges no properties.
-  std::optional<std::array<Outcome, kProperties.size()>> outcomes;
+  /// Empty when the command judges no properties.
+  std::map<Property, Outcome> outcomes;
   /// Inferred conditions, in the language's syntax, under which the proofs hold.
   std::vector<std::string> requirements;
   /// The runs that `Tested` rests on.

@@ -14,6 +14,9 @@ namespace croq {
 
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
+/// The path of the file that holds the text of `--requires` and `--ensures`. It is on no disk.
+constexpr std::string_view kCommandLinePath = "<command line>";
+
 /// The text of one file, without a byte-order mark and with every line ending as `\n`.
 class SourceFile {
  public:

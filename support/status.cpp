@@ -24,11 +24,10 @@ std::vector<Shortfall> shortfalls_of(const KernelReport& kernel, bool require_pr
     shortfalls.push_back({&codes::kResultDiffers, Status::Failed, comparison.detail});
   }
   std::vector<std::string> weak;
-  for (size_t nth = 0; kernel.outcomes && nth < kProperties.size(); ++nth) {
-    const Outcome& outcome = (*kernel.outcomes)[nth];
+  for (const auto& [property, outcome] : kernel.outcomes) {
     if (require_proof ? outcome.verdict == Verdict::Proved : outcome.verdict != Verdict::Unknown)
       continue;
-    weak.push_back(fmt::format("{} is {}", name_of(kProperties[nth]), name_of(outcome.verdict)));
+    weak.push_back(fmt::format("{} is {}", name_of(property), name_of(outcome.verdict)));
   }
   if (!weak.empty()) {
     shortfalls.push_back({&codes::kNotProved, Status::Incomplete,

@@ -54,9 +54,8 @@ class Conclusion {
     if (incomplete != findings_.end())
       why_incomplete_ = fmt::format("line {}: {}", incomplete->location.line, incomplete->message);
     KernelReport report{.name = kernel_.name};
-    report.outcomes.emplace();
-    for (const Property property : kProperties)
-      (*report.outcomes)[static_cast<size_t>(property)] = outcome_of(property);
+    for (const Property property : kSafetyProperties)
+      report.outcomes[property] = outcome_of(property);
     for (const verifier::Requirement& requirement : analysis_.requirements())
       report.requirements.push_back(requirement.text);
     for (const ir::Parameter* input : analysis_.trace().metadata)
@@ -219,7 +218,7 @@ bool has_one_shape(const verifier::Analysis& analysis) {
 }
 
 bool is_wholly_proved(const verifier::Analysis& analysis) {
-  return std::ranges::none_of(kProperties, [&](Property property) {
+  return std::ranges::none_of(kSafetyProperties, [&](Property property) {
     return analysis.why_not_proved(property).has_value();
   });
 }

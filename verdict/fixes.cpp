@@ -15,9 +15,10 @@ constexpr int kMaxEditsVerified = 2;
 
 /// What verifying the edited kernel came to, or empty if it is no cure.
 std::string verdict_on(const Verification& result) {
-  const auto& outcomes = *result.report.outcomes;
   const auto has = [&](Verdict verdict) {
-    return std::ranges::count(outcomes, verdict, &Outcome::verdict) > 0;
+    return std::ranges::any_of(kSafetyProperties, [&](Property property) {
+      return result.report.outcomes.at(property).verdict == verdict;
+    });
   };
   if (has_errors(result.findings) || has(Verdict::Unknown) ||
       std::ranges::any_of(result.findings, is_concurrency_fault)) {

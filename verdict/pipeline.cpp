@@ -45,7 +45,7 @@ verifier::SolverOptions solver_options(const ir::Kernel& kernel, const Options& 
 Verification beyond_limits(const ir::Kernel& kernel, const std::string& reason) {
   Verification result{{.name = kernel.name}, {{codes::kLimitReached, kernel.location, reason}}};
   result.findings.back().kernel = kernel.name;
-  result.report.outcomes.emplace().fill({Verdict::Unknown, reason});
+  result.report.judge_safety({Verdict::Unknown, reason});
   return result;
 }
 
@@ -128,8 +128,8 @@ class Pipeline {
 
   Verification refuse(Finding finding) const {
     Verification result{{.name = kernel_.name}, {std::move(finding)}};
-    result.report.outcomes.emplace().fill({Verdict::Unknown, "the asserts do not hold"});
-    (*result.report.outcomes)[static_cast<size_t>(Property::Bounds)] = {Verdict::Failed};
+    result.report.judge_safety({Verdict::Unknown, "the asserts do not hold"});
+    result.report.outcomes[Property::Bounds] = {Verdict::Failed};
     return result;
   }
 

@@ -78,7 +78,7 @@ void count_early_findings(Findings& early, const ir::Kernel& kernel, Verificatio
       fold_into(finding, result.findings);
     }
     if (const auto property = property_of(finding.code->finding_class)) {
-      (*result.report.outcomes)[static_cast<size_t>(*property)] = {Verdict::Failed};
+      result.report.outcomes[*property] = {Verdict::Failed};
     }
   }
 }
@@ -107,11 +107,11 @@ KernelReport verify_kernel(FileReport& file, const ir::Kernel& kernel, const Opt
 }
 
 void judge_invalid(KernelReport& kernel, const Findings& findings) {
-  kernel.outcomes.emplace().fill({Verdict::Unknown, "it does not compile"});
+  kernel.judge_safety({Verdict::Unknown, "it does not compile"});
   for (const Finding& finding : findings) {
     const std::optional<Property> property = property_of(finding.code->finding_class);
     if (property && finding.kernel == kernel.name && finding.severity != Severity::Note) {
-      (*kernel.outcomes)[static_cast<size_t>(*property)] = {Verdict::Failed};
+      kernel.outcomes[*property] = {Verdict::Failed};
     }
   }
 }

@@ -12,7 +12,7 @@ namespace {
 namespace ast = frontend::ast;
 
 ast::Expr parse(std::string_view text) {
-  auto parsed = frontend::parse_standalone_expression(text, frontend::ExpressionSyntax::Debugger);
+  auto parsed = frontend::parse_standalone_expression(text, frontend::ExpressionSyntax::Extended);
   if (const auto* mistake = std::get_if<Finding>(&parsed)) throw UsageError(mistake->message);
   return std::get<ast::Expr>(std::move(parsed));
 }

@@ -136,11 +136,10 @@ class FilePage {
 
   std::string kernel(const KernelReport& entry) const {
     std::string html;
-    for (size_t nth = 0; entry.outcomes && nth < kProperties.size(); ++nth) {
-      const Outcome& outcome = (*entry.outcomes)[nth];
-      html += fmt::format("<span class=\"verdict {0}\" title=\"{2}\">{1} <b>{0}</b></span>",
-                          name_of(outcome.verdict), name_of(kProperties[nth]),
-                          escape_markup(outcome.reason));
+    for (const auto& [property, outcome] : entry.outcomes) {
+      html +=
+          fmt::format("<span class=\"verdict {0}\" title=\"{2}\">{1} <b>{0}</b></span>",
+                      name_of(outcome.verdict), name_of(property), escape_markup(outcome.reason));
     }
     if (!html.empty()) html = "<p class=\"verdicts\">" + html + "</p>\n";
     if (!entry.requirements.empty())

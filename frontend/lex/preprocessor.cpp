@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "frontend/lex/clauses.h"
 #include "frontend/lex/directives.h"
 #include "frontend/lex/headers.h"
 #include "frontend/lex/host_text.h"
@@ -35,6 +36,8 @@ struct Session {
   Directives directives;
   std::optional<MacroRecorder> recorder;
   Tokens file_pragmas;
+  /// Of `--requires` and `--ensures`.
+  std::vector<Tokens> given_clauses;
   std::set<std::string> included_once;
   int includes = 0;
   bool in_kernel = false;
@@ -56,6 +59,7 @@ class FileReader {
         depth_(depth),
         text_(session.sources[file].text()),
         tokens_(lex(text_, file, session.options.cancellation)),
+        has_contracts_(text_.find("//@") != std::string_view::npos),
         piece_{.location = {file, 1, 1}} {}
 
   /// `mention` is the `#include` that asks for the file, or the file itself.
@@ -71,6 +75,7 @@ class FileReader {
         read_cpp();
       }
     }
+    if (has_contracts_) report_stray_contract();
     copy_up_to(text_.size());
     finish_piece();
     const auto unclosed = directives_.close_down_to(open_before);
@@ -118,8 +123,44 @@ class FileReader {
     return !word.starts_line && std::ranges::count(kDirectiveNames, word.text) > 0;
   }
 
+  /// The `//@` lines between the last token and the next.
+  Tokens contract_comments() {
+    if (!has_contracts_) return {};
+    return lex_contract_comments(text_, at_ > 0 ? tokens_[at_ - 1].end() : 0,
+                                 at_ < tokens_.size() ? tokens_[at_].offset : text_.size(), file_,
+                                 at_ > 0 ? tokens_[at_ - 1].extent.end.line : 1,
+                                 session_.result.pool);
+  }
+
+  void report_stray_contract() {
+    if (!directives_.active() || (at_ == tokens_.size() && is_cut_short())) return;
+    const Tokens stray = contract_comments();
+    const auto keyword = std::ranges::find_if(stray, [](const Token& token) {
+      return token.starts_line && is_clause_keyword(token.text);
+    });
+    if (keyword == stray.end()) return;
+    session_.reporter.report(codes::kStrayContract, keyword->location,
+                             fmt::format("this `{}` belongs to no kernel", keyword->text),
+                             "put it directly above `__co__`");
+  }
+
+  void read_contract(KernelText& kernel) {
+    std::vector<Tokens> clauses = split_clauses(contract_comments());
+    clauses.insert(clauses.end(), session_.given_clauses.begin(), session_.given_clauses.end());
+    for (const Tokens& clause : clauses) {
+      try {
+        Tokens& expanded =
+            kernel.clauses.emplace_back(directives_.expand(clause, session_.reporter));
+        expanded.push_back({.location = clause.back().location, .extent = clause.back().extent});
+      } catch (const Abandoned&) {
+        kernel.complete = false;
+      }
+    }
+  }
+
   const Token& take() {
     if (at_ % kTokensPerPoll == 0) session_.options.cancellation.throw_if_due();
+    if (has_contracts_ && !tokens_[at_].is("__co__")) report_stray_contract();
     Token& token = tokens_[at_++];
     token.location.line += line_shift_;
     return token;
@@ -196,6 +237,7 @@ class FileReader {
     copy_up_to(tokens_[at_].offset);
     finish_piece();
     KernelText kernel{.tokens = session_.file_pragmas};
+    read_contract(kernel);
     std::optional<Macros> outer_macros;
     const size_t first = at_;
     session_.options.cancellation.throw_if_due();
@@ -355,6 +397,7 @@ class FileReader {
   int depth_;
   std::string_view text_;
   Tokens tokens_;
+  bool has_contracts_;
   size_t at_ = 0;
   uint32_t line_shift_ = 0;
   ir::Piece piece_;
@@ -372,6 +415,12 @@ Preprocessed run_preprocessor(Sources& sources, FileId file, const Options& opti
   Preprocessed result;
   Session session{sources, options, reporter, result, Directives(options, result.pool, reporter)};
   if (options.index_symbols) session.recorder.emplace(file);
+  const std::string given =
+      clause_lines(options.requirements, "requires") + clause_lines(options.guarantees, "ensures");
+  if (!given.empty()) {
+    const FileId id = sources.add(std::string(kCommandLinePath), given);
+    session.given_clauses = split_clauses(lex(sources[id].text(), id));
+  }
   FileReader(session, file, 0).run({file});
   if (session.recorder) result.macros = std::move(session.recorder->symbols);
   return result;

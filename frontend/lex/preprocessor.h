@@ -11,6 +11,8 @@ namespace croq::frontend {
 /// One `__co__` function with its macros expanded, from any file-wide pragmas to an `End` token.
 struct KernelText {
   Tokens tokens;
+  /// Its contract, with macros expanded. Each clause has an `End` token.
+  std::vector<Tokens> clauses;
   /// False if a macro could not be expanded, which has been reported.
   bool complete = true;
 };

@@ -137,7 +137,7 @@ class ExpressionParser {
     }
   }
 
-  bool for_debugger() const { return cursor_.syntax == ExpressionSyntax::Debugger; }
+  bool is_extended() const { return cursor_.syntax == ExpressionSyntax::Extended; }
 
   Expr prefix() {
     const Cursor::Nesting nesting(cursor_);
@@ -154,7 +154,7 @@ class ExpressionParser {
       return negation;
     }
     if (cursor_.accept("#")) {
-      const bool takes_any = for_debugger() && !cursor_.at_name();
+      const bool takes_any = is_extended() && !cursor_.at_name();
       return takes_any ? applied(prefix()) : postfix(applied(name()), start);
     }
     if (cursor_.accept("|")) {
@@ -176,7 +176,7 @@ class ExpressionParser {
       } else if (cursor_.at("(")) {
         expr = around(ExprKind::Component, "", location, std::move(expr));
         cursor_.take();
-        append(expr.operands, for_debugger() ? indices() : single());
+        append(expr.operands, is_extended() ? indices() : single());
         cursor_.expect(")");
       } else if (cursor_.at("[") && !cursor_.at("[", 1) && expr.kind != ExprKind::Shape) {
         const Location array = expr.location;
@@ -196,7 +196,7 @@ class ExpressionParser {
   Expr member(Expr object) {
     const std::string_view word = cursor_.peek().text;
     const Location start = object.location;
-    const bool is_free = for_debugger() && cursor_.peek().kind == TokenKind::Word;
+    const bool is_free = is_extended() && cursor_.peek().kind == TokenKind::Word;
     if (word == "span" || word == "data" || word == "mdata" || (is_free && !cursor_.at("(", 1))) {
       return around(ExprKind::Member, cursor_.take().text, start, std::move(object));
     }
@@ -219,9 +219,9 @@ class ExpressionParser {
     return one;
   }
 
-  /// A list of expressions, of which a debugger's may be slices.
+  /// A list of expressions, which may be slices in the extended syntax.
   ast::Exprs indices() {
-    if (!for_debugger()) return parse_expressions(cursor_);
+    if (!is_extended()) return parse_expressions(cursor_);
     ast::Exprs items;
     do {
       items.push_back(index_or_slice());
@@ -276,7 +276,7 @@ class ExpressionParser {
     } else if (token.is("[") || token.is("{")) {
       expr.kind = token.is("[") ? ExprKind::Shape : ExprKind::Tuple;
       list(token.text, token.is("[") ? "]" : "}", expr.operands);
-    } else if (for_debugger() && token.is("$") && cursor_.peek(1).kind == TokenKind::Word) {
+    } else if (is_extended() && token.is("$") && cursor_.peek(1).kind == TokenKind::Word) {
       cursor_.take();
       expr.kind = ExprKind::Name;
       expr.text = fmt::format("${}", cursor_.take().text);
@@ -324,7 +324,7 @@ class ExpressionParser {
       if (cursor_.accept("!")) expr.text += '!';
       list("(", ")", expr.operands);
     } else {
-      if (!cursor_.at_name() && !for_debugger()) cursor_.fail("a value");
+      if (!cursor_.at_name() && !is_extended()) cursor_.fail("a value");
       expr.kind = ExprKind::Name;
       expr.text = qualified_name();
     }

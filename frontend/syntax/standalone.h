@@ -11,14 +11,14 @@ namespace croq::frontend {
 enum class ExpressionSyntax : uint8_t {
   /// Exactly what a kernel may hold.
   Kernel,
-  /// That, and what only a debugger's user types:
+  /// That, and what only a contract or a debugger's user has:
   /// - A slice `a:b` in `x[...]`, `x.at(...)` or `f(...)` is a `Binary` with the text `:`. An end
   ///   that is left out is the `Name` `_`.
   /// - `$thread` and any reserved word are a `Name`.
   /// - `max(a, b)` is a `Component` whose first operand is the `Name` or `TypeName`.
   /// - `x.any` is a `Member`, and `x.any(a)` a `Method`, whatever the word.
   /// - `#` takes any operand, as in `#(i # j)`.
-  Debugger,
+  Extended,
 };
 
 /// Parses text that is one whole expression, with no macros. Its locations are in no file. Text

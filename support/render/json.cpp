@@ -87,11 +87,10 @@ Json to_json(const Finding& finding, const FileReport& report) {
 Json to_json(const KernelReport& kernel) {
   Json result = {{"name", kernel.name}, {"properties", Json::object()}};
   result["requires"] = kernel.requirements;
-  for (size_t nth = 0; kernel.outcomes && nth < kProperties.size(); ++nth) {
-    const Outcome& outcome = (*kernel.outcomes)[nth];
-    const std::string property(name_of(kProperties[nth]));
-    result["properties"][property] = name_of(outcome.verdict);
-    if (!outcome.reason.empty()) result["reasons"][property] = printable(outcome.reason);
+  for (const auto& [property, outcome] : kernel.outcomes) {
+    const std::string name(name_of(property));
+    result["properties"][name] = name_of(outcome.verdict);
+    if (!outcome.reason.empty()) result["reasons"][name] = printable(outcome.reason);
   }
   for (const Scenario& run : kernel.runs) result["runs"].push_back(to_json(run));
   for (const Comparison& comparison : kernel.comparisons) {

@@ -109,11 +109,10 @@ std::string runs_text(const std::vector<Scenario>& runs) {
 std::string outcomes_text(const KernelReport& kernel, TextStyle style) {
   std::map<Verdict, std::vector<std::string>> by_verdict;
   std::map<std::string, std::vector<std::string>> by_reason;
-  for (size_t nth = 0; nth < kProperties.size(); ++nth) {
-    const Outcome& outcome = (*kernel.outcomes)[nth];
-    by_verdict[outcome.verdict].emplace_back(name_of(kProperties[nth]));
+  for (const auto& [property, outcome] : kernel.outcomes) {
+    by_verdict[outcome.verdict].emplace_back(name_of(property));
     if (!outcome.reason.empty() && outcome.verdict != Verdict::Proved) {
-      by_reason[outcome.reason].emplace_back(name_of(kProperties[nth]));
+      by_reason[outcome.reason].emplace_back(name_of(property));
     }
   }
   std::vector<std::string> parts;
@@ -171,7 +170,7 @@ std::string render_text(const FileReport& report, TextStyle style) {
     text += render_text(finding, report.sources, style);
   }
   for (const KernelReport& kernel : report.kernels) {
-    if (kernel.outcomes) text += outcomes_text(kernel, style);
+    if (!kernel.outcomes.empty()) text += outcomes_text(kernel, style);
     for (const Comparison& comparison : kernel.comparisons) {
       const std::string shape = describe_shape(comparison.scenario);
       text += fmt::format(

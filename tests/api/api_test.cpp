@@ -70,8 +70,8 @@ TEST(Api, ProvesTextInMemory) {
   const Options options{.progress = [&](std::string now) { activities.push_back(std::move(now)); }};
   LoadedFile file = load_text("unsaved.co", kScale, options);
   verify(file, options);
-  EXPECT_THAT(file.report.kernels.at(0).outcomes.value(),
-              Each(Field(&Outcome::verdict, Verdict::Proved)));
+  EXPECT_THAT(file.report.kernels.at(0).outcomes,
+              Each(testing::Pair(testing::_, Field(&Outcome::verdict, Verdict::Proved))));
   EXPECT_EQ(status(file), Status::Passed);
   EXPECT_THAT(activities, Contains(HasSubstr("`scale`")));
 }
@@ -209,8 +209,8 @@ TEST(Api, WorkThatWasCancelledNeverPasses) {
   EXPECT_THROW(build(file, options), Cancelled);
   verify(file, options);
   EXPECT_EQ(status(file), Status::Incomplete);
-  EXPECT_THAT(file.report.kernels.at(0).outcomes.value(),
-              Not(Each(Field(&Outcome::verdict, Verdict::Proved))));
+  EXPECT_THAT(file.report.kernels.at(0).outcomes,
+              Not(Each(testing::Pair(testing::_, Field(&Outcome::verdict, Verdict::Proved)))));
 }
 
 }  // namespace

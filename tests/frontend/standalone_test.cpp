@@ -25,7 +25,7 @@ std::string parsed(std::string_view text, ExpressionSyntax syntax) {
 }
 
 TEST(StandaloneExpression, HasThePrecedenceOfTheLanguage) {
-  for (const auto syntax : {ExpressionSyntax::Kernel, ExpressionSyntax::Debugger}) {
+  for (const auto syntax : {ExpressionSyntax::Kernel, ExpressionSyntax::Extended}) {
     EXPECT_EQ(parsed("a * b & 3 + x.at(i # j)", syntax), "(+ (* a (& b 3)) (at x (# i j)))");
     EXPECT_EQ(parsed("x[c ? a : b]", syntax), "([] x (? c a b))");
   }
@@ -37,7 +37,7 @@ TEST(StandaloneExpression, OnlyADebuggerMayTypeSlicesAndCalls) {
                                    {"max(a, $thread)", "(max a $thread)"},
                                    {"x.size + local", "(+ (size x) local)"},
                                    {"#(i)", "(# (i))"}}) {
-    EXPECT_EQ(parsed(text, ExpressionSyntax::Debugger), tree);
+    EXPECT_EQ(parsed(text, ExpressionSyntax::Extended), tree);
     EXPECT_TRUE(std::holds_alternative<Finding>(
         parse_standalone_expression(text, ExpressionSyntax::Kernel)))
         << text;
@@ -45,7 +45,7 @@ TEST(StandaloneExpression, OnlyADebuggerMayTypeSlicesAndCalls) {
 }
 
 TEST(StandaloneExpression, LocatesItsFirstError) {
-  const auto error = [](std::string_view text) { return parsed(text, ExpressionSyntax::Debugger); };
+  const auto error = [](std::string_view text) { return parsed(text, ExpressionSyntax::Extended); };
   EXPECT_EQ(error(""), "1: expected a value, but found the end of the expression");
   EXPECT_EQ(error("a +"), "4: expected a value, but found the end of the expression");
   EXPECT_EQ(error("a b"), "3: expected an operator, but found `b`");

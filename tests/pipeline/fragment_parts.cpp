@@ -97,7 +97,7 @@ void sparse_mma(Builder& k) {
   // Two nibbles, each with its lower position first.
   k.set("PLACES", k.pick({0x44, 0xEE, 0x98, 0xD4}));
   const Fault unordered{"sparse positions out of order",
-                        {kProperties.begin(), kProperties.end()},
+                        {kSafetyProperties.begin(), kSafetyProperties.end()},
                         Fault::Sign::FindingOrRefusal};
   if (k.plants(unordered, {})) k.set("PLACES", k.pick({0x11, 0x45}));
   k.write(R"(

@@ -139,7 +139,7 @@ class Trial {
       throw Defect{Outcome::FalseAlarm, describe(*alarm)};
     if (verdict_.status != 0) return Outcome::CleanIncomplete;
     const auto is_proved = [&](Property property) { return verdict_.proves(property); };
-    return std::ranges::all_of(kProperties, is_proved) ? Outcome::Proved : Outcome::Tested;
+    return std::ranges::all_of(kSafetyProperties, is_proved) ? Outcome::Proved : Outcome::Tested;
   }
 
   void check_code() {

@@ -118,7 +118,7 @@ TEST(Generator, RepeatsItselfAndPlantsEveryPropertyInHalfItsKernels) {
     if (sample.fault) broken.insert(sample.fault->breaks[0]);
   }
   EXPECT_NEAR(faulty, kKernels * 0.5, kKernels * 0.1);
-  EXPECT_EQ(broken.size(), kProperties.size());
+  EXPECT_EQ(broken.size(), kSafetyProperties.size());
   EXPECT_EQ(labelled_source(generate(7)), labelled_source(generate(7)));
 }
 

@@ -34,8 +34,8 @@ FileReport racy_report() {
   report.findings.push_back(finding);
   KernelReport& kernel =
       report.kernels.emplace_back(KernelReport{.name = "k", .requirements = {"N > 2"}});
-  kernel.outcomes.emplace().fill({Verdict::Proved});
-  (*kernel.outcomes)[static_cast<size_t>(Property::Race)] = {Verdict::Failed};
+  kernel.judge_safety({Verdict::Proved});
+  kernel.outcomes[Property::Race] = {Verdict::Failed};
   return report;
 }
 

@@ -84,9 +84,9 @@ void check(const ir::Kernel& kernel, uint64_t seed, const std::string& what, Tal
   Analysis analysis(symbolic, {});
   if (!analysis.indices_are_unproved()) analysis.prove_concurrency();
   const auto proofs = std::ranges::count_if(
-      kProperties, [&](Property property) { return !analysis.why_not_proved(property); });
+      kSafetyProperties, [&](Property property) { return !analysis.why_not_proved(property); });
   tally.proofs += proofs;
-  tally.wholly_proved += proofs == kProperties.size() ? 1 : 0;
+  tally.wholly_proved += proofs == kSafetyProperties.size() ? 1 : 0;
 
   const verdict::Options options;
   verdict::Runner runner(kernel, options);

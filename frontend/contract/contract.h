@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "frontend/contract/builder.h"
+#include "frontend/contract/parse.h"
+
+namespace croq::frontend {
+
+/// Gives a lowered kernel its contract: the clauses, and its host's asserts on elements. What is
+/// wrong with a clause is reported, and the kernel must then not be used.
+void add_contract(ir::Kernel& kernel, const std::vector<Tokens>& clauses, Reporter& reporter);
+
+// clauses.cpp
+void lower_clauses(const std::vector<WrittenClause>& clauses, ContractBuilder& build,
+                   ir::Contract& contract, Reporter& reporter);
+
+// host_asserts.cpp
+/// A `requires` for each assert on input elements that every call reaches before they can change.
+void lift_host_asserts(ContractBuilder& build, ir::Contract& contract);
+
+}  // namespace croq::frontend
