@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ir/contract.h"
+
 namespace croq::verifier {
 namespace {
 
@@ -148,7 +150,10 @@ class Search {
     std::map<const ir::Parameter*, std::vector<Term>> reads;
     visit(violation_, [&](Term part) {
       const auto found = analysis_.trace().inputs.find(part->function);
-      if (found != analysis_.trace().inputs.end()) reads[found->second.parameter].push_back(part);
+      // Where the author has said what a tensor may hold, a fault at such values is the kernel's.
+      if (found != analysis_.trace().inputs.end() &&
+          !ir::is_constrained(analysis_.symbolic().kernel, *found->second.parameter))
+        reads[found->second.parameter].push_back(part);
     });
     for (const auto& entry : reads) {
       const auto below = [&](Term limit) {
