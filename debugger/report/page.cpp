@@ -37,6 +37,22 @@ std::string prose(std::string_view text) {
   return html;
 }
 
+std::string heat_maps(const std::vector<HeatMap>& maps) {
+  std::string html;
+  for (const HeatMap& map : maps) {
+    html += "<figure class=\"heat-map\">" +
+            embedded({{"tensor", map.tensor},
+                      {"shape", map.shape},
+                      {"rows", map.rows},
+                      {"columns", map.columns},
+                      {"cellHeight", map.cell_height},
+                      {"cellWidth", map.cell_width},
+                      {"counts", map.counts}}) +
+            "</figure>\n";
+  }
+  return html;
+}
+
 class FilePage {
  public:
   FilePage(const IllustratedReport& file, size_t number)
@@ -123,9 +139,9 @@ class FilePage {
          escape_markup(describe_shape(shown.scenario)));
     fact("fix", prose(shown.hint));
     fact("replay", shown.replay.empty() ? "" : "<kbd>" + escape_markup(shown.replay) + "</kbd>");
-    std::string picture;
+    std::string picture = heat_maps(shown.wrong_elements);
     for (const IllustratedReport::Picture& candidate : pictures_) {
-      if (candidate.finding == nth) picture = timeline(candidate.timeline);
+      if (candidate.finding == nth) picture += timeline(candidate.timeline);
     }
     return fmt::format(
         "<article class=\"finding {0}\">\n<h2><span class=\"badge {0}\">{0}</span> {1} "
@@ -158,22 +174,11 @@ class FilePage {
   }
 
   static std::string comparison(const Comparison& compared) {
-    std::string html = fmt::format(
+    const std::string html = fmt::format(
         "<p><span class=\"badge {}\">{}</span> {} <span class=\"muted\">{}</span></p>\n",
         compared.agrees ? "good" : "error", compared.agrees ? "agrees" : "differs",
         escape_markup(describe_shape(compared.scenario)), prose(compared.detail));
-    for (const HeatMap& map : compared.mismatches) {
-      html += "<figure class=\"heat-map\">" +
-              embedded({{"tensor", map.tensor},
-                        {"shape", map.shape},
-                        {"rows", map.rows},
-                        {"columns", map.columns},
-                        {"cellHeight", map.cell_height},
-                        {"cellWidth", map.cell_width},
-                        {"counts", map.counts}}) +
-              "</figure>\n";
-    }
-    return html;
+    return html + heat_maps(compared.mismatches);
   }
 
   std::string timeline(const Timeline& shown) const {

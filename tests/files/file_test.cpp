@@ -165,6 +165,7 @@ TEST_P(File, DoesWhatItsCommentsSay) {
 /// The codes that need an array file or wrong generated code, and where each is tested instead.
 const std::map<std::string_view, std::string_view> kTestedElsewhere = {
     {"unexpected-output", "tests/host/run_test.cpp"},
+    {"loose-tolerance", "tests/driver/arrays_test.cpp"},
     {"result-differs", "tests/difftest/runner_test.cpp"},
     {"result-varies", "tests/difftest/runner_test.cpp"},
     {"stray-write", "tests/difftest/runner_test.cpp"},
