@@ -9,6 +9,8 @@
 
 #include "interp/execute/lane_arithmetic.h"
 #include "interp/prepare/relevance.h"
+#include "interp/random.h"
+#include "ir/contract.h"
 #include "ir/print.h"
 #include "ir/query.h"
 #include "numerics/convert.h"
@@ -21,14 +23,6 @@ namespace {
 constexpr int64_t kMaxTensorElements = INT32_MAX;
 /// When only some blocks run, a larger input is left zero but for its chosen elements.
 constexpr int64_t kMaxFilledForChosenBlocks = 1 << 22;
-
-/// SplitMix64: the same numbers on every platform, and any element without those before it.
-uint64_t mix(uint64_t value) {
-  value += 0x9E3779B97F4A7C15;
-  value = (value ^ value >> 30) * 0xBF58476D1CE4E5B9;
-  value = (value ^ value >> 27) * 0x94D049BB133111EB;
-  return value ^ value >> 31;
-}
 
 /// Close to N(0, 1), from integer arithmetic alone so that no math library can change a bit: a
 /// binomial of 128 trials, smoothed by a uniform.
@@ -71,8 +65,6 @@ void fill_with_metadata(const Tensor& tensor, uint64_t key) {
   }
 }
 
-uint64_t key_of(uint64_t seed, size_t parameter) { return mix(mix(seed) + parameter); }
-
 std::string declared_type(const ir::Kernel& kernel, const ir::Buffer& buffer) {
   std::vector<std::string> extents;
   extents.reserve(buffer.shape.size());
@@ -100,16 +92,36 @@ Scalar parse_scalar(const std::string& name, ir::Type type, const std::string& t
       fmt::format("`{}` needs a value of type {}, not '{}'", name, ir::name_of(type), text));
 }
 
+constexpr std::string_view kNormal = "normal(";
+
+void fill_normally(const std::string& name, const Tensor& tensor, std::string_view text,
+                   uint64_t key) {
+  const auto parts = split(text.substr(kNormal.size(), text.size() - kNormal.size() - 1), ',');
+  const auto mean = parts.size() == 2 ? parse_real(parts[0]) : std::nullopt;
+  const auto deviation = parts.size() == 2 ? parse_real(parts[1]) : std::nullopt;
+  if (!mean || !deviation || !text.ends_with(')') || !ir::is_float(tensor.type)) {
+    throw UsageError(
+        fmt::format("`{}={}`: only a float tensor takes `normal(MEAN,DEVIATION)`, with two numbers",
+                    name, text));
+  }
+  for (int64_t at = 0, size = tensor.size(); at < size; ++at) {
+    const double value = *mean + *deviation * normal(mix(key + at));
+    write_element(tensor.type, tensor.element(at),
+                  {.real = numerics::round_to(tensor.type, value)});
+  }
+}
+
 class ArgumentMaker {
  public:
   ArgumentMaker(const ir::Kernel& kernel, const Scenario& scenario, const RunOptions& options)
       : kernel_(kernel),
         scenario_(scenario),
+        options_(options),
         relevance_(kernel, options),
         metadata_(ir::holds_metadata(kernel)),
         memory_left_(options.memory_limit) {}
 
-  std::vector<Argument> make() {
+  DrawnArguments make(std::map<size_t, Tensor> given) {
     check_names();
     std::vector<std::vector<int64_t>> shapes;
     shapes.reserve(kernel_.parameters.size());
@@ -119,7 +131,8 @@ class ArgumentMaker {
       const ir::Parameter& parameter = kernel_.parameters[nth];
       switch (parameter.kind) {
         case ir::ParameterKind::Tensor:
-          arguments[nth].tensor = tensor(parameter, shapes[nth], nth);
+          arguments[nth].tensor =
+              given.contains(nth) ? std::move(given[nth]) : tensor(parameter, shapes[nth], nth);
           break;
         case ir::ParameterKind::Scalar:
           arguments[nth].scalar = scalar(parameter, key_of(scenario_.seed, nth));
@@ -129,10 +142,22 @@ class ArgumentMaker {
           break;
       }
     }
-    return arguments;
+    if (!kernel_.contract) return {std::move(arguments)};
+    std::vector<bool> open;
+    open.reserve(shapes.size());
+    for (size_t nth = 0; nth < shapes.size(); ++nth)
+      open.push_back(!given.contains(nth) && is_open(kernel_.parameters[nth]));
+    const Search search = meet_contract(kernel_, scenario_, open, arguments, options_.cancellation);
+    return {std::move(arguments), search};
   }
 
  private:
+  bool is_open(const ir::Parameter& parameter) const {
+    const auto given = scenario_.scalars.find(parameter.name);
+    return (given == scenario_.scalars.end() || given->second.starts_with(kNormal)) &&
+           (!parameter.buffer || relevance_.buffers[parameter.buffer.index()]);
+  }
+
   const ir::Parameter& parameter_named(const std::string& name) const {
     const auto found =
         std::find_if(kernel_.parameters.begin(), kernel_.parameters.end(),
@@ -173,7 +198,7 @@ class ArgumentMaker {
     return relevance_.buffers[parameter.buffer.index()] &&
            (scenario_.blocks.empty() || metadata_[parameter.buffer.index()] ||
             size <= kMaxFilledForChosenBlocks || range_of(parameter) != nullptr ||
-            scenario_.scalars.contains(parameter.name));
+            scenario_.scalars.contains(parameter.name) || ir::is_constrained(kernel_, parameter));
   }
 
   /// Refuses a tensor that is too large, before any is allocated.
@@ -210,8 +235,11 @@ class ArgumentMaker {
                 size_t nth) const {
     Tensor result = Tensor::zeros(kernel_[parameter.buffer].type, shape);
     const bool filled = is_filled(parameter, result.size());
-    if (const auto given = scenario_.scalars.find(parameter.name);
-        given != scenario_.scalars.end()) {
+    const auto given = scenario_.scalars.find(parameter.name);
+    if (given != scenario_.scalars.end() && given->second.starts_with(kNormal)) {
+      if (filled || !ir::is_float(result.type))
+        fill_normally(parameter.name, result, given->second, key_of(scenario_.seed, nth));
+    } else if (given != scenario_.scalars.end()) {
       const Scalar value = parse_scalar(parameter.name, result.type, given->second);
       for (int64_t at = 0; filled && at < result.size(); ++at)
         write_element(result.type, result.element(at), value);
@@ -250,6 +278,7 @@ class ArgumentMaker {
 
   const ir::Kernel& kernel_;
   const Scenario& scenario_;
+  const RunOptions& options_;
   Relevance relevance_;
   std::vector<bool> metadata_;
   int64_t memory_left_;
@@ -313,7 +342,16 @@ std::vector<int64_t> dimensions_of(const ir::Kernel& kernel,
 
 std::vector<Argument> make_arguments(const ir::Kernel& kernel, const Scenario& scenario,
                                      const RunOptions& options) {
-  return ArgumentMaker(kernel, scenario, options).make();
+  return draw_arguments(kernel, scenario, options).arguments;
+}
+
+DrawnArguments draw_arguments(const ir::Kernel& kernel, const Scenario& scenario,
+                              const RunOptions& options, std::map<size_t, Tensor> given) {
+  return ArgumentMaker(kernel, scenario, options).make(std::move(given));
+}
+
+std::string normal_text(double mean, double deviation) {
+  return fmt::format("{}{},{})", kNormal, mean, deviation);
 }
 
 }  // namespace croq::interp

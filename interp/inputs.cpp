@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "interp/arguments.h"
 #include "interp/npy.h"
 #include "ir/print.h"
 #include "support/error.h"
@@ -73,8 +74,7 @@ Scenario implied_scenario(const ir::Kernel& kernel, const GivenInputs& given) {
 Inputs load_inputs(const ir::Kernel& kernel, const GivenInputs& given, const RunOptions& run) {
   Inputs inputs{given.scenario};
   std::map<size_t, Tensor> tensors = read_tensors(kernel, given, inputs.scenario);
-  inputs.arguments = make_arguments(kernel, inputs.scenario, run);
-  for (auto& [place, tensor] : tensors) inputs.arguments[place].tensor = std::move(tensor);
+  inputs.arguments = draw_arguments(kernel, inputs.scenario, run, std::move(tensors)).arguments;
   return inputs;
 }
 

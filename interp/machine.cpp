@@ -6,6 +6,7 @@
 
 #include "interp/arguments.h"
 #include "interp/check/outputs.h"
+#include "interp/contract/entry.h"
 #include "interp/execute/execute.h"
 #include "interp/execute/side_by_side.h"
 #include "ir/query.h"
@@ -63,6 +64,34 @@ Machine::Machine(const ir::Kernel& kernel, const std::vector<Argument>& argument
     : analysis_(kernel, options), context_(kernel, options, analysis_), host_(context_, 0) {
   host_.start(0, 1, 0, nullptr);
   bind(arguments);
+  if (!kernel.contract) return;
+  try {
+    refusal_ = apply_contract(arguments);
+  } catch (const OutOfWork&) {
+    refusal_.emplace(codes::kLimitReached, kernel.location,
+                     "stopped at the time limit, while checking the contract");
+  }
+}
+
+std::optional<Finding> Machine::apply_contract(const std::vector<Argument>& arguments) {
+  const ir::Kernel& kernel = context_.kernel;
+  const CallValues values(kernel, arguments);
+  ContractEvaluator evaluator(kernel, values, context_.options.cancellation);
+  const auto allocation_of = [&](int place) -> Allocation& {
+    return *context_.globals[kernel.parameters[place].buffer.index()];
+  };
+  const auto has_values = [&](int place) { return allocation_of(place).computed; };
+  for (const ir::Clause& clause : kernel.contract->requirements) {
+    if (!std::ranges::all_of(ir::tensors_in(*kernel.contract, clause), has_values)) continue;
+    if (std::optional<Finding> breach = breach_of(evaluator, clause)) return breach;
+  }
+  for (const ir::Clause& clause : kernel.contract->unset) {
+    std::optional<Finding> fault = for_each_unset(evaluator, clause, [&](int place, int64_t at) {
+      allocation_of(place).set_taint(at, kNeverWritten);
+    });
+    if (fault) return fault;
+  }
+  return std::nullopt;
 }
 
 void Machine::bind(const std::vector<Argument>& arguments) {
@@ -93,6 +122,7 @@ void Machine::bind(const std::vector<Argument>& arguments) {
 bool Machine::step() {
   if (ended_) return false;
   try {
+    if (refusal_) context_.reporter.halt(*refusal_);
     if (!device_) {
       step_host();
     } else if (!device_->step()) {

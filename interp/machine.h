@@ -50,6 +50,8 @@ class Machine {
 
  private:
   void bind(const std::vector<Argument>& arguments);
+  /// Checks the `requires`, and marks what is `unset`.
+  std::optional<Finding> apply_contract(const std::vector<Argument>& arguments);
   void step_host();
   void begin_launch(const Step& step, const ir::Launch& op, ConvergedThreads& converged);
   void plan_resident_sets(const ir::Launch& op, const LaunchRecord& launch);
@@ -70,6 +72,8 @@ class Machine {
   /// Storage for the next launch. It holds nothing that a launch reads.
   std::vector<Register> spare_registers_;
 
+  /// Why the run cannot begin.
+  std::optional<Finding> refusal_;
   RunResult result_;
   bool ended_ = false;
 };

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "ir/walk.h"
 #include "support/codes/fault.h"
 
@@ -39,6 +41,9 @@ void check_output(Context& context, const Allocation& allocation, Location end) 
   }
   const bool is_partial = !context.options.blocks.empty();
   const std::optional<Element>& known = context.options.never_written;
+  // What was `unset` may stay so.
+  if (std::ranges::count(context.kernel.parameters, allocation.buffer, &ir::Parameter::buffer) > 0)
+    return;
   if (allocation.unwritten() == 0 || (is_partial && !(known && known->buffer == allocation.buffer)))
     return;
   const int64_t element =

@@ -58,6 +58,7 @@ class ContractEvaluator {
   std::pair<int64_t, int64_t> ends(ir::FormulaId low, ir::FormulaId high);
 
   int64_t& operator[](ir::IndexId index) { return indices_[index.index()]; }
+  std::vector<int64_t>& indices() { return indices_; }
   /// Gives a definition's indices the operands of this `Named`, and returns its body.
   ir::FormulaId enter(const ir::Formula& named);
   /// Sets the clause's indices to each instance in turn, until `visit` answers false.

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "interp/execute/execute.h"
+#include "ir/contract.h"
 #include "ir/fragment_layout.h"
 #include "ir/walk.h"
 #include "support/codes/fault.h"
@@ -137,6 +138,14 @@ Taint taint_of_read(const Step& step, const Allocation& allocation, int64_t elem
                     fmt::format("`{}` is read where it was never written", allocation.name));
     finding.label =
         fmt::format("first at {}, by {}", allocation.describe(element), step.describe(lane));
+    const ir::Contract& contract = ir::contract_of(step.kernel());
+    for (const ir::Clause& clause : contract.unset) {
+      const int place = contract[clause.subject].tensor.parameter;
+      if (step.kernel().parameters[place].buffer != allocation.buffer) continue;
+      finding.related.push_back({clause.location, "so it may hold anything, even NaN"});
+      finding.hint = "skip these elements, or choose with `?:`; a product with zero keeps a NaN";
+    }
+    if (!finding.related.empty()) return finding;
     finding.related.push_back({allocation.declared, "declared here, with no initial value"});
     finding.hint = fmt::format("write it first, or declare it as `{} {{0}}`", allocation.name);
     return finding;

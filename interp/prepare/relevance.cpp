@@ -1,5 +1,9 @@
 #include "interp/prepare/relevance.h"
 
+#include <algorithm>
+#include <utility>
+
+#include "interp/contract/groups.h"
 #include "ir/analysis/effects.h"
 #include "ir/analysis/reach.h"
 #include "ir/walk.h"
@@ -29,6 +33,34 @@ void mark_observed(const ir::Kernel& kernel, const ir::Stmt& stmt, const RunOpti
   }
 }
 
+/// Clauses are met and checked a group at a time, and only if the run needs some part of the group.
+void mark_contract(const ir::Kernel& kernel, ir::ReachAnalysis& reach) {
+  const ir::Contract& contract = ir::contract_of(kernel);
+  const auto is_needed = [&](int place) {
+    const ir::BufferId buffer = kernel.parameters[place].buffer;
+    return !buffer || reach.of(buffer) != ir::Reach::Nothing;
+  };
+  const auto need = [&](int place) {
+    if (!is_needed(place)) reach.mark(kernel.parameters[place].buffer, ir::Reach::Control);
+  };
+  for (const ir::Clause& clause : contract.unset) {
+    ir::walk(contract, clause, [&](ir::FormulaId id, const ir::Formula& formula) {
+      const int place = parameter_read_by(kernel, formula);
+      if (place >= 0 && id != clause.subject) need(place);
+    });
+  }
+  const std::vector<ClauseGroup> groups = groups_of(kernel);
+  for (bool again = true; std::exchange(again, false);) {
+    for (const ClauseGroup& group : groups) {
+      if (std::ranges::none_of(group.parameters, is_needed) ||
+          std::ranges::all_of(group.parameters, is_needed))
+        continue;
+      std::ranges::for_each(group.parameters, need);
+      again = true;
+    }
+  }
+}
+
 }  // namespace
 
 Relevance::Relevance(const ir::Kernel& kernel, const RunOptions& options)
@@ -40,6 +72,7 @@ Relevance::Relevance(const ir::Kernel& kernel, const RunOptions& options)
   for (const ir::BufferId buffer : options.computed) reach.mark(buffer, ir::Reach::Control);
   ir::walk(kernel, kernel.body,
            [&](ir::StmtId, const ir::Stmt& stmt) { mark_observed(kernel, stmt, options, reach); });
+  mark_contract(kernel, reach);
   for (const ir::VariableId id : kernel.variables.ids())
     variables[id.index()] = reach.of(id) != ir::Reach::Nothing;
   for (const ir::BufferId id : kernel.buffers.ids())
