@@ -74,7 +74,9 @@ Scenario implied_scenario(const ir::Kernel& kernel, const GivenInputs& given) {
 Inputs load_inputs(const ir::Kernel& kernel, const GivenInputs& given, const RunOptions& run) {
   Inputs inputs{given.scenario};
   std::map<size_t, Tensor> tensors = read_tensors(kernel, given, inputs.scenario);
-  inputs.arguments = draw_arguments(kernel, inputs.scenario, run, std::move(tensors)).arguments;
+  DrawnArguments drawn = draw_arguments(kernel, inputs.scenario, run, std::move(tensors));
+  inputs.arguments = std::move(drawn.arguments);
+  inputs.search = drawn.search;
   return inputs;
 }
 

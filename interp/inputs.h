@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "interp/contract/draw.h"
 #include "interp/run.h"
 
 namespace croq::interp {
@@ -29,6 +30,8 @@ struct Inputs {
   /// With the dimensions that the given tensors imply.
   Scenario scenario;
   std::vector<Argument> arguments;
+  /// Whether those that were drawn satisfy the contract.
+  Search search = Search::Found;
 };
 
 /// The given scenario, with the dimensions that the given tensors imply.

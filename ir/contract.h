@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -125,6 +126,8 @@ struct Contract {
   std::vector<Clause> guarantees;
   /// Input elements that hold garbage, and count as never written.
   std::vector<Clause> unset;
+  /// The host's asserts on input elements, which are among the `requirements` too.
+  std::set<StmtId> lifted_asserts;
 
   Table<Formula> formulas;
   Table<Index> indices;

@@ -246,7 +246,8 @@ bool one_run_is_proof(const verifier::Analysis& analysis, const Run* main_run) {
   });
   const bool pairs_alike = first_of<ir::NamedBarrier>(kernel) == nullptr &&
                            (!has_signals || !analysis.why_not_proved(Property::Barrier));
-  return is_fixed && pairs_alike && !is_opaque && !symbolic.flow.depends_on_data() &&
+  return is_fixed && pairs_alike && !is_opaque && ir::contract_of(kernel).unset.empty() &&
+         !symbolic.flow.depends_on_data() &&
          std::ranges::none_of(analysis.unproved_obligations(),
                               [&](const verifier::UnprovedObligation& unproved) {
                                 return is_counterexample(analysis, unproved);

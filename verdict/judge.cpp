@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ir/contract.h"
 #include "ir/query.h"
 #include "support/codes/fault.h"
 #include "support/text.h"
@@ -119,11 +120,16 @@ class Judge {
     return found == run.findings.end() ? nullptr : &*found;
   }
 
+  /// Whether the user or the contract has said which values it may have, so that any counts.
+  bool is_settled(const ir::Parameter& input) const {
+    return runner_.is_given(input.name) || ir::is_constrained(symbolic_.kernel, input);
+  }
+
   /// Whether its run had floats that the search chose, and not the usual ones.
   bool needs_chosen_floats(const Finding& sighting) const {
     const ir::Kernel& kernel = symbolic_.kernel;
     return std::ranges::any_of(kernel.parameters, [&](const ir::Parameter& input) {
-      if (input.kind == ir::ParameterKind::Stream || runner_.is_given(input.name)) return false;
+      if (input.kind == ir::ParameterKind::Stream || is_settled(input)) return false;
       const bool is_tensor = input.kind == ir::ParameterKind::Tensor;
       return ir::is_float(is_tensor ? kernel[input.buffer].type : kernel[input.variable].type) &&
              (sighting.scenario.ranges.contains(input.name) ||
@@ -189,7 +195,7 @@ class Judge {
   template <typename Chosen>
   Scenario with_data(Scenario scenario, const DataRange& range, Chosen chosen) const {
     for (const ir::Parameter& parameter : symbolic_.kernel.parameters) {
-      if (parameter.kind != ir::ParameterKind::Tensor || runner_.is_given(parameter.name) ||
+      if (parameter.kind != ir::ParameterKind::Tensor || is_settled(parameter) ||
           ir::is_float(symbolic_.kernel[parameter.buffer].type) || !chosen(parameter)) {
         continue;
       }
@@ -249,7 +255,7 @@ class Judge {
     Scenario scenario = sighting.scenario;
     scenario.data = runner_.given().data;
     for (const ir::Parameter& parameter : symbolic_.kernel.parameters) {
-      if (parameter.kind == ir::ParameterKind::Tensor && !runner_.is_given(parameter.name) &&
+      if (parameter.kind == ir::ParameterKind::Tensor && !is_settled(parameter) &&
           symbolic_.flow.of(parameter.buffer) == verifier::Reach::Index) {
         number_elements(symbolic_.kernel, parameter, scenario);
       }
@@ -290,7 +296,14 @@ class Judge {
       return false;
     }
     const std::optional<Scenario> usual = with_ordinary_data(sighting, typical_);
-    if (!usual || goes_away(sighting, *usual)) return false;
+    if (!usual) return false;
+    const auto is_constrained = [&](const ir::Parameter& input) {
+      return ir::is_constrained(symbolic_.kernel, input);
+    };
+    if (std::ranges::any_of(symbolic_.kernel.parameters, is_constrained) &&
+        (ordinary || !sighting.scenario.data.empty()))
+      return true;
+    if (goes_away(sighting, *usual)) return false;
     std::vector<Scenario> others = verifier::scenarios_around(analysis_, typical_);
     for (Scenario& other : others) other.ranges = *usual == typical_ ? other.ranges : usual->ranges;
     std::erase_if(others, [](const Scenario& scenario) {
@@ -303,7 +316,9 @@ class Judge {
   }
 
   Finding settle(const Finding& mistake) {
-    if (class_of(mistake) == FindingClass::Unsupported) return mistake;
+    if (class_of(mistake) == FindingClass::Unsupported ||
+        mistake.code == &codes::kContractUndefined)
+      return mistake;
     std::vector<const Finding*> sightings = sightings_of(mistake);
     // Of equal shapes, one with chosen data shows the cause most plainly.
     std::ranges::stable_sort(sightings, {}, [](const Finding* sighting) {

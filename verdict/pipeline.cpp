@@ -64,7 +64,9 @@ class Pipeline {
       return beyond_limits(kernel_, "at every shape, a tensor has 2^31 elements or more");
     }
     if (!symbolic_.is_satisfiable(pins)) return refuse(broken_asserts());
-    infer_requirements(pins);
+    analyse(pins);
+    if (std::optional<Finding> fault = fault_of_contract()) return refuse(std::move(*fault));
+    infer_requirements();
     if (!is_wholly_proved(*analysis_) && !a_run_showed_sync_fault() &&
         !one_run_is_proof(*analysis_, main_run_)) {
       search();
@@ -79,7 +81,8 @@ class Pipeline {
   GuardedKernel guard() {
     if (!symbolic_.is_satisfiable()) return {kernel_};
     only_witnesses_ = true;
-    infer_requirements({});
+    analyse({});
+    infer_requirements();
     const Requirements& requirements = analysis_->requirements();
     const bool on_data = std::ranges::any_of(requirements, &verifier::Requirement::tensor);
     return {verifier::with_entry_checks(symbolic_, requirements),
@@ -87,8 +90,15 @@ class Pipeline {
   }
 
  private:
-  void infer_requirements(const Requirements& pins) {
-    analyse(pins);
+  std::optional<Finding> fault_of_contract() {
+    if (!kernel_.contract) return std::nullopt;
+    std::optional<Finding> fault = runner_.contract().find_overrun(*analysis_);
+    if (!fault && main_run_ == nullptr) fault = runner_.contract().why_unmet(*analysis_);
+    if (fault) fault->kernel = kernel_.name;
+    return fault;
+  }
+
+  void infer_requirements() {
     for (int round = 1; round <= kMaxRounds; ++round) {
       const Requirements more = investigate();
       if (more.empty() || round == kMaxRounds) break;
@@ -115,7 +125,8 @@ class Pipeline {
     if (given.shape.size() == kernel_.dimensions.size()) {
       Scenario scenario = given;
       scenario.blocks = {{0}};
-      for (Finding finding : runner_.run_exactly(scenario, Purpose::Main)->findings) {
+      const Run* run = runner_.run_exactly(scenario, Purpose::Main);
+      for (Finding finding : run != nullptr ? run->findings : Findings()) {
         finding.scenario.blocks = given.blocks;
         if (finding.code == &codes::kAssertFailed) return finding;
       }
@@ -127,9 +138,11 @@ class Pipeline {
   }
 
   Verification refuse(Finding finding) const {
+    const bool is_assert = finding.code->finding_class == FindingClass::Assert;
     Verification result{{.name = kernel_.name}, {std::move(finding)}};
-    result.report.judge_safety({Verdict::Unknown, "the asserts do not hold"});
-    result.report.outcomes[Property::Bounds] = {Verdict::Failed};
+    result.report.judge_safety(
+        {Verdict::Unknown, is_assert ? "the asserts do not hold" : "the contract has an error"});
+    if (is_assert) result.report.outcomes[Property::Bounds] = {Verdict::Failed};
     return result;
   }
 

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "interp/run.h"
+#include "ir/contract.h"
 #include "ir/walk.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -37,6 +38,15 @@ PreconditionSearch::PreconditionSearch(const verifier::SymbolicKernel& symbolic,
     const auto* check = std::get_if<ir::Assert>(&kernel[id].op);
     return check == nullptr || !check->precondition;
   });
+  if (kernel.contract) {
+    // The clauses on data are left to `ContractSearch`.
+    auto on_scalars = std::make_shared<ir::Contract>(*kernel.contract);
+    on_scalars->unset.clear();
+    std::erase_if(on_scalars->requirements, [&](const ir::Clause& clause) {
+      return !ir::tensors_in(*kernel.contract, clause).empty();
+    });
+    kernel.contract = std::move(on_scalars);
+  }
   std::set<double> constants{0, 1};
   for (const ir::StmtId id : kernel.body) {
     ir::walk_exprs(kernel, kernel[id], [&](ir::ExprId, const ir::Expr& expr) {

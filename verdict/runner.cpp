@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "interp/contract/entry.h"
 #include "support/codes/fault.h"
 #include "support/codes/language.h"
 #include "support/error.h"
@@ -32,7 +33,8 @@ bool is_limit(const Finding& finding) { return finding.code == &codes::kLimitRea
 Runner::Runner(const ir::Kernel& kernel, const Options& options)
     : kernel_(kernel),
       options_(options),
-      given_(interp::implied_scenario(kernel, options.inputs)) {}
+      given_(interp::implied_scenario(kernel, options.inputs)),
+      contract_(std::make_shared<ContractSearch>(kernel, options, given_)) {}
 
 interp::RunOptions Runner::run_options(const Scenario& scenario) const {
   return {.target = options_.target,
@@ -49,6 +51,7 @@ bool Runner::is_given(const std::string& parameter) const {
 }
 
 std::optional<Location> Runner::unmet_assert() const {
+  if (contract_->unmet) return contract_->unmet->location;
   return preconditions_ ? preconditions_->unmet : std::nullopt;
 }
 
@@ -66,7 +69,9 @@ std::optional<Scenario> Runner::complete(const verifier::Analysis& analysis, Sce
   scenario.seed += given_.seed;
   if (!preconditions_)
     preconditions_ = std::make_shared<PreconditionSearch>(analysis.symbolic(), given_);
-  return preconditions_->satisfied_near(std::move(scenario), analysis.requirements());
+  const std::optional<Scenario> asserted =
+      preconditions_->satisfied_near(std::move(scenario), analysis.requirements());
+  return asserted ? contract_->satisfied_near(analysis, *asserted) : std::nullopt;
 }
 
 const Run* Runner::run(const verifier::Analysis& analysis, const Scenario& wanted, Purpose purpose,
@@ -87,7 +92,8 @@ const Run* Runner::run(const verifier::Analysis& analysis, const Scenario& wante
     scenario->blocks = work.samples;
   }
   if (!scenario->blocks.empty()) steps *= std::ssize(scenario->blocks) / std::max(work.blocks, 1.0);
-  if (scenario->blocks.empty() || !scenario->ranges.empty() || purpose == Purpose::Probe)
+  if (scenario->blocks.empty() || !scenario->ranges.empty() || purpose == Purpose::Probe ||
+      kernel_.contract)
     steps += filling;
   if (grid == Grid::Whole ? steps > kMaxStepsForWholeGrid
                           : purpose == Purpose::Witness && steps > kMaxStepsForWitness) {
@@ -128,16 +134,24 @@ const Run* Runner::execute(Run run, int64_t step_limit) {
   const auto make = [&](const interp::RunOptions& now) {
     return interp::load_inputs(kernel_, inputs, now).arguments;
   };
+  const bool is_typical = run.purpose == Purpose::Main || run.purpose == Purpose::CrossCheck;
   try {
     interp::RunResult result = interp::run(kernel_, make, how);
     run.findings = std::move(result.findings);
     run.excused_stores = result.excused_stores;
+  } catch (const Cancelled&) {
+    return nullptr;
   } catch (const UsageError&) {
     // A shape that we chose may be too large to allocate; one that the user gave must fit.
-    const bool is_typical = run.purpose == Purpose::Main || run.purpose == Purpose::CrossCheck;
     if (is_typical && given_ != Scenario{.seed = given_.seed}) throw;
     return nullptr;
   }
+  // Inputs that we chose, and that the contract does not allow, show nothing.
+  const auto is_breach = [&](const Finding& finding) {
+    return interp::is_breach(kernel_, finding);
+  };
+  if (std::ranges::any_of(run.findings, is_breach) && !(is_typical && options_.inputs.has_any()))
+    return nullptr;
   for (Finding& finding : run.findings) finding.scenario = run.scenario;
   run.conclusive = std::ranges::none_of(run.findings, [](const Finding& finding) {
     return finding.code->finding_class == FindingClass::Unsupported;

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "interp/run.h"
+#include "verdict/contract_search.h"
 #include "verdict/options.h"
 #include "verdict/precondition_search.h"
 #include "verifier/scenarios.h"
@@ -55,7 +56,8 @@ class Runner {
   const Scenario& given() const { return given_; }
   bool is_given(const std::string& parameter) const;
 
-  /// Lays what was given over the scenario, and makes it satisfy the asserts if it can.
+  /// Lays what was given over the scenario, and makes it satisfy the asserts and the
+  /// contract if it can.
   std::optional<Scenario> complete(const verifier::Analysis& analysis, Scenario scenario);
   /// Completes the scenario, and runs it unless it has already. Null if it is too much for the
   /// purpose, or breaks an assert.
@@ -73,8 +75,9 @@ class Runner {
   void add(Run run) { runs_.push_back(std::move(run)); }
 
   const std::deque<Run>& runs() const { return runs_; }
-  /// An assert for which no satisfying input was found.
+  /// An assert or a clause for which no satisfying input was found.
   std::optional<Location> unmet_assert() const;
+  ContractSearch& contract() { return *contract_; }
 
   /// Shapes that Croq chooses are often huge, so too long a grid counts only once this is set.
   bool reports_grid_limits = false;
@@ -88,6 +91,7 @@ class Runner {
   const Options& options_;
   Scenario given_;
   std::shared_ptr<PreconditionSearch> preconditions_;
+  std::shared_ptr<ContractSearch> contract_;
   std::deque<Run> runs_;
   double probe_steps_ = 0;
 };

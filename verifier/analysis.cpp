@@ -52,6 +52,8 @@ Analysis::Analysis(SymbolicKernel& symbolic, Requirements requirements)
       setting.data_ranges[requirement.tensor->buffer] = {requirement.least,
                                                          domain_.lower(requirement.limit)};
     }
+    if (symbolic.kernel.contract)
+      setting.contract = facts_of(symbolic.kernel, symbolic.terms, setting.values, oracle());
     trace_ = make_trace(symbolic.kernel, symbolic.flow, symbolic.terms, oracle(), setting);
     for (const ThreadClass* thread_class : trace_->thread_classes()) {
       for (const Gap& gap : thread_class->gaps) ledger_.add_gap(gap);
@@ -165,10 +167,17 @@ bool Analysis::is_exact(const UnprovedObligation& unproved) const {
                });
   visit(obligation.violation && domain_.facts(), [&](Term part) {
     const auto input = trace_->inputs.find(part->function);
-    exact =
-        exact && (!part.is(Kind::Call) || (input != trace_->inputs.end() && input->second.indexed));
+    // The solver is told only part of what a contract says.
+    exact = exact && (!part.is(Kind::Call) ||
+                      (input != trace_->inputs.end() && input->second.indexed &&
+                       !ir::is_constrained(symbolic_.kernel, *input->second.parameter)));
   });
   return exact;
+}
+
+Term Analysis::contract_can_be_met() const {
+  const Term condition = trace_->contract.can_be_met;
+  return condition.empty() ? symbolic_.terms.truth(true) : condition;
 }
 
 bool Analysis::termination_is_unproved(Location loop) const {

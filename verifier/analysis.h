@@ -33,6 +33,8 @@ class Analysis {
   const std::vector<Gap>& gaps() const { return ledger_.gaps(); }
   /// Whether every counterexample to it is a real fault, which then needs no run to confirm it.
   bool is_exact(const UnprovedObligation& unproved) const;
+  /// It holds of every shape at which some data satisfies the contract.
+  Term contract_can_be_met() const;
   /// Whether it is unproved that the loop at this place ends.
   bool termination_is_unproved(Location loop) const;
   /// Whether an index or a loop is unproved, which undermines every later proof.

@@ -19,6 +19,8 @@ constexpr size_t kMaxBranchCases = 48;
 constexpr Wide kGuessedCount = 8;
 constexpr double kElementsPerStep = 256;
 constexpr double kStepsToStart = 40;
+/// In elements that are merely drawn.
+constexpr double kCostOfConstrainedElement = 8;
 
 /// Keeps the generations of wishes apart from those of the proofs.
 constexpr int kFirstWishGeneration = 1'000'000;
@@ -83,9 +85,10 @@ Scenario scenario_from(const Analysis& analysis, const Valuation& values) {
 }
 
 /// The smallest shape that grants as many of the wishes as it can, the earlier ones first.
-std::optional<Scenario> granting(const Analysis& analysis, const std::vector<Term>& wishes) {
+std::optional<Scenario> granting(const Analysis& analysis, std::vector<Term> wishes) {
   Terms& terms = analysis.symbolic().terms;
   if (analysis.symbolic().inputs.empty()) return Scenario();
+  wishes.insert(wishes.begin(), analysis.contract_can_be_met());
   analysis.symbolic().solver.begin_task();
   Term granted = all_of(terms, wishes);
   if (!analysis.oracle().finds(granted, "shape")) {
@@ -163,24 +166,6 @@ class WishList {
   std::set<Term, Older> seen_;
 };
 
-/// The allowed shape with these values, or else a near one that is no smaller.
-std::optional<Scenario> nearest(const Analysis& analysis, const Valuation& target) {
-  const SymbolicKernel& symbolic = analysis.symbolic();
-  Scenario scenario;
-  std::vector<Term> wishes;
-  for (const Input& input : symbolic.inputs) {
-    set_input(scenario, input, target.at(input.symbol));
-    wishes.push_back(analysis.domain().lower(input.symbol) >= target.at(input.symbol));
-  }
-  set_data_ranges(analysis, scenario);
-  const auto holds = [&](const Requirement& one) { return symbolic.satisfies(scenario, one); };
-  const Requirements& requirements = analysis.requirements();
-  if (symbolic.allows(scenario) && std::all_of(requirements.begin(), requirements.end(), holds)) {
-    return scenario;
-  }
-  return granting(analysis, wishes);
-}
-
 /// The input tensors that the formula reads, with the calls that do.
 std::vector<std::pair<Term, InputSource>> reads_in(const Trace& trace, Term formula) {
   std::vector<std::pair<Term, InputSource>> reads;
@@ -225,6 +210,15 @@ Substitution shape_of(const Analysis& analysis, const Scenario& scenario) {
   return values;
 }
 
+bool may_meet_contract(const Analysis& analysis, const Scenario& scenario) {
+  Term question = analysis.contract_can_be_met();
+  if (question.is_true()) return true;
+  for (const auto& [symbol, value] : analysis.symbolic().values_in(scenario))
+    question = question && equal(analysis.domain().lower(symbol), value);
+  analysis.symbolic().solver.begin_task();
+  return !analysis.oracle().refutes(question, "shape");
+}
+
 /// The larger of its values in the first and in the last block and iteration.
 double count_of(Term count, Valuation values) {
   const Wide first = value_of(count, values);
@@ -264,6 +258,24 @@ double steps_of(const ThreadClass& thread_class, const Valuation& values) {
 
 }  // namespace
 
+std::optional<Scenario> scenario_near(const Analysis& analysis, const Valuation& target) {
+  const SymbolicKernel& symbolic = analysis.symbolic();
+  Scenario scenario;
+  std::vector<Term> wishes;
+  for (const Input& input : symbolic.inputs) {
+    set_input(scenario, input, target.at(input.symbol));
+    wishes.push_back(analysis.domain().lower(input.symbol) >= target.at(input.symbol));
+  }
+  set_data_ranges(analysis, scenario);
+  const auto holds = [&](const Requirement& one) { return symbolic.satisfies(scenario, one); };
+  const Requirements& requirements = analysis.requirements();
+  if (symbolic.allows(scenario) && std::ranges::all_of(requirements, holds) &&
+      may_meet_contract(analysis, scenario)) {
+    return scenario;
+  }
+  return granting(analysis, wishes);
+}
+
 std::optional<Scenario> typical_scenario(const Analysis& analysis) {
   return granting(analysis, WishList(analysis).wishes);
 }
@@ -279,7 +291,7 @@ std::vector<Scenario> scenarios_around(const Analysis& analysis, const Scenario&
       target[input.symbol] =
           std::clamp(change(input, base.at(input.symbol)), range.low, range.high);
     }
-    const std::optional<Scenario> scenario = nearest(analysis, target);
+    const std::optional<Scenario> scenario = scenario_near(analysis, target);
     if (scenario && std::find(found.begin(), found.end(), *scenario) == found.end()) {
       found.push_back(*scenario);
     }
@@ -310,7 +322,7 @@ std::optional<Scenario> scenario_past(const Analysis& analysis, const Scenario& 
   Valuation target = analysis.symbolic().values_in(scenario);
   if (least > analysis.domain().lower(input.symbol)->range.high) return std::nullopt;
   target[input.symbol] = least;
-  return nearest(analysis, target);
+  return scenario_near(analysis, target);
 }
 
 std::optional<Witness> witness_for(const Analysis& analysis, const UnprovedObligation& unproved,
@@ -323,10 +335,9 @@ std::optional<Witness> witness_for(const Analysis& analysis, const UnprovedOblig
   std::vector<Term> costs = size_costs(analysis);
   costs.push_back(terms.literal(0));
   for (const auto& [read, source] : reads) costs.back() = costs.back() + absolute(read);
-  const auto values = analysis.oracle().cheapest(shapes == Shapes::Regular
-                                                     ? obligation.violation && is_regular(analysis)
-                                                     : obligation.violation,
-                                                 costs);
+  const Term fails = obligation.violation && analysis.contract_can_be_met();
+  const auto values = analysis.oracle().cheapest(
+      shapes == Shapes::Regular ? fails && is_regular(analysis) : fails, costs);
   if (!values) return std::nullopt;
 
   Scenario scenario = scenario_from(analysis, *values);
@@ -425,6 +436,7 @@ Workload workload_of(const Analysis& analysis, const Scenario& scenario) {
     double elements = 1;
     for (const ir::ExprId extent : kernel[input.buffer].shape)
       elements *= static_cast<double>(extent_of(kernel, extent, scenario));
+    if (ir::is_constrained(kernel, input)) elements *= kCostOfConstrainedElement;
     work.data = std::max(work.data, elements);
   }
   std::set<std::vector<int64_t>> samples;

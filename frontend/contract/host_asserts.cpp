@@ -58,7 +58,7 @@ class Lifter {
         if (kernel_[assign->variable].kind == ir::VariableKind::Constant)
           constants_[assign->variable] = assign->value;
       } else if (const auto* check = std::get_if<ir::Assert>(&stmt.op)) {
-        lift(*check, stmt.location, around);
+        lift(*check, id, around);
       } else if (!ir::contains<ir::Assert>(kernel_, {id})) {
         continue;
       } else if (const auto* loop = std::get_if<ir::For>(&stmt.op)) {
@@ -69,12 +69,13 @@ class Lifter {
     }
   }
 
-  void lift(const ir::Assert& check, Location location, ir::Clause clause) {
+  void lift(const ir::Assert& check, ir::StmtId id, ir::Clause clause) {
     if (check.code != &codes::kAssertFailed || check.precondition) return;
-    build_.here = clause.location = location;
+    build_.here = clause.location = kernel_[id].location;
     clause.subject = lift(check.condition);
-    if (clause.subject && !ir::tensors_in(contract_, clause).empty())
-      build_.add_parts(clause, contract_.requirements);
+    if (!clause.subject || ir::tensors_in(contract_, clause).empty()) return;
+    build_.add_parts(clause, contract_.requirements);
+    contract_.lifted_asserts.insert(id);
   }
 
   void lift(const ir::For& loop, ir::Clause inner) {

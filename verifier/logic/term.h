@@ -118,6 +118,15 @@ struct Function {
   std::vector<Term> parameters;
   /// Holds of the call on `parameters` while they are in range. May be empty.
   Term axiom;
+  /// The same, but stated only of the calls that a query itself has, and not those of axioms.
+  Term outer_axiom;
+  /// Holds of the call on `parameters` together with that of `other` on `other_parameters`.
+  struct PairAxiom {
+    const Function* other = nullptr;
+    std::vector<Term> other_parameters;
+    Term formula;
+  };
+  std::vector<PairAxiom> pair_axioms;
   /// If set, the call is the sum of this over its last parameter, from 0 to below that argument.
   /// The summand is clamped to `summand_range`, which is not negative.
   Term summand;

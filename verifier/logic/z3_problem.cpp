@@ -51,13 +51,26 @@ class Z3Problem::Encoder {
     defined_.clear();
     leaves_.clear();
     sums_.clear();
+    calls_.clear();
+    outer_calls_.clear();
     is_hard_ = false;
     model = {};
   }
 
-  void add(Term formula, int unfolding = 0) {
+  void add(Term formula, int unfolding) {
     define(formula, unfolding);
     solver_.add(encode(formula));
+  }
+
+  void add(Term formula) {
+    add(formula, 0);
+    if (!formula->has_calls) return;
+    visit(formula, [&](Term part) {
+      const Function* function = part->function;
+      if (function != nullptr && !function->outer_axiom.empty() &&
+          outer_calls_.insert(part->id).second)
+        add(Substitution(function->parameters, part->operands)(function->outer_axiom), 1);
+    });
   }
 
   void declare(Term symbol) { define(symbol, 0); }
@@ -222,11 +235,28 @@ class Z3Problem::Encoder {
     }
   }
 
+  void relate(Term call, Term other) {
+    for (const Function::PairAxiom& axiom : call->function->pair_axioms) {
+      if (axiom.other != other->function) continue;
+      Substitution arguments(call->function->parameters, call->operands);
+      for (size_t nth = 0; nth < other->operands.size(); ++nth)
+        arguments.bind(axiom.other_parameters[nth], other[nth]);
+      // Pairs of the calls that this brings would be too many.
+      add(arguments(axiom.formula), kMaxUnfolding);
+    }
+  }
+
   void define_call(Term call, int unfolding) {
     const Function& function = *call->function;
     if (!function.axiom.empty()) {
       const Substitution arguments(function.parameters, call->operands);
       add(!arguments.in_range(call.terms()) || arguments(function.axiom), unfolding);
+    }
+    const std::vector<Term> others = calls_;
+    calls_.push_back(call);
+    for (const Term other : others) {
+      relate(call, other);
+      relate(other, call);
     }
     if (function.summand.empty()) return;
     const std::vector<Term> earlier = sums_;
@@ -247,6 +277,8 @@ class Z3Problem::Encoder {
   std::unordered_set<uint32_t> defined_;
   std::vector<Term> leaves_;
   std::vector<Term> sums_;
+  std::vector<Term> calls_;
+  std::unordered_set<uint32_t> outer_calls_;
   int64_t checks_ = 0;
   bool thorough_ = true;
   bool is_hard_ = false;

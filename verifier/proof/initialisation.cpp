@@ -194,6 +194,15 @@ class ReadProof {
   const Instance r_;
 };
 
+/// A condition on the coordinates of a buffer's elements, for the one at this place.
+Term at_element(Term condition, const Place& place, const ir::Buffer& buffer) {
+  if (place.frame != ir::Frame::Direct) return condition.terms().truth(true);
+  Substitution coordinates;
+  for (size_t axis = 0; axis < buffer.shape.size(); ++axis)
+    coordinates.bind(condition.terms().parameter(axis), place.coordinates[axis]);
+  return coordinates(condition);
+}
+
 std::vector<std::vector<const Access*>> writes_by_buffer(const ir::Kernel& kernel,
                                                          const Trace& trace) {
   std::vector<std::vector<const Access*>> writes(kernel.buffers.size());
@@ -231,10 +240,15 @@ void prove_initialisation(const ir::Kernel& kernel, const Trace& trace,
     const auto found = order_of.find(thread_class->launch);
     CROQ_INVARIANT(found != order_of.end(), "every launch has an order");
     for (const Access& read : thread_class->accesses) {
-      if (read.mode == Access::Mode::Write || is_input[read.buffer.index()]) continue;
+      const auto unset = trace.contract.unset.find(read.buffer);
+      const bool has_unset = unset != trace.contract.unset.end();
+      if (read.mode == Access::Mode::Write || (is_input[read.buffer.index()] && !has_unset))
+        continue;
       if (ledger.has_enough(Claim::Initialised)) return;
       const ir::Buffer& buffer = kernel[read.buffer];
-      const Term open = ReadProof(buffer, trace, found->second, read)
+      Access of_garbage = read;
+      if (has_unset) of_garbage.used = read.used && at_element(unset->second, read.place, buffer);
+      const Term open = ReadProof(buffer, trace, found->second, has_unset ? of_garbage : read)
                             .run(ledger.oracle(), writes[read.buffer.index()]);
       if (open.empty()) continue;
       const bool returned = std::holds_alternative<ir::Return>(kernel[read.point->stmt].op);

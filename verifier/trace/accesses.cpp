@@ -33,6 +33,16 @@ const ir::Parameter* parameter_of(const ir::Kernel& kernel, ir::BufferId buffer)
   return nullptr;
 }
 
+/// A copy of an input holds its values, or the zeros that it was filled up with.
+void bound_copy(Terms& terms, const ContractFacts::Input& input, Function& copy) {
+  copy.range = hull(input.contents->range, {0, 0});
+  const Term value = terms.call(copy, copy.parameters);
+  copy.axiom = terms.truth(true);
+  if (!input.least.empty()) copy.axiom = value >= input.least;
+  if (!input.most.empty()) copy.axiom = copy.axiom && value <= input.most;
+  copy.axiom = copy.axiom || equal(value, 0);
+}
+
 /// Where each element of a copy's source lands, as indices of the destination.
 std::vector<Term> landing(const ir::Copy& op, const std::vector<Term>& source,
                           const std::vector<Term>& padding) {
@@ -81,6 +91,11 @@ Term Tracer::contents(ir::ExprId id, const Tile& tile, const Place& place) {
       made.range = {least, std::min(made.range.high, ceiling->range.high - 1)};
       made.axiom = terms_.call(made, made.parameters) < ceiling;
       trace_.trusts_copies |= !indexed;
+    }
+    if (const auto stated = setting_.contract.inputs.find(input);
+        stated != setting_.contract.inputs.end() && !setting_.data_ranges.contains(input)) {
+      bound_copy(terms_, stated->second, made);
+      trace_.trusts_copies = true;
     }
     trace_.inputs[&made] = {parameter, indexed};
     known = &made;

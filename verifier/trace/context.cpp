@@ -66,6 +66,14 @@ void Tracer::run() {
          .owns_column = always,
          .role = always};
   state_ = {Bindings(kernel_.variables.size(), {exact({}), always}), always, always};
+  trace_.contract = setting_.contract;
+  for (const ir::Parameter& parameter : kernel_.parameters) {
+    const auto known = setting_.contract.inputs.find(parameter.buffer);
+    if (known == setting_.contract.inputs.end()) continue;
+    trace_.inputs[known->second.contents] = {&parameter};
+    if (!setting_.data_ranges.contains(parameter.buffer))
+      contents_[parameter.buffer] = known->second.contents;
+  }
   for (const auto& [variable, value] : setting_.values) assign(variable, exact(value));
   for (const ir::Parameter& parameter : kernel_.parameters) {
     if (parameter.variable) binding(parameter.variable).unset = !always;

@@ -20,27 +20,6 @@ Term holds(const Value& value) { return !equal(value.term, 0); }
 
 bool is_division(Op op) { return op == Op::Div || op == Op::Rem || op == Op::CeilDiv; }
 
-Term compare(Op op, Term a, Term b) {
-  if (op == Op::Equal) return equal(a, b);
-  if (op == Op::NotEqual) return !equal(a, b);
-  if (op == Op::Less) return a < b;
-  if (op == Op::LessEqual) return a <= b;
-  return op == Op::Greater ? a > b : a >= b;
-}
-
-Term arithmetic(Op op, Term a, Term b, int width) {
-  if (op == Op::Add) return a + b;
-  if (op == Op::Sub) return a - b;
-  if (op == Op::Mul) return a * b;
-  if (op == Op::Div) return truncating_div(a, b);
-  if (op == Op::Rem) return truncating_rem(a, b);
-  if (op == Op::CeilDiv) return truncating_div(a + b - 1, b);
-  if (op == Op::Min) return min(a, b);
-  if (op == Op::Max) return max(a, b);
-  if (op == Op::ShiftLeft || op == Op::ShiftRight) return shift(op, a, b, width);
-  return bitwise(op, a, b);
-}
-
 /// What is known of a bitwise result that has no formula.
 Range rough_range(Op op, Range a, Range b, Range type) {
   if (op == Op::BitAnd && (a.low >= 0 || b.low >= 0)) {
@@ -192,7 +171,7 @@ Value Tracer::binary(ir::ExprId id) {
   const Value b = evaluate(expr.operands[1]);
   const Term overflowed = a.overflowed || b.overflowed;
   if (ir::is_comparison(expr.op)) {
-    Term result = compare(expr.op, a.term, b.term);
+    Term result = comparison(expr.op, a.term, b.term);
     if (!overflowed.is_false()) {
       result = choose(overflowed, unknown({0, 1}, Unknown::AfterOverflow, id.index()) > 0, result);
     }

@@ -83,4 +83,25 @@ Term shift(ir::Op op, Term value, Term count, int width) {
   return result;
 }
 
+Term comparison(ir::Op op, Term a, Term b) {
+  if (op == ir::Op::Equal) return equal(a, b);
+  if (op == ir::Op::NotEqual) return !equal(a, b);
+  if (op == ir::Op::Less) return a < b;
+  if (op == ir::Op::LessEqual) return a <= b;
+  return op == ir::Op::Greater ? a > b : a >= b;
+}
+
+Term arithmetic(ir::Op op, Term a, Term b, int width) {
+  if (op == ir::Op::Add) return a + b;
+  if (op == ir::Op::Sub) return a - b;
+  if (op == ir::Op::Mul) return a * b;
+  if (op == ir::Op::Div) return truncating_div(a, b);
+  if (op == ir::Op::Rem) return truncating_rem(a, b);
+  if (op == ir::Op::CeilDiv) return truncating_div(a + b - 1, b);
+  if (op == ir::Op::Min) return min(a, b);
+  if (op == ir::Op::Max) return max(a, b);
+  if (op == ir::Op::ShiftLeft || op == ir::Op::ShiftRight) return shift(op, a, b, width);
+  return bitwise(op, a, b);
+}
+
 }  // namespace croq::verifier

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "ir/kernel.h"
+#include "verifier/contract/facts.h"
 #include "verifier/logic/solver.h"
 #include "verifier/obligation.h"
 #include "verifier/trace/flow.h"
@@ -207,6 +208,7 @@ struct Trace {
   bool suspects_overflow = false;
   /// The inputs that are taken to hold valid sparse metadata.
   std::set<const ir::Parameter*> metadata;
+  ContractFacts contract;
   /// The author's preconditions, and the sizes of the tensors that always exist.
   std::vector<std::pair<Term, Location>> preconditions;
   std::vector<Term> tensor_sizes;
@@ -221,6 +223,7 @@ struct Setting {
   std::map<ir::VariableId, Term> values;
   /// For some input tensors: every element is at least the first and below the second.
   std::map<ir::BufferId, std::pair<int, Term>> data_ranges;
+  ContractFacts contract;
   /// Leaves out the bodies of launches.
   bool host_only = false;
 };

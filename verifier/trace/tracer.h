@@ -266,6 +266,8 @@ class Tracer {
 Term product(Terms& terms, const std::vector<Term>& factors);
 
 /// Floor arithmetic for the IR's operations, with no regard to width. Empty if there is none.
+Term arithmetic(ir::Op op, Term a, Term b, int width);
+Term comparison(ir::Op op, Term a, Term b);
 Term truncating_div(Term a, Term b);
 Term truncating_rem(Term a, Term b);
 Term bitwise(ir::Op op, Term a, Term b);
