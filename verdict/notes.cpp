@@ -33,9 +33,10 @@ Findings note_stray_tiles(const verifier::Analysis& analysis) {
         note.related.push_back({tile.location, fmt::format("so can this tile of `{}`", name)});
       continue;
     }
-    Finding& note = notes.emplace_back(
-        codes::kTileFromData, tile.location,
-        fmt::format("values of `{}` can put this tile wholly outside `{}`", tile.table->name, name));
+    Finding& note =
+        notes.emplace_back(codes::kTileFromData, tile.location,
+                           fmt::format("values of `{}` can put this tile wholly outside `{}`",
+                                       tile.table->name, name));
     note.label = tile.is_store ? "nothing is then stored" : "it then reads as zeros";
     note.hint = tile.clause.empty()
                     ? fmt::format("say what `{}` may hold with `//@ requires`", tile.table->name)

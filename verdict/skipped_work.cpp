@@ -10,6 +10,7 @@
 #include <cmath>
 
 #include "interp/usage/usage.h"
+#include "ir/arithmetic.h"
 #include "ir/contract.h"
 #include "ir/walk.h"
 #include "support/codes/fault.h"
@@ -151,7 +152,8 @@ class Search {
         .cancellation = options_.cancellation,
         .device_code = options_.device_code};
     try {
-      return interp::measure_usage(kernel_, interp::load_inputs(kernel_, inputs, how).arguments, how);
+      return interp::measure_usage(kernel_, interp::load_inputs(kernel_, inputs, how).arguments,
+                                   how);
     } catch (const UsageError&) {
       // It is too large to allocate.
       return std::nullopt;

@@ -5,9 +5,9 @@
 
 namespace croq::verdict {
 
-/// Looks, at a regular shape, for outputs that are left partly unwritten and for data that is loaded
-/// and never used. The two together are a warning if one accounts for the other; each alone is a
-/// note. `typical` satisfies the analysis's requirements.
+/// Looks, at a regular shape, for outputs that are left partly unwritten and for data that is
+/// loaded and never used. The two together are a warning if one accounts for the other; each alone
+/// is a note. `typical` satisfies the analysis's requirements.
 Findings find_skipped_work(const verifier::Analysis& analysis, const Scenario& typical,
                            const Options& options);
 

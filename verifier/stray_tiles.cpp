@@ -112,7 +112,9 @@ class AxisCheck {
   std::vector<Limit> limits_for(Term read) const {
     std::vector<Limit> limits;
     if (!size_.depends_only_on_shape()) return limits;
-    for (const auto& [monomial, coefficient] : Polynomial(given_).monomials) {
+    // A division that rounds toward zero is a plain quotient once the sign is known.
+    const Polynomial position(assuming(read >= 0, given_));
+    for (const auto& [monomial, coefficient] : position.monomials) {
       Term step = terms_.literal(coefficient);
       Term page;
       for (const Term factor : factors_of(monomial)) {

@@ -88,7 +88,8 @@ bool is_covered(const Analysis& analysis, ir::BufferId output) {
   const auto whole = std::ranges::find(trace.outputs, output, &Access::buffer);
   if (whole == trace.outputs.end()) return false;
   analysis.symbolic().solver.begin_task();
-  const Obligation claim = coverage_of(analysis.symbolic().kernel, trace, *whole, analysis.oracle());
+  const Obligation claim =
+      coverage_of(analysis.symbolic().kernel, trace, *whole, analysis.oracle());
   return analysis.oracle().refutes(claim.violation, name_of(claim.claim));
 }
 

@@ -1,4 +1,6 @@
 #include "debugger/execution/incidents.h"
+#include "interp/usage/usage.h"
+#include "support/codes/fault.h"
 
 #include <algorithm>
 #include <charconv>
@@ -53,10 +55,35 @@ std::optional<int> named_thread(std::string_view label) {
                                                                        : std::nullopt;
 }
 
+/// Only the end of a run shows that work was skipped, so another run looks for it. The incident is
+/// the first time that the statement runs whose data goes unused.
+std::optional<Incident> find_skipped_work(Execution& execution, uint32_t line,
+                                          const std::function<bool()>& go_on) {
+  const Debuggee& debuggee = execution.debuggee();
+  interp::RunOptions options = debuggee.options;
+  options.arithmetic = interp::Arithmetic::CheckOnly;
+  const auto usage = interp::measure_usage(debuggee.kernel, debuggee.make_arguments(), options);
+  if (!usage) return std::nullopt;
+  for (const interp::UnreadFill& fill : usage->fills) {
+    const interp::PartialOutput* output = interp::likeliest_output(fill, usage->outputs);
+    if (output == nullptr || (line != 0 && debuggee.kernel[fill.stmt].location.line != line))
+      continue;
+    for (execution.seek(0); !execution.ended() && go_on(); execution.step()) {
+      const interp::ConvergedThreads* due = execution.due().converged;
+      if (due != nullptr && execution.resident().stmt_of(*due) == fill.stmt)
+        return Incident{execution.now(), interp::skipped_work(debuggee.kernel, fill, *output)};
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<Incident> survey(Execution& execution, const FindingKey& key,
                                const std::function<bool()>& go_on) {
+  if (key.code == codes::kWorkSkipped.name) {
+    if (auto incident = find_skipped_work(execution, key.line, go_on)) return incident;
+  }
   const std::vector<Incident>& incidents = execution.incidents();
   const bool keyed = !key.code.empty() || key.line != 0;
   const auto is_wanted = [&](const Incident& incident) {

@@ -161,6 +161,13 @@ void tma_load(const Step& step, const ir::Copy& op, const CopyPlan& plan) {
 
 }  // namespace
 
+CopiedTiles copied_tiles(const Step& step, const ir::Copy& op) {
+  const CopyPlan plan = plan_copy(step, op);
+  CopiedTiles tiles{plan.destination, plan.source, plan.destination};
+  tiles.to.restrict_to(plan.source);
+  return tiles;
+}
+
 void execute(const Step& step, const ir::Fill& op) {
   Tile tile = resolve(step, op.destination, ir::Edge::Fault);
   if (tile.allocation->copies > 1) tile = with_copies(tile, tile.allocation->copies);

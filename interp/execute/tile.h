@@ -65,6 +65,15 @@ void fill(const Tile& tile, Scalar value, Taint taint);
 /// Writes what is inside `to` from the same indices of `from`, converting if the types differ.
 void transfer(const Step& step, const Tile& from, const Tile& to);
 
+/// What a copy writes, and the part of that which comes from its source, index for index.
+struct CopiedTiles {
+  Tile destination;
+  Tile from;
+  Tile to;
+};
+
+CopiedTiles copied_tiles(const Step& step, const ir::Copy& op);
+
 /// Calls `visit(first, other_first)` for each run along the last axis of what is inside `tile`,
 /// with the element at which it starts there and in `other`.
 template <typename Visit>

@@ -222,7 +222,8 @@ class Recorder : public Observer {
       });
     };
     if (!tiles.to.whole())
-      each_element(tiles.destination, tiles.destination, [&](int64_t at, int64_t) { tags[at] = {}; });
+      each_element(tiles.destination, tiles.destination,
+                   [&](int64_t at, int64_t) { tags[at] = {}; });
     each_element(tiles.to, tiles.from, [&](int64_t at, int64_t origin) {
       put(number, target, tags, at, static_cast<int32_t>(origin & INT32_MAX));
     });

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ir/contract.h"
 #include "ir/walk.h"
 #include "support/codes/fault.h"
-#include "ir/contract.h"
 
 namespace croq::interp {
 namespace {
