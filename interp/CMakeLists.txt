@@ -9,7 +9,7 @@ croq_library(interp
           execute/lane_arithmetic.h prepare/program.h prepare/register_owners.h prepare/relevance.h
           state/access.h state/allocation.h state/block.h state/context.h state/copying.h
           state/growing_array.h state/lanes.h state/resident_blocks.h state/thread_set.h
-          state/zeroed.h)
+          state/zeroed.h usage/element_set.h usage/usage.h)
 
 # GCC vectorises the loops over lanes and tiles only at this level.
 if(NOT CROQ_SANITIZE)

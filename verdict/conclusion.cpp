@@ -150,8 +150,10 @@ class Conclusion {
                                 [](const Run& run) { return run.conclusive && !run.is_partial(); });
   }
 
-  /// A fault within what the proofs cover. A broken precondition is the caller's.
+  /// A fault within what the proofs cover. A broken precondition is the caller's, and no proof
+  /// says that an output parameter is written whole.
   bool escapes_requirements(const Finding& finding) const {
+    if (finding.code == &codes::kWorkSkipped) return false;
     const bool is_precondition = std::ranges::any_of(kernel_.body, [&](ir::StmtId id) {
       const auto* check = std::get_if<ir::Assert>(&kernel_[id].op);
       return check != nullptr && check->precondition && kernel_[id].location == finding.location;

@@ -15,8 +15,10 @@
 #include "support/text.h"
 #include "verdict/conclusion.h"
 #include "verdict/judge.h"
+#include "verdict/notes.h"
 #include "verdict/replay.h"
 #include "verdict/search.h"
+#include "verdict/skipped_work.h"
 #include "verifier/entry_checks.h"
 #include "verifier/preconditions.h"
 
@@ -75,6 +77,7 @@ class Pipeline {
     if (!has_error(findings))
       findings.insert(findings.end(), unreplayed_.begin(), unreplayed_.end());
     findings.insert(findings.end(), notes_.begin(), notes_.end());
+    look_further(findings);
     return conclude({*analysis_, runner_, main_run_, std::move(findings), is_out_of_time()});
   }
 
@@ -268,6 +271,16 @@ class Pipeline {
                         fmt::format("it was shown that {} only where {}", unproved.obligation.what,
                                     joined(texts, " && ")));
     return limits;
+  }
+
+  /// What breaks no property by itself. Next to an error it would only distract.
+  void look_further(Findings& findings) {
+    lower_refused_launches(*analysis_, findings);
+    if (has_error(findings) || main_run_ == nullptr || is_out_of_time()) return;
+    tell("looking for skipped work in");
+    for (const Findings& more :
+         {find_skipped_work(*analysis_, typical_, options_), note_stray_tiles(*analysis_)})
+      findings.insert(findings.end(), more.begin(), more.end());
   }
 
   bool has_error(const Findings& findings) const {

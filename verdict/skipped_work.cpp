@@ -29,8 +29,9 @@ using verifier::Analysis;
 using verifier::Placement;
 
 // In the units of `verifier::Workload::steps`.
-constexpr double kMaxStepsUnprompted = 3e5;
-constexpr double kMaxStepsOnSuspicion = 2e7;
+constexpr double kMaxStepsAtOnce = 2e3;
+constexpr double kMaxStepsForNote = 3e5;
+constexpr double kMaxStepsForWarning = 2e7;
 /// A load that other blocks repeat is worth a note only if this much of it is unread.
 constexpr double kNotableShare = 0.25;
 /// How much of its unwritten share an output must keep at a larger shape. A border keeps less.
@@ -148,7 +149,7 @@ class Search {
         .arithmetic = interp::Arithmetic::CheckOnly,
         .seed = scenario.seed,
         .blocks = scenario.blocks,
-        .step_limit = options_.step_limit.value_or(static_cast<int64_t>(kMaxStepsOnSuspicion)),
+        .step_limit = options_.step_limit.value_or(static_cast<int64_t>(kMaxStepsForWarning)),
         .cancellation = options_.cancellation,
         .device_code = options_.device_code};
     try {
@@ -175,17 +176,25 @@ class Search {
     return usage;
   }
 
-  /// A large grid is run whole only if its first block leaves data unread.
+  /// Most kernels skip nothing, which their first block and a proof show at less cost than a run.
   std::optional<Usage> survey(const Scenario& scenario) const {
     const verifier::Workload work = verifier::workload_of(analysis_, scenario);
-    if (scenario.blocks.empty() && work.steps <= kMaxStepsUnprompted)
+    if (work.steps <= kMaxStepsAtOnce || (work.blocks <= 1 && work.steps <= kMaxStepsForNote))
       return measure_for_all_inputs(scenario);
-    if (work.steps / std::max(work.blocks, 1.0) > kMaxStepsUnprompted) return std::nullopt;
+    if (work.steps / std::max(work.blocks, 1.0) > kMaxStepsForNote) return std::nullopt;
     Scenario first = scenario;
     first.blocks = {{0}};
     std::optional<Usage> sample = measure_for_all_inputs(first);
-    const bool goes_on = sample && !sample->fills.empty() && !analysis_.trace().outputs.empty() &&
-                         work.steps <= kMaxStepsOnSuspicion;
+    if (!sample) return sample;
+    const bool is_suspect = std::ranges::any_of(sample->fills, is_cut_straight);
+    const auto may_be_partial = [&](const verifier::Access& output) {
+      return verifier::placement_of(analysis_, output.buffer) != Placement::ByData &&
+             !verifier::is_covered(analysis_, output.buffer);
+    };
+    const bool is_cheap = work.steps <= kMaxStepsForNote;
+    const bool goes_on = (is_suspect && is_cheap) ||
+                         ((is_cheap || (is_suspect && work.steps <= kMaxStepsForWarning)) &&
+                          std::ranges::any_of(analysis_.trace().outputs, may_be_partial));
     return goes_on ? measure_for_all_inputs(scenario) : sample;
   }
 
@@ -236,7 +245,7 @@ class Search {
     }
     const std::optional<Scenario> next = runner_.complete(analysis_, larger);
     if (!next || next->shape == scenario.shape || !analysis_.symbolic().is_regular(*next) ||
-        verifier::workload_of(analysis_, *next).steps > kMaxStepsOnSuspicion) {
+        verifier::workload_of(analysis_, *next).steps > kMaxStepsForWarning) {
       return true;
     }
     const std::optional<Usage> usage = measure(*next);
@@ -287,7 +296,7 @@ Findings search(const Analysis& analysis, const Scenario& typical, const Options
   verifier::SymbolicKernel& symbolic = analysis.symbolic();
   const bool is_regular = symbolic.is_regular(typical);
   const bool suits =
-      is_regular && verifier::workload_of(analysis, typical).steps <= kMaxStepsUnprompted;
+      is_regular && verifier::workload_of(analysis, typical).steps <= kMaxStepsForNote;
   Options any_shape = options;
   any_shape.inputs.scenario.blocks.clear();
   if (suits || options.inputs.scenario.shape.empty() || options.inputs.has_tensors())
