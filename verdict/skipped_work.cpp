@@ -68,27 +68,45 @@ bool is_cut_straight(const UnreadFill& fill) {
   return true;
 }
 
-/// Whether the author has said where the written part ends: by a view with a shape of its own, or
-/// by comparing with a constant around a store.
-bool is_bounded_by_author(const ir::Kernel& kernel, ir::BufferId output) {
+/// The first, the middle and the last. It must have some.
+std::vector<int64_t> samples_of(const ElementSet& set) {
+  const int64_t count = set.count();
+  std::vector<int64_t> samples;
+  for (int64_t element = 0, nth = 0; nth < count; ++element) {
+    if (!set.has[element]) continue;
+    if (nth == 0 || nth == count / 2 || nth == count - 1) samples.push_back(element);
+    ++nth;
+  }
+  return samples;
+}
+
+bool has_neighbours(const ElementSet& set) {
+  return std::adjacent_find(set.has.begin(), set.has.end(), std::logical_and<bool>()) !=
+         set.has.end();
+}
+
+/// Whether the author has picked the part that is written: by a view with a shape of its own, or by
+/// comparing with a constant around a store. A test for equality picks single elements, and is
+/// otherwise how one thread is chosen to store.
+bool is_picked_by_author(const ir::Kernel& kernel, ir::BufferId output, bool by_equality) {
   const auto is_of_it = [&](ir::ViewId view) { return kernel[view].buffer == output; };
   const auto is_limit = [&](const ir::Expr& expr) {
-    return ir::is_comparison(expr.op) && expr.op != ir::Op::Equal &&
+    return ir::is_comparison(expr.op) && (by_equality || expr.op != ir::Op::Equal) &&
            std::ranges::any_of(expr.operands,
                                [&](ir::ExprId id) { return kernel[id].op == ir::Op::Literal; });
   };
-  bool is_bounded = false;
+  bool is_picked = false;
   ir::walk(kernel, kernel.body, [&](ir::StmtId, const ir::Stmt& stmt) {
     for (const ir::ViewId view : ir::operands_of(stmt).written)
-      is_bounded |= is_of_it(view) && kernel[view].frame != ir::Frame::Direct;
+      is_picked |= is_of_it(view) && kernel[view].frame != ir::Frame::Direct;
     const auto* branch = std::get_if<ir::If>(&stmt.op);
     if (branch == nullptr || !ir::any_node(kernel, branch->condition, is_limit)) return;
     ir::walk(kernel, branch->then_body, [&](ir::StmtId, const ir::Stmt& inner) {
       const auto* store = std::get_if<ir::Store>(&inner.op);
-      is_bounded |= store != nullptr && is_of_it(store->view);
+      is_picked |= store != nullptr && is_of_it(store->view);
     });
   });
-  return is_bounded;
+  return is_picked;
 }
 
 std::string at_shape(const Scenario& scenario) {
@@ -169,9 +187,12 @@ class Search {
       return !holds_data(fill) || !is_never_read(fill, scenario);
     });
     std::erase_if(usage->outputs, [&](const PartialOutput& output) {
-      return std::ranges::count(analysis_.trace().outputs, output.parameter->buffer,
-                                &verifier::Access::buffer) == 0 ||
-             placement_of(output) == Placement::ByData;
+      const ir::BufferId buffer = output.parameter->buffer;
+      if (std::ranges::count(analysis_.trace().outputs, buffer, &verifier::Access::buffer) == 0)
+        return true;
+      return placement_of(output) == Placement::ByData &&
+             (usage->fills.empty() || !verifier::is_never_written(analysis_, scenario, buffer,
+                                                                  samples_of(output.unwritten)));
     });
     return usage;
   }
@@ -205,12 +226,8 @@ class Search {
 
   bool is_never_read(const UnreadFill& fill, const Scenario& scenario) const {
     if (fill.is_reused && fill.readers.empty()) return false;
-    std::vector<int64_t> unread;
-    for (int64_t place = 0; place < fill.unread.size(); ++place) {
-      if (fill.unread.has[place]) unread.push_back(place);
-    }
     return verifier::is_never_read(analysis_, scenario, fill.stmt, fill.buffer,
-                                   {unread.front(), unread[unread.size() / 2], unread.back()},
+                                   samples_of(fill.unread),
                                    fill.is_reused ? &fill.readers : nullptr);
   }
 
@@ -226,9 +243,12 @@ class Search {
     const bool is_margin =
         written.is_box() && (!fill.source || fill.loaded.without(fill.unused).is_box());
     if (is_margin && placement_of(output) == Placement::ByScalars) return false;
+    const ir::BufferId buffer = output.parameter->buffer;
+    if (!has_neighbours(written) && is_picked_by_author(kernel_, buffer, /*by_equality=*/true))
+      return false;
     // A half or a quarter comes from sizes that disagree. Any other margin may be padding.
     return written.size() % written.count() == 0 ||
-           (!is_margin && !is_bounded_by_author(kernel_, output.parameter->buffer));
+           (!is_margin && !is_picked_by_author(kernel_, buffer, /*by_equality=*/false));
   }
 
   /// At a small shape a border may be half of the output by chance, so a larger one must agree.

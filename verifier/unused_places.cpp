@@ -45,6 +45,15 @@ Term has_same_sizes(const Analysis& analysis, const Scenario& scenario, const Ac
   return same;
 }
 
+bool all_miss(const Analysis& analysis, const std::vector<const Access*>& accesses,
+              const std::vector<int64_t>& elements, Term given) {
+  return std::ranges::all_of(accesses, [&](const Access* access) {
+    Term hits = analysis.symbolic().terms.truth(false);
+    for (const int64_t element : elements) hits = hits || equal(access->place.flat, element);
+    return analysis.oracle().refutes(given && access->guard && access->used && hits, "unused");
+  });
+}
+
 }  // namespace
 
 bool is_never_read(const Analysis& analysis, const Scenario& scenario, ir::StmtId fill,
@@ -58,12 +67,18 @@ bool is_never_read(const Analysis& analysis, const Scenario& scenario, ir::StmtI
     return !is_write(access) && (readers == nullptr || readers->contains(access.point->stmt));
   });
   analysis.symbolic().solver.begin_task();
-  const Term sized = has_same_sizes(analysis, scenario, *writes.front());
-  return std::ranges::all_of(reads, [&](const Access* read) {
-    Term hits = analysis.symbolic().terms.truth(false);
-    for (const int64_t place : places) hits = hits || equal(read->place.flat, place);
-    return analysis.oracle().refutes(sized && read->guard && read->used && hits, "unread");
-  });
+  return all_miss(analysis, reads, places, has_same_sizes(analysis, scenario, *writes.front()));
+}
+
+bool is_never_written(const Analysis& analysis, const Scenario& scenario, ir::BufferId buffer,
+                      const std::vector<int64_t>& elements) {
+  SymbolicKernel& symbolic = analysis.symbolic();
+  if (escapes_trace(symbolic.kernel, buffer)) return false;
+  Term has_shape = symbolic.terms.truth(true);
+  for (const Requirement& pin : symbolic.pins_of({.shape = scenario.shape}))
+    has_shape = has_shape && analysis.domain().lower(pin.condition);
+  symbolic.solver.begin_task();
+  return all_miss(analysis, accesses_to(analysis.trace(), buffer, is_write), elements, has_shape);
 }
 
 Placement placement_of(const Analysis& analysis, ir::BufferId buffer) {

@@ -15,6 +15,11 @@ bool is_never_read(const Analysis& analysis, const Scenario& scenario, ir::StmtI
                    ir::BufferId buffer, const std::vector<int64_t>& places,
                    const std::set<ir::StmtId>* readers);
 
+/// Whether it is proved that, at the scenario's shape, no scalar or data lets these elements of a
+/// global buffer be written.
+bool is_never_written(const Analysis& analysis, const Scenario& scenario, ir::BufferId buffer,
+                      const std::vector<int64_t>& elements);
+
 /// What decides which elements of a buffer are written, besides the shape.
 enum class Placement : uint8_t { Fixed, ByScalars, ByData };
 
