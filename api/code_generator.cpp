@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "api/layer_options.h"
+#include "codegen/contract_checks.h"
 #include "support/error.h"
 
 namespace croq::api {
@@ -28,7 +29,10 @@ const verdict::GuardedKernel& CodeGenerator::guarded(const ir::Kernel& kernel) {
 }
 
 ir::Kernel CodeGenerator::optimised(const ir::Kernel& kernel) {
-  return codegen::optimise(guarded(kernel).kernel, *options_.frontend.target);
+  const ir::Target& target = *options_.frontend.target;
+  return codegen::optimise(
+      codegen::with_contract_checks(guarded(kernel).kernel, target, options_.runtime_checks),
+      target);
 }
 
 std::string CodeGenerator::source_of(std::span<const ir::Kernel* const> kernels,

@@ -1,7 +1,8 @@
 croq_library(codegen
   PUBLIC croq_ir
-  PRIVATE fmt::fmt
-  HEADERS codegen.h runtime_files.h survey.h analysis/algebra.h hip/backend.h plan/tile.h)
+  PRIVATE croq_numerics fmt::fmt
+  HEADERS codegen.h contract_checks.h runtime_files.h survey.h analysis/algebra.h hip/backend.h
+          plan/tile.h)
 croq_build_quickly(codegen)
 
 set(runtime_root ${PROJECT_SOURCE_DIR}/runtime/include)

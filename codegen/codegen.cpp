@@ -4,6 +4,7 @@
 #include <array>
 #include <filesystem>
 
+#include "codegen/contract_checks.h"
 #include "codegen/cpu/backend.h"
 #include "codegen/cuda/backend.h"
 #include "codegen/hip/backend.h"
@@ -18,8 +19,10 @@ std::string Backend::generate(const Program& program, const Options& options) co
   std::vector<ir::Kernel> kernels;
   kernels.reserve(program.entries.size());
   Program optimised = program;
-  for (Entry& entry : optimised.entries)
-    entry.kernel = &kernels.emplace_back(optimise(*entry.kernel, *options.target));
+  for (Entry& entry : optimised.entries) {
+    entry.kernel = &kernels.emplace_back(optimise(
+        with_contract_checks(*entry.kernel, *options.target, options.checks), *options.target));
+  }
   return print(optimised, options);
 }
 

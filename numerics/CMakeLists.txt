@@ -1,6 +1,6 @@
 croq_library(numerics
   PUBLIC croq_ir
-  HEADERS convert.h math.h tensor_core.h)
+  HEADERS convert.h math.h slack.h tensor_core.h)
 
 # Every run spends its time here, so even debug builds optimise it.
 target_compile_options(croq_numerics PRIVATE -O2 -fno-math-errno)

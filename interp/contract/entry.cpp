@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "numerics/convert.h"
+#include "numerics/slack.h"
 #include "support/codes/fault.h"
 #include "support/text.h"
 
@@ -16,7 +16,6 @@ using ir::Form;
 using ir::FormulaId;
 
 constexpr size_t kMaxValuesShown = 4;
-constexpr double kRoundingsAllowed = 4;
 
 /// "x[3] = 7, N = 4": what the condition reads outside its reductions and definitions.
 void add_values(ContractEvaluator& evaluator, FormulaId id, std::vector<std::string>& values) {
@@ -48,21 +47,7 @@ void add_values(ContractEvaluator& evaluator, FormulaId id, std::vector<std::str
 }  // namespace
 
 double slack_of(const ir::Kernel& kernel, FormulaId equation) {
-  const ir::Contract& contract = ir::contract_of(kernel);
-  const ir::Formula& formula = contract[equation];
-  if (formula.form != Form::Operation || formula.op != ir::Op::Equal ||
-      contract[formula.operands[0]].sort != ir::Sort::Real) {
-    return 0;
-  }
-  const auto is_plain = [&](FormulaId side) { return contract[side].form < Form::Named; };
-  if (std::ranges::all_of(formula.operands, is_plain)) return 0;
-  double slack = 0;
-  ir::walk(contract, equation, [&](FormulaId, const ir::Formula& part) {
-    if (part.form != Form::Element || part.sort != ir::Sort::Real) return;
-    const ir::Type type = kernel[kernel.parameters[part.tensor.parameter].buffer].type;
-    slack = std::max(slack, kRoundingsAllowed * numerics::unit_roundoff(type));
-  });
-  return slack;
+  return numerics::slack_of(kernel, equation);
 }
 
 bool is_met(ContractEvaluator& evaluator, FormulaId condition) {
