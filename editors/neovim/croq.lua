@@ -12,6 +12,14 @@ vim.api.nvim_create_autocmd("FileType", {
     vim.bo.errorformat = "%f:%l:%c: %t%*[a-z]: %m,%-G%.%#"
     vim.schedule_wrap(function(buffer)
       vim.bo[buffer].syntax = "cpp"
+      vim.api.nvim_buf_call(buffer, function()
+        vim.cmd([[
+          syntax match croqContract "//@\(\s\|\(requires\|ensures\|let\|unset\)\>\).*$" contains=croqClause,cNumbers
+          syntax match croqClause "\<\(requires\|ensures\|let\|unset\|for\|if\)\>" contained
+          highlight default link croqContract SpecialComment
+          highlight default link croqClause Keyword
+        ]])
+      end)
     end)(vim.api.nvim_get_current_buf())
   end,
 })

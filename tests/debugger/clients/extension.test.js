@@ -39,4 +39,12 @@ test("the grammar tells the language's words apart", async () => {
   assert.equal(scopes["f16"], "storage.type.croqtile");
   assert.equal(scopes["tma.load.async"], "support.function.croqtile");
   assert.equal(scopes["// wait"], "comment.line.double-slash.croqtile");
+
+  const clause = "//@ requires sorted(x) // why";
+  const parts = grammar?.tokenizeLine(clause, textmate.INITIAL);
+  const inner = Object.fromEntries((parts?.tokens ?? []).map((token) => [clause.slice(token.startIndex, token.endIndex), token.scopes[2]]));
+  assert.equal(inner["requires"], "keyword.control.contract.croqtile");
+  assert.equal(inner["sorted"], "support.function.contract.croqtile");
+  assert.equal(inner["// why"], "comment.line.double-slash.croqtile");
+  assert.equal(parts?.ruleStack.depth, 1);
 });
