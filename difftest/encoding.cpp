@@ -23,6 +23,8 @@ static void to_json(nlohmann::json& json, const Options& options) {
           {"arch", options.target->name},
           {"prepack", options.prepack},
           {"prepack_v2", options.prepack_v2}};
+  if (!options.requirements.empty()) json["requires"] = options.requirements;
+  if (!options.guarantees.empty()) json["ensures"] = options.guarantees;
   if (options.dialect) json["dialect"] = *options.dialect;
   if (options.max_local_bytes) json["max_local_bytes"] = *options.max_local_bytes;
 }
@@ -34,6 +36,8 @@ static void from_json(const nlohmann::json& json, Options& options) {
   json.at("kernel").get_to(options.kernel);
   json.at("prepack").get_to(options.prepack);
   json.at("prepack_v2").get_to(options.prepack_v2);
+  if (json.contains("requires")) json["requires"].get_to(options.requirements);
+  if (json.contains("ensures")) json["ensures"].get_to(options.guarantees);
   if (json.contains("dialect")) options.dialect = json["dialect"].get<ir::Dialect>();
   if (json.contains("max_local_bytes")) {
     options.max_local_bytes = json["max_local_bytes"].get<int64_t>();

@@ -75,6 +75,7 @@ Features features_of(const ir::Kernel& kernel) {
 bool mentions(const Sources& sources, std::string_view name) {
   const std::string call = std::string(name) + "(";
   for (size_t file = 0; file < sources.size(); ++file) {
+    if (sources[FileId(file)].path() == kCommandLinePath) continue;
     if (sources[FileId(file)].text().find(call) != std::string::npos) return true;
   }
   return false;

@@ -127,6 +127,7 @@ std::string cpp_source(const ir::Module& module, const Sources& sources, SourceE
 
 bool may_define_main(const Sources& sources) {
   for (size_t file = 0; file < sources.size(); ++file) {
+    if (sources[FileId(file)].path() == kCommandLinePath) continue;
     const std::string_view text = sources[FileId(file)].text();
     for (size_t start = 0; start < text.size();) {
       const size_t end = end_of_token(text, start);

@@ -91,6 +91,9 @@ Json StateView::threads() {
 
 Json StateView::source(FileId file) const {
   const std::filesystem::path path = session_.debuggee().sources[file].path();
+  // With no path, an editor does not try to open it.
+  if (path == kCommandLinePath)
+    return {{"name", path.string()}, {"presentationHint", "deemphasize"}};
   return {{"name", path.filename().string()},
           {"path", std::filesystem::absolute(path).lexically_normal().string()}};
 }

@@ -198,9 +198,29 @@ class ResultWriter {
   std::map<FileId, std::vector<std::string>> hashes_;
 };
 
+/// A clause from the command line is in no file, so what is about one goes to the report's file as
+/// a whole, and quotes the clause.
+void move_off_command_line(Finding& finding, const Sources& sources) {
+  const auto is_there = [&](FileId file) {
+    return file && sources[file].path() == kCommandLinePath;
+  };
+  const auto move = [&](Location& location, std::string& message) {
+    if (!is_there(location.file)) return;
+    message +=
+        fmt::format(" (on the command line: {})", trim(sources[location.file].line(location.line)));
+    location = {};
+  };
+  move(finding.location, finding.message);
+  for (Related& related : finding.related) move(related.location, related.message);
+  std::erase_if(finding.fixes, [&](const Fix& fix) {
+    return std::ranges::any_of(fix.edits, is_there, &TextEdit::file);
+  });
+}
+
 /// The findings, and one for each shortfall of a kernel that has no finding as grave.
 Findings sarif_findings(const FileReport& report, bool strict, bool require_proof) {
   Findings findings = report.findings;
+  for (Finding& finding : findings) move_off_command_line(finding, report.sources);
   for (const KernelReport& kernel : report.kernels) {
     for (const Shortfall& shortfall : shortfalls_of(kernel, require_proof)) {
       const bool told = std::ranges::any_of(report.findings, [&](const Finding& finding) {

@@ -135,6 +135,15 @@ TEST_F(Outputs, TheResultGoesWhereAsked) {
   EXPECT_THAT(read(path), HasSubstr("[race-threads]"));
 }
 
+TEST_F(Outputs, SarifQuotesAClauseFromTheCommandLine) {
+  const Outcome outcome = invoke({"check", source_path("tests/targets/kernels/contract.co"),
+                                  "--requires", "sorted(nothing)", "--format", "sarif"});
+  const auto result = nlohmann::json::parse(outcome.out)["runs"][0]["results"][0];
+  EXPECT_THAT(result["message"]["text"].get<std::string>(),
+              HasSubstr("(on the command line: requires sorted(nothing))"));
+  EXPECT_THAT(result["locations"].dump(), HasSubstr("contract.co"));
+}
+
 TEST_F(Outputs, JunitAndSarifAgreeWithTheExitStatus) {
   const std::string warned = file("w.co", kWarned);
   const std::string tested = file("t.co", kOnlyTested);
