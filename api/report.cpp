@@ -4,13 +4,12 @@
 
 #include <algorithm>
 
+#include "interp/arrays/array_files.h"
 #include "support/text.h"
 #include "verdict/severity.h"
 
 namespace croq::api {
-namespace {
 
-/// The `croq debug` command that repeats a run.
 std::string replay_command(const std::string& path, const std::string& kernel,
                            const Scenario& scenario, const Options& options) {
   const frontend::Options& language = options.frontend;
@@ -29,13 +28,11 @@ std::string replay_command(const std::string& path, const std::string& kernel,
     add("--max-local-mem-capacity", std::to_string(*language.max_local_bytes));
   if (language.prepack) words.emplace_back("--use-prepack");
   if (language.prepack_v2) words.emplace_back("--use-prepack-v2");
-  for (const auto& [name, file] : options.inputs.files) add("--arg", name + "=" + file);
+  for (const std::string& value : interp::option_values(options.inputs.files)) add("--arg", value);
   for (std::string& word : to_arguments(scenario)) words.push_back(std::move(word));
   for (std::string& word : words) word = shell_word(word);
   return joined(words, " ");
 }
-
-}  // namespace
 
 void finish_report(FileReport& report, const Options& options, const Findings& earlier) {
   verdict::drop_ignored(report);

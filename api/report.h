@@ -8,6 +8,10 @@
 
 namespace croq::api {
 
+/// The `croq debug` command that repeats a run.
+std::string replay_command(const std::string& path, const std::string& kernel,
+                           const Scenario& scenario, const Options& options);
+
 /// Readies a report to be shown: drops the findings that a comment silences, and gives each
 /// confirmed one that lacks it a replay command. `earlier` are findings of the same file that have
 /// been shown already. Calling it again changes nothing.

@@ -71,6 +71,20 @@ std::vector<Output> KernelRun::outputs_of(const ir::Kernel& kernel) {
   return outputs;
 }
 
+std::vector<Output> outputs_after(const ir::Kernel& kernel,
+                                  const std::vector<interp::Argument>& arguments,
+                                  const interp::RunResult& result) {
+  // Getting past every `return` has been reported.
+  const bool lacks_result = kernel.result && kernel.result->rank > 0 && result.tensor.shape.empty();
+  if (!result.finished || lacks_result) return {};
+
+  std::vector<Output> outputs = KernelRun::outputs_of(kernel);
+  auto output = outputs.begin();
+  for (const size_t place : written_parameters(kernel)) (output++)->value = arguments[place].tensor;
+  if (kernel.result) output->value = result_of(kernel, result);
+  return outputs;
+}
+
 std::vector<Output> KernelRun::run(const RunListener& listener) && {
   const std::unique_ptr<interp::DeviceCode> device_code = load_device_code(file_, options_);
   interp::RunOptions how = run_options(options_);
@@ -85,17 +99,7 @@ std::vector<Output> KernelRun::run(const RunListener& listener) && {
     add_finding(file_, std::move(finding), options_, listener);
   }
   file_.report_of(kernel_).runs.push_back(inputs_.scenario);
-  // Getting past every `return` has been reported.
-  const bool lacks_result =
-      kernel_.result && kernel_.result->rank > 0 && result.tensor.shape.empty();
-  if (!result.finished || lacks_result) return {};
-
-  std::vector<Output> outputs = outputs_of(kernel_);
-  auto output = outputs.begin();
-  for (const size_t place : written_parameters(kernel_))
-    (output++)->value = inputs_.arguments[place].tensor;
-  if (kernel_.result) output->value = result_of(kernel_, result);
-  return outputs;
+  return outputs_after(kernel_, inputs_.arguments, result);
 }
 
 bool run_program(LoadedFile& file, const std::vector<std::string>& arguments,

@@ -52,6 +52,11 @@ class KernelRun {
   interp::Inputs inputs_;
 };
 
+/// The outputs of a run on these arguments, or none if it did not finish.
+std::vector<Output> outputs_after(const ir::Kernel& kernel,
+                                  const std::vector<interp::Argument>& arguments,
+                                  const interp::RunResult& result);
+
 /// Runs the file's `main` in a child process, with its kernels interpreted under all checkers, and
 /// adds the findings to the file's report. False if the file has no `main`. No other thread may be
 /// running. Throws `UsageError` if Clang or LLVM is missing.

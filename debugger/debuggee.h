@@ -11,6 +11,14 @@
 
 namespace croq::debugger {
 
+/// An output that an earlier run has shown to be wrong.
+struct Mismatch {
+  Finding finding;
+  /// The finding arises at the last of this many writes of the element, or else as the run ends.
+  interp::Element element;
+  int64_t writes = 0;
+};
+
 /// What is being debugged. The kernel, the sources and any device code must outlive its users.
 struct Debuggee {
   const ir::Kernel& kernel;
@@ -24,6 +32,7 @@ struct Debuggee {
   std::function<std::string(const std::string&)> expand_macros;
   /// Writes a `.npy` file. Throws `UsageError` rather than replace an input.
   std::function<void(const std::string& path, const interp::Tensor&)> save;
+  std::vector<Mismatch> mismatches;
 
   /// Without its indentation, and safe for a terminal.
   std::string line_text(Location location) const;

@@ -7,7 +7,9 @@
 #include <filesystem>
 
 #include "api/load.h"
+#include "driver/array_flags.h"
 #include "driver/batch.h"
+#include "interp/arrays/array_files.h"
 #include "support/error.h"
 #include "support/overloaded.h"
 #include "support/system/overwrite.h"
@@ -59,7 +61,8 @@ Paths paths_of(const std::vector<Flag>& flags) {
     };
     if (name == "-I" || !(takes("FILE") || takes("DIR") || takes("PATH"))) continue;
     for (std::string path : values_of(flag)) {
-      if (flag.value_name.starts_with("NAME=")) path.erase(0, path.find('=') + 1);
+      if (flag.value_name.starts_with("NAME=") && !is_bare_archive(path))
+        path = interp::path_of_source(path.substr(path.find('=') + 1));
       if (std::ranges::count(kOnlyRead, name) > 0) {
         add_input(paths, path);
       } else if (!path.empty() && !(name == "-o" && path == "-")) {
@@ -72,10 +75,11 @@ Paths paths_of(const std::vector<Flag>& flags) {
 
 /// The files that the operands and `--arg` stand for.
 void add_operands(Paths& paths, const Options& options) {
-  for (const auto& [name, path] : options.inputs.files) paths.inputs.push_back(path);
+  for (const std::string& path : interp::paths_of(options.inputs.files))
+    paths.inputs.push_back(path);
   for (const std::string& path : source_paths(options.operands)) paths.inputs.push_back(path);
   for (const std::string& path : std::vector(paths.inputs)) {
-    if (path.ends_with(".npy")) continue;
+    if (interp::is_array_source(path)) continue;
     for (std::string& header : api::reachable_headers(path, options))
       paths.inputs.push_back(std::move(header));
   }

@@ -7,6 +7,8 @@
 #include <charconv>
 #include <thread>
 
+#include "driver/array_flags.h"
+#include "interp/arrays/array_files.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -49,10 +51,8 @@ void add_argument(Options& options, std::string_view text) {
     const std::string index = name.substr(open + 1, name.size() - open - 2);
     options.inputs.scenario.data.push_back(
         {name.substr(0, open), index_option("--arg", index), number(value)});
-  } else if (value.ends_with(".npy")) {
+  } else if (interp::is_array_source(value)) {
     options.inputs.files[name] = value;
-  } else if (value.ends_with(".npz") || value.ends_with(".pt")) {
-    throw UsageError(fmt::format("--arg {}: only .npy files are read; use `numpy.save`", text));
   } else if (const size_t dots = value.find(".."); dots != std::string::npos) {
     const DataRange range{number(value.substr(0, dots)), number(value.substr(dots + 2))};
     if (range.low >= range.high)
@@ -61,6 +61,22 @@ void add_argument(Options& options, std::string_view text) {
   } else {
     options.inputs.scenario.scalars[name] = value;
   }
+}
+
+/// What is given by name overrules an array of that name in a whole archive.
+void add_arguments(Options& options, const std::vector<std::string>& texts) {
+  for (const std::string& text : texts) {
+    refuse_pickle("--arg", text);
+    if (!is_bare_archive(text)) add_argument(options, text);
+  }
+  for (const std::string& text : texts) {
+    if (is_bare_archive(text)) interp::offer_archive(text, options.inputs.files);
+  }
+  const Scenario& given = options.inputs.scenario;
+  std::erase_if(options.inputs.files, [&](const auto& file) {
+    return interp::is_offer(file.second) &&
+           (given.scalars.contains(file.first) || given.ranges.contains(file.first));
+  });
 }
 
 std::chrono::steady_clock::time_point deadline_after(const std::string& text) {
@@ -92,7 +108,9 @@ std::vector<Flag> SharedFlags::flags() {
       {"--ensures", "CLAUSE", "Add an `ensures` to the kernel's contract", &language.guarantees},
       {"--shape", "M=256,K=64", "Values of symbolic dimensions", &shapes_},
       {"--arg", "NAME=VALUE",
-       "An input: n=3, x=FILE.npy, ids=0..8 (a range) or ids[0,2]=5 (one element)", &arguments_},
+       "An input: n=3, ids=0..8 (a range), ids[0,2]=5, x=FILE.npy, x=FILE.npz:KEY, or a whole .npz "
+       "or .safetensors file",
+       &arguments_},
       {"--block", "X,Y", "Run only this block of the grid", &blocks_},
       {"--arch", "NAME", "The architecture (default sm_90a)", &arch_, target_names()},
       {"-t,--target",
@@ -160,7 +178,7 @@ Options SharedFlags::resolve() const {
       options.inputs.scenario.shape[name] = integer_option("--shape " + name, value, 1, INT32_MAX);
     }
   }
-  for (const std::string& argument : arguments_) add_argument(options, argument);
+  add_arguments(options, arguments_);
   for (const std::string& block : blocks_) {
     options.inputs.scenario.blocks.push_back(index_option("--block", block));
   }

@@ -1,9 +1,13 @@
 find_package(Boost REQUIRED)
+# Static, so that `croq-gpu` does not need it on the machine that it is copied to.
+set(ZLIB_USE_STATIC_LIBS ON)
+find_package(ZLIB REQUIRED)
 
 croq_library(interp
   PUBLIC croq_ir
-  PRIVATE croq_numerics Boost::headers
+  PRIVATE croq_numerics Boost::headers nlohmann_json::nlohmann_json ZLIB::ZLIB
   HEADERS arguments.h device_code.h inputs.h machine.h npy.h observer.h probe.h run.h tensor.h
+          arrays/archive.h arrays/array_files.h
           check/clocks.h check/race_detector.h check/ranks.h check/reporter.h check/wait_graph.h
           contract/draw.h contract/entry.h contract/evaluator.h contract/groups.h
           execute/lane_arithmetic.h prepare/program.h prepare/register_owners.h prepare/relevance.h

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "interp/arguments.h"
+#include "interp/arrays/array_files.h"
 #include "interp/npy.h"
 #include "ir/print.h"
 #include "support/error.h"
@@ -36,6 +37,23 @@ void take_shape(const ir::Kernel& kernel, const ir::Buffer& buffer, const Tensor
                                joined(expected)));
 }
 
+/// False unless the name is of a scalar parameter, and the array has one element. A value that the
+/// scenario has already stays.
+bool take_scalar(const ir::Kernel& kernel, const std::string& name, const std::string& source,
+                 Scenario& scenario) {
+  const auto parameter = std::ranges::find(kernel.parameters, name, &ir::Parameter::name);
+  if (parameter == kernel.parameters.end() || parameter->kind != ir::ParameterKind::Scalar)
+    return false;
+  const Tensor array = read_array(source, name);
+  if (array.size() != 1) return false;
+  const Scalar value = array.at(0);
+  std::string text = std::to_string(value.integer);
+  if (array.type == ir::Type::U64) text = std::to_string(static_cast<uint64_t>(value.integer));
+  if (ir::is_float(array.type)) text = fmt::format("{}", value.real);
+  scenario.scalars.try_emplace(name, text);
+  return true;
+}
+
 /// The given tensors, by the parameter's place. Adds the dimensions that they imply.
 std::map<size_t, Tensor> read_tensors(const ir::Kernel& kernel, const GivenInputs& given,
                                       Scenario& scenario) {
@@ -56,8 +74,10 @@ std::map<size_t, Tensor> read_tensors(const ir::Kernel& kernel, const GivenInput
     take_shape(kernel, buffer, array, what, scenario);
     tensors[place] = as_type(std::move(array), buffer.type, what);
   };
-  for (const auto& file : given.files)
-    take(file.first, "'" + file.second + "'", [&] { return read_npy(file.second); });
+  for (const auto& file : sources_for(kernel, given.files, scenario)) {
+    if (take_scalar(kernel, file.first, file.second, scenario)) continue;
+    take(file.first, "'" + file.second + "'", [&] { return read_array(file.second, file.first); });
+  }
   for (const auto& array : given.arrays)
     take(array.first, "the array", [&] { return array.second.clone(); });
   return tensors;

@@ -78,8 +78,10 @@ Header parse_header(std::string_view text, const std::string& name) {
   const std::string_view bare = code.substr(code.find_first_of("<>|=") == 0 ? 1 : 0);
   const auto* type = std::ranges::find(kTypes, bare, &NumpyType::code);
   if (type == kTypes.end()) {
-    throw UsageError(fmt::format("'{}' holds '{}' elements; expected floats, integers or booleans",
-                                 name, code.substr(0, 20)));
+    throw UsageError(
+        fmt::format("'{}' holds '{}' elements; expected floats, integers or booleans, as from "
+                    "`np.asarray(a, dtype=np.float32)`",
+                    name, printable(code.substr(0, 20))));
   }
   header.type = type->type;
 
@@ -123,6 +125,21 @@ Tensor converted(const Tensor& from, Type type) {
     write_element(type, to.element(at), from.at(at));
   }
   return to;
+}
+
+/// As PyTorch calls the types that only it has, and as NumPy calls the others.
+std::string python_name(Type type) {
+  if (type == Type::BF16) return "bfloat16";
+  if (type == Type::F8E4M3) return "float8_e4m3fn";
+  if (type == Type::F8E5M2) return "float8_e5m2";
+  return type == Type::F8UE8M0 ? "float8_e8m0fnu" : numpy_name(type);
+}
+
+std::string conversion_advice(Type type) {
+  const bool torch_only = python_name(type) != numpy_name(type);
+  return fmt::format("Convert it with `a.astype(np.{})` in NumPy, or `t.to(torch.{})` in PyTorch{}",
+                     type == Type::Bool ? "bool_" : numpy_name(type), python_name(type),
+                     torch_only ? " and save it as safetensors" : "");
 }
 
 }  // namespace
@@ -200,11 +217,11 @@ Tensor as_type(Tensor array, Type type, const std::string& what) {
   const bool narrow_float = ir::is_float(type) && stored_as(type).type != type;
   if (narrow_float && ir::is_float(array.type)) return converted(array, type);
   if (array.type != stored_as(type).type) {
-    throw UsageError(
-        fmt::format("{} holds {}; expected {}{}", what, numpy_name(array.type), numpy_name(type),
-                    narrow_float ? fmt::format(", or the codes of {} as uint{}", ir::name_of(type),
-                                               8 * ir::byte_size(type))
-                                 : ""));
+    const std::string codes = narrow_float ? fmt::format(", or the codes of {} as uint{}",
+                                                         ir::name_of(type), 8 * ir::byte_size(type))
+                                           : "";
+    throw UsageError(fmt::format("{} holds {}; expected {}{}. {}", what, python_name(array.type),
+                                 numpy_name(type), codes, conversion_advice(type)));
   }
   for (int64_t at = 0, size = array.size(); at < size; ++at) {
     const int64_t value = array.at(at).integer;

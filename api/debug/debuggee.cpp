@@ -6,6 +6,7 @@
 
 #include "api/device_code.h"
 #include "api/layer_options.h"
+#include "interp/arrays/array_files.h"
 #include "interp/npy.h"
 #include "support/system/files.h"
 #include "support/system/overwrite.h"
@@ -76,10 +77,7 @@ std::shared_ptr<const debugger::Debuggee> make_debuggee(
     return expand_macros(held.debuggee.sources[FileId(0)], held.options.frontend, expression);
   };
   held.debuggee.save = [&held](const std::string& path, const interp::Tensor& tensor) {
-    std::vector<std::string> read;
-    read.reserve(held.options.inputs.files.size());
-    for (const auto& [name, input] : held.options.inputs.files) read.push_back(input);
-    refuse_to_overwrite("save", path, read);
+    refuse_to_overwrite("save", path, interp::paths_of(held.options.inputs.files));
     write_file(path, interp::to_npy(tensor));
   };
   return {holder, &held.debuggee};

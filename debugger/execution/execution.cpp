@@ -59,9 +59,20 @@ void Execution::build() {
   machine_ =
       std::make_unique<interp::Machine>(debuggee_.kernel, debuggee_.make_arguments(), options_);
   state_ = {};
+  state_.writes.resize(debuggee_.mismatches.size());
   unsaved_ = interval_ = kCheckpointInterval;
   settle();
   save_if_due();
+}
+
+interp::RunResult Execution::result() const {
+  interp::RunResult result = machine_->result();
+  for (const Incident& incident : incidents_) {
+    if (incident.tick < state_.now &&
+        incident.finding.code->finding_class == FindingClass::Mismatch)
+      result.findings.push_back(incident.finding);
+  }
+  return result;
 }
 
 void Execution::step(Probe* probe) {
@@ -76,6 +87,7 @@ void Execution::step(Probe* probe) {
                    lines_.executes<ir::WaitFuture>(*pc) != nullptr);
   if (state_.resident.launch == 0) choose_blocks();
   state_.ended = !run_due();
+  if (state_.ended) raise_other_mismatches();
 
   const ResidentId id{resident().launch, resident().blocks.front().number};
   if (id != state_.resident) {
@@ -254,13 +266,33 @@ void Execution::apply_recorded_choices() {
   for (auto at = first; at != end; ++at) apply(at->second);
 }
 
+void Execution::count_writes(const interp::Access& access, const interp::Allocation& allocation,
+                             int64_t first, int64_t count) {
+  if (access.kind == interp::AccessKind::Read) return;
+  for (size_t nth = 0; nth < debuggee_.mismatches.size(); ++nth) {
+    const auto& [finding, element, writes] = debuggee_.mismatches[nth];
+    const bool is_hit = allocation.buffer == element.buffer && first <= element.number &&
+                        element.number < first + count;
+    if (is_hit && ++state_.writes[nth] == writes) on_finding(finding);
+  }
+}
+
+void Execution::raise_other_mismatches() {
+  for (const Mismatch& mismatch : debuggee_.mismatches) {
+    if (mismatch.writes == 0) on_finding(mismatch.finding);
+  }
+}
+
 void Execution::on_elements(const interp::Access& access, const interp::Allocation& allocation,
                             const interp::ActiveLanes& active, const int64_t* elements) {
+  for (int lane = 0; !debuggee_.mismatches.empty() && lane < active.size(); ++lane)
+    count_writes(access, allocation, elements[lane], 1);
   if (probe_ != nullptr) probe_->on_elements(access, allocation, active, elements);
 }
 
 void Execution::on_run(const interp::Access& access, const interp::Allocation& allocation,
                        int64_t first, int64_t count) {
+  count_writes(access, allocation, first, count);
   if (probe_ != nullptr) probe_->on_run(access, allocation, first, count);
 }
 

@@ -99,7 +99,8 @@ class Execution : private interp::Observer {
   const Lines& lines() const { return lines_; }
   interp::ResidentBlocks& resident() { return machine_->resident(); }
   interp::Context& context() { return machine_->context(); }
-  interp::RunResult result() const { return machine_->result(); }
+  /// Its findings include the mismatches that the run has passed.
+  interp::RunResult result() const;
 
   Tick now() const { return state_.now; }
   bool ended() const { return state_.ended; }
@@ -146,6 +147,8 @@ class Execution : private interp::Observer {
     Flights flights;
     /// By rank: threads that have tried the instruction at which they still stand.
     std::vector<interp::ThreadSet> lingering{1};
+    /// By mismatch: the writes of its element so far.
+    std::vector<int64_t> writes;
   };
 
   struct Saved {
@@ -164,6 +167,10 @@ class Execution : private interp::Observer {
   void on_barrier_opened(int rank, const interp::ThreadSet& participants) override;
   void on_race(const interp::Race& race) override;
   void on_finding(const Finding& finding) override;
+
+  void count_writes(const interp::Access& access, const interp::Allocation& allocation,
+                    int64_t first, int64_t count);
+  void raise_other_mismatches();
 
   void build();
   void rewind(Tick tick);

@@ -4,9 +4,10 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "api/debug/debuggee.h"
+#include "api/debug/expecting.h"
 #include "debugger/dap/server.h"
 #include "debugger/terminal/terminal.h"
+#include "driver/array_flags.h"
 #include "driver/cli.h"
 #include "driver/command.h"
 #include "driver/output.h"
@@ -45,9 +46,12 @@ debugger::FindingKey parse_finding(const std::string& text) {
 /// What both fronts do with a command line.
 class LoadingCommand : public Command {
  protected:
-  Flag finding_flag() {
-    return {"--finding", "CODE:LINE", "Open at this finding; with --seed alone, at the first",
-            &finding_};
+  /// These, and the flags that both fronts take.
+  std::vector<Flag> with_common_flags(std::vector<Flag> flags) {
+    flags.push_back({"--finding", "CODE:LINE",
+                     "Open at this finding; with --seed alone, at the first", &finding_});
+    for (Flag& flag : expected_.flags()) flags.push_back(std::move(flag));
+    return flags;
   }
   std::optional<debugger::FindingKey> chosen_finding() const {
     return finding_.empty() ? std::nullopt : std::optional(parse_finding(finding_));
@@ -55,6 +59,7 @@ class LoadingCommand : public Command {
 
   /// Null if the kernel has errors. The frontend's findings go to standard error.
   std::shared_ptr<const debugger::Debuggee> load(const Options& options, Console& console) {
+    const api::Expectation expectation = expected_.resolve();
     const auto file =
         std::make_shared<api::LoadedFile>(api::load_file(options.operands[0], options));
     const ir::Kernel* kernel = file->only_kernel();
@@ -63,13 +68,30 @@ class LoadingCommand : public Command {
     });
     load_status_ =
         file->report.findings.empty() ? kSuccess : print_aside(file->report, options, console);
-    return kernel != nullptr ? api::make_debuggee(file, *kernel, options) : nullptr;
+    if (kernel == nullptr) return nullptr;
+    auto [debuggee, agreements] = api::make_expecting_debuggee(file, *kernel, expectation, options);
+    if (!expectation.files.empty() && agreements.empty())
+      console.err << "The kernel does not run to its end, so no output was compared.\n";
+    FileReport aside{.path = file->report.path, .sources = file->report.sources};
+    for (const api::Agreement& agreement : agreements) {
+      if (agreement.agrees) console.err << agreement.summary << "\n";
+      // A mismatch is shown when the run gets to it.
+      aside.findings.insert(aside.findings.end(),
+                            agreement.findings.begin() + (agreement.agrees ? 0 : 1),
+                            agreement.findings.end());
+    }
+    if (!aside.findings.empty()) print_aside(aside, options, console);
+    on_tolerances_ = std::move(aside.findings);
+    return debuggee;
   }
 
+  const Findings& findings_on_tolerances() const { return on_tolerances_; }
   int load_status() const { return load_status_; }
 
  private:
   std::string finding_;
+  ExpectFlags expected_;
+  Findings on_tolerances_;
   int load_status_ = kSuccess;
 };
 
@@ -78,10 +100,10 @@ class DebugCommand : public LoadingCommand {
   Usage usage() override {
     return {.name = "debug",
             .summary = "Step through a kernel on the CPU, forwards and backwards",
-            .flags = {{"-x,--script", "FILE", "Run the commands in this file first", &scripts_},
-                      {"--ex", "COMMAND", "Run this command first, after any script", &commands_},
-                      {"--batch", "", "Leave after those, even at a terminal", &batch_},
-                      finding_flag()}};
+            .flags = with_common_flags(
+                {{"-x,--script", "FILE", "Run the commands in this file first", &scripts_},
+                 {"--ex", "COMMAND", "Run this command first, after any script", &commands_},
+                 {"--batch", "", "Leave after those, even at a terminal", &batch_}})};
   }
 
   int run(const Options& options, Console& console) override {
@@ -98,6 +120,7 @@ class DebugCommand : public LoadingCommand {
     if (!terminal.finding && options.seed_given) terminal.finding.emplace();
     const auto debuggee = load(options, console);
     if (!debuggee) return load_status() != kSuccess ? load_status() : kFailure;
+    if (!terminal.finding && !debuggee->mismatches.empty()) terminal.finding.emplace();
     std::ostringstream transcript;
     const auto save_transcript = [&] {
       if (writes_to_file(options)) print_result(transcript.str(), options, console);
@@ -111,6 +134,7 @@ class DebugCommand : public LoadingCommand {
       throw;
     }
     save_transcript();
+    for (const Finding& finding : findings_on_tolerances()) seen.findings.push_back(finding);
     return exit_status({&seen, 1}, options);
   }
 
@@ -136,7 +160,7 @@ class LaunchCommand : public LoadingCommand {
   /// `server` holds unless the configuration has a time limit of its own.
   explicit LaunchCommand(Cancellation server) : server_(std::move(server)) {}
 
-  Usage usage() override { return {.name = "debug", .flags = {finding_flag()}}; }
+  Usage usage() override { return {.name = "debug", .flags = with_common_flags({})}; }
 
   int run(const Options& options, Console& console) override {
     target.finding = chosen_finding();

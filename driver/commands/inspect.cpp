@@ -16,7 +16,8 @@ class InspectCommand : public Command {
 
   int run(const Options& options, Console& console) override {
     const bool json = wants_json(options, "inspect");
-    if (!options.inputs.files.empty()) throw UsageError("`croq inspect` does not read .npy files");
+    if (!options.inputs.files.empty())
+      throw UsageError("`croq inspect` does not read arrays from files");
     api::LoadedFile file = api::load_file(options.operands[0], options);
     if (const ir::Kernel* kernel = file.only_kernel()) {
       const tune::Inspection inspection = api::inspect(file, *kernel, options);

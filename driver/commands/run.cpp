@@ -1,34 +1,21 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <charconv>
-#include <cmath>
 #include <iostream>
 
 #include "api/expect.h"
 #include "api/run.h"
+#include "driver/array_flags.h"
 #include "driver/command.h"
 #include "driver/progress_line.h"
 #include "driver/run_findings.h"
+#include "interp/arrays/array_files.h"
 #include "interp/npy.h"
-#include "support/codes/fault.h"
 #include "support/error.h"
 #include "support/system/files.h"
 #include "support/system/overwrite.h"
-#include "support/text.h"
 
 namespace croq::driver {
 namespace {
-
-std::optional<double> parse_tolerance(std::string_view option, const std::string& text) {
-  if (text.empty()) return std::nullopt;
-  double value = -1;
-  const char* end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, value).ptr == end && std::isfinite(value) && value >= 0) {
-    return value;
-  }
-  throw UsageError(fmt::format("{} needs a number that is not negative, not '{}'", option, text));
-}
 
 /// What to do with a kernel's outputs.
 struct OutputRequest {
@@ -38,32 +25,15 @@ struct OutputRequest {
 
   /// Empty means that none are written.
   std::string directory;
-  /// The path of an array for each name.
-  std::map<std::string, std::string> expected;
-  api::Tolerance tolerance;
+  api::Expectation expected;
 };
-
-std::map<std::string, interp::Tensor> read_expected(const ir::Kernel& kernel,
-                                                    const OutputRequest& request) {
-  std::vector<std::string> names;
-  for (const api::Output& output : api::KernelRun::outputs_of(kernel)) names.push_back(output.name);
-  std::map<std::string, interp::Tensor> arrays;
-  for (const auto& [name, path] : request.expected) {
-    if (std::ranges::count(names, name) == 0) {
-      throw UsageError(fmt::format("`{}` has no output `{}`; it has {}", kernel.name, name,
-                                   names.empty() ? "none" : joined(names)));
-    }
-    arrays[name] = interp::read_npy(path);
-  }
-  return arrays;
-}
 
 /// The names of these files come from the kernel, so the command line alone does not show them.
 void check_output_paths(const ir::Kernel& kernel, const OutputRequest& request,
                         const Options& options) {
   std::vector<std::string> inputs = options.operands;
-  for (const auto* files : {&options.inputs.files, &request.expected}) {
-    for (const auto& [name, path] : *files) inputs.push_back(path);
+  for (const auto* files : {&options.inputs.files, &request.expected.files}) {
+    for (std::string& path : interp::paths_of(*files)) inputs.push_back(std::move(path));
   }
   for (const api::Output& output : api::KernelRun::outputs_of(kernel))
     refuse_to_overwrite("--out", request.path_of(output), inputs);
@@ -87,8 +57,8 @@ std::vector<api::Output> interpret(api::LoadedFile& file, const ir::Kernel& kern
 }
 
 void run_kernel(api::LoadedFile& file, const ir::Kernel& kernel, const OutputRequest& request,
-                const Options& options, Console& console, RunFindings& findings) {
-  const std::map<std::string, interp::Tensor> expected = read_expected(kernel, request);
+                Options options, Console& console, RunFindings& findings) {
+  const api::ExpectedOutputs expected(kernel, request.expected, options);
   const std::vector<api::Output> outputs =
       interpret(file, kernel, request, options, console, findings.listener());
   for (const api::Output& output : outputs) {
@@ -96,22 +66,11 @@ void run_kernel(api::LoadedFile& file, const ir::Kernel& kernel, const OutputReq
     if (!request.directory.empty())
       write_file(request.path_of(output), interp::to_npy(output.value));
   }
-  for (const api::Output& output : outputs) {
-    if (!expected.contains(output.name)) continue;
-    const std::string& path = request.expected.at(output.name);
-    const api::Agreement agreement =
-        api::compare_with_array(output.value, expected.at(output.name), request.tolerance,
-                                fmt::format("'{}', given for `{}`,", path, output.name));
-    const std::string text =
-        fmt::format("`{}` {} '{}': {}", output.name,
-                    agreement.agrees ? "agrees with" : "differs from", path, agreement.detail);
-    if (agreement.agrees) {
-      findings.output() << printable(text) << "\n";
-      continue;
-    }
-    Finding finding(codes::kUnexpectedOutput, output.location, text);
-    finding.kernel = kernel.name;
-    api::add_finding(file, std::move(finding), options, findings.listener());
+  const Scenario scenario = file.report_of(kernel).runs.back();
+  for (api::Agreement& agreement : expected.compare(file, outputs, scenario)) {
+    if (agreement.agrees) findings.output() << agreement.summary << "\n";
+    for (Finding& finding : agreement.findings)
+      api::add_finding(file, std::move(finding), options, findings.listener());
   }
 }
 
@@ -128,20 +87,17 @@ bool run_main(api::LoadedFile& file, const Options& options, Console& console,
 class RunCommand : public Command {
  public:
   Usage usage() override {
+    std::vector<Flag> flags = expected_.flags();
+    flags.insert(flags.begin(), {"--out", "DIR", "Write each output as DIR/NAME.npy", &directory_});
     return {.name = "run",
             .summary = "Run the file's main, or one kernel, on the CPU with all checkers on",
-            .flags = {
-                {"--out", "DIR", "Write each output as DIR/NAME.npy", &directory_},
-                {"--expect", "NAME=FILE.npy", "Compare an output with this array", &expected_},
-                {"--atol", "X", "The absolute tolerance of --expect", &absolute_},
-                {"--rtol", "X", "The relative tolerance of --expect", &relative_},
-            }};
+            .flags = std::move(flags)};
   }
 
   int run(const Options& options, Console& console) override {
-    const OutputRequest request = output_request();
+    const OutputRequest request{directory_, expected_.resolve()};
     const bool one_kernel = !options.frontend.kernel.empty() || options.inputs.has_any() ||
-                            !request.directory.empty() || !request.expected.empty();
+                            !request.directory.empty() || !request.expected.files.empty();
     if (one_kernel && !options.program_arguments.empty()) {
       throw UsageError("arguments after -- are for main, but the options ask for one kernel");
     }
@@ -164,24 +120,8 @@ class RunCommand : public Command {
   }
 
  private:
-  OutputRequest output_request() const {
-    OutputRequest request{
-        .directory = directory_,
-        .tolerance = {parse_tolerance("--atol", absolute_), parse_tolerance("--rtol", relative_)}};
-    for (const std::string& setting : expected_) {
-      const size_t equals = setting.find('=');
-      if (equals == std::string::npos) {
-        throw UsageError(fmt::format("--expect needs NAME=FILE.npy, not '{}'", setting));
-      }
-      request.expected[setting.substr(0, equals)] = setting.substr(equals + 1);
-    }
-    return request;
-  }
-
   std::string directory_;
-  std::vector<std::string> expected_;
-  std::string absolute_;
-  std::string relative_;
+  ExpectFlags expected_;
 };
 
 }  // namespace

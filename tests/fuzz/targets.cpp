@@ -10,6 +10,7 @@
 #include "debugger/terminal/terminal.h"
 #include "difftest/encoding.h"
 #include "difftest/explain.h"
+#include "interp/arrays/archive.h"
 #include "interp/npy.h"
 #include "ir/print.h"
 #include "ir/validate.h"
@@ -96,6 +97,17 @@ bool read_npy(std::string_view bytes) {
   return true;
 }
 
+/// A zip file's first bytes tell it from safetensors.
+bool read_archive(std::string_view bytes) {
+  static const TemporaryDirectory folder;
+  const std::string path = folder / "input";
+  write_file(path, bytes);
+  const auto archive =
+      bytes.starts_with("PK") ? interp::open_npz(path) : interp::open_safetensors(path);
+  for (const std::string& name : archive->names()) interp::to_npy(archive->read(name));
+  return true;
+}
+
 /// Text stands for a pack's list, anything else for one of its units. No library is loaded.
 bool read_pack(std::string_view bytes) {
   if (bytes.starts_with('{')) {
@@ -157,8 +169,9 @@ bool read_dap(std::string_view input) {
   return out.str().find(R"("success":false)") == std::string::npos;
 }
 
-constexpr std::array<Target, 5> kTargets = {{{"source", unless_refused<read_source>},
+constexpr std::array<Target, 6> kTargets = {{{"source", unless_refused<read_source>},
                                              {"npy", unless_refused<read_npy>},
+                                             {"archive", unless_refused<read_archive>},
                                              {"pack", unless_refused<read_pack>},
                                              {"debugger", read_commands},
                                              {"dap", read_dap}}};
