@@ -1,48 +1,43 @@
 #pragma once
 
-#include <string>
+#include <deque>
+#include <memory>
 #include <vector>
 
 #include "frontend/frontend.h"
+#include "frontend/syntax/ast.h"
 
 /// Where a kernel's statements stand in its text, for tools that edit it.
 namespace croq::frontend {
 
 struct OutlineItem {
-  enum class Kind : uint8_t {
-    BlockBarrier,
-    /// A `sync.barrier` of any other level.
-    OtherBarrier,
-    Wait,
-    Trigger,
-    MmaCommit,
-    /// A `dma`, a `tma` or any other `mma`.
-    TileOperation,
-    /// A statement that has a body. Its range is its header.
-    Compound,
-    Other,
-    ClosingBrace,
-  };
+  /// Null if the statement is of another kind.
+  template <typename Node>
+  const Node* as() const {
+    return std::get_if<Node>(&stmt->node);
+  }
+  uint32_t line() const { return range.begin.line; }
+  /// Whether it is `other`, or has it in a body.
+  bool holds(const OutlineItem& other) const {
+    return this == &other || (other.parent != nullptr && holds(*other.parent));
+  }
 
-  Kind kind = Kind::Other;
+  const ast::Stmt* stmt = nullptr;
+  /// The statement whose body `block` is. Null in the kernel's own body.
+  const OutlineItem* parent = nullptr;
+  const ast::Block* block = nullptr;
+  /// With its bodies.
   TextRange range;
-  /// The first thing that a `Wait` waits for, or the name that a `TileOperation` assigns.
-  std::string name;
   /// False for the body of something without braces, so that no statement can be put before it.
   bool in_braces = true;
 };
 
-/// An event that is not declared `= ready`.
-struct UnreadyEvent {
-  std::string name;
-  /// Where its declarator ends.
-  Position end;
-};
-
 struct Outline {
+  /// Null if the file has no such kernel.
+  std::unique_ptr<const ast::Kernel> tree;
   /// In the order of the text.
-  std::vector<OutlineItem> items;
-  std::vector<UnreadyEvent> events;
+  std::deque<OutlineItem> items;
+  std::vector<TextRange> other_kernels;
 };
 
 /// Of the kernel that `options.kernel` names, as far as it stands in this file. Throws `Cancelled`.

@@ -1,13 +1,11 @@
 #include "verdict/judge.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "ir/contract.h"
 #include "ir/query.h"
 #include "support/codes/fault.h"
-#include "support/text.h"
+#include "verdict/fixes/conditions.h"
 
 namespace croq::verdict {
 namespace {
@@ -277,7 +275,10 @@ class Judge {
   bool is_narrowed() const {
     const verifier::Requirements regular = symbolic_.regularity();
     return std::ranges::any_of(analysis_.requirements(), [&](const verifier::Requirement& one) {
-      return one.tensor == nullptr && std::ranges::count(regular, one) == 0;
+      if (one.tensor != nullptr || std::ranges::count(regular, one) > 0) return false;
+      verifier::Requirements outside = regular;
+      outside.push_back({.condition = !one.condition});
+      return analysis_.symbolic().is_satisfiable(outside);
     });
   }
 
@@ -369,25 +370,7 @@ class Judge {
   void add_precondition(Finding& finding) const {
     if (finding.severity != Severity::Warning || class_of(finding) == FindingClass::Unsupported)
       return;
-    std::vector<std::string> on_shape;
-    std::vector<std::string> on_data;
-    for (const verifier::Requirement* requirement : broken_by(finding.scenario)) {
-      (requirement->tensor == nullptr ? on_shape : on_data).push_back(requirement->text);
-    }
-    if (on_shape.empty() && on_data.empty()) return;
-    const std::string statement =
-        fmt::format("assert({}, \"unsupported shape\");", joined(on_shape, " && "));
-    const std::string precondition = on_shape.empty()
-                                         ? "pass only data with " + joined(on_data, " and ")
-                                         : fmt::format("add `{}`", statement);
-    if (const Location first = symbolic_.kernel.first_statement;
-        !on_shape.empty() && first.line > 0) {
-      const Position begin = first.range.begin;
-      finding.fixes.push_back(
-          {precondition,
-           {{first.file, {begin, begin}, statement + "\n" + std::string(begin.column - 1, ' ')}}});
-    }
-    finding.hint = finding.hint.empty() ? precondition : precondition + ", or " + finding.hint;
+    offer_conditions(analysis_, broken_by(finding.scenario), finding);
   }
 
   const verifier::Analysis& analysis_;

@@ -6,7 +6,8 @@
 
 #include "support/codes/language.h"
 #include "support/error.h"
-#include "verdict/fixes.h"
+#include "verdict/fixes/conditions.h"
+#include "verdict/fixes/suggest.h"
 #include "verdict/judge.h"
 #include "verdict/runner.h"
 #include "verifier/preconditions.h"
@@ -89,8 +90,7 @@ KernelReport verify_kernel(FileReport& file, const ir::Kernel& kernel, const Opt
                            const frontend::Options* language) {
   Verification result = run_pipeline(kernel, options);
   count_early_findings(file.findings, kernel, result);
-  if (language != nullptr)
-    suggest_fix(file.sources[FileId(0)], *language, kernel, options, result.findings);
+  place_clauses(file.sources, kernel, result.findings);
   // What the frontend could only suspect, a run has now shown.
   std::erase_if(file.findings, [&](const Finding& early) {
     return std::ranges::any_of(result.findings, [&](const Finding& shown) {
@@ -103,6 +103,7 @@ KernelReport verify_kernel(FileReport& file, const ir::Kernel& kernel, const Opt
     });
   });
   for (Finding& finding : result.findings) file.findings.push_back(std::move(finding));
+  if (language != nullptr) suggest_fixes(file, *language, kernel, options, result.report);
   return std::move(result.report);
 }
 

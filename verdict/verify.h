@@ -14,7 +14,7 @@ namespace croq::verdict {
 /// given inputs do not fit.
 ///
 /// With `language`, the options that the file was compiled with, it also looks for an edit that
-/// cures an error, which compiles and verifies the file again.
+/// cures a fault, which compiles and verifies the file again.
 KernelReport verify_kernel(FileReport& file, const ir::Kernel& kernel, const Options& options,
                            const frontend::Options* language = nullptr);
 

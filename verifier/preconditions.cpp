@@ -1,8 +1,9 @@
 #include "verifier/preconditions.h"
 
 #include <algorithm>
+#include <span>
 
-#include "ir/contract.h"
+#include "verifier/data_range.h"
 
 namespace croq::verifier {
 namespace {
@@ -10,6 +11,7 @@ namespace {
 constexpr Wide kGenerousSize = 1 << 16;
 constexpr int kLargestExponent = 31;
 constexpr size_t kMaxCornerInputs = 4;
+constexpr size_t kMaxFactors = 3;
 constexpr size_t kMaxPreconditionLength = 60;
 
 bool takes_only_multiples(const UnprovedObligation& unproved) {
@@ -75,13 +77,26 @@ Requirements multiples_for(const Analysis& analysis,
     fewer.erase(fewer.begin() + nth);
     if (cured_by(analysis, fewer, cured).size() == cured.size()) multiples = std::move(fewer);
   }
+  // A tile is a multiple of every divisor in the kernel, and the fault may need only one of them.
+  for (const Input& input : symbolic.inputs) {
+    const auto multiple_of = [&](Wide step) {
+      return requirement_on_shape(equal(input.symbol % step, 0));
+    };
+    const auto own = std::ranges::find(multiples, multiple_of(input.tile));
+    Wide step = input.tile;
+    for (const Wide prime : {2, 3, 5}) {
+      while (own != multiples.end() && step > prime && step % prime == 0) {
+        *own = multiple_of(step / prime);
+        if (analysis.domain().lower(own->condition).is_true() ||
+            cured_by(analysis, multiples, cured).size() != cured.size()) {
+          *own = multiple_of(step);
+          break;
+        }
+        step /= prime;
+      }
+    }
+  }
   return multiples;
-}
-
-/// The integer that an inequality says is at most zero. Empty for any other formula.
-Term excess_of(Term formula) {
-  if (formula.is(Kind::AtMostZero)) return formula[0];
-  return formula.is(Kind::Not) && formula[0].is(Kind::AtMostZero) ? -formula[0][0] + 1 : Term();
 }
 
 /// Tries conditions against one unproved obligation's formula, without a new analysis.
@@ -117,21 +132,7 @@ class Search {
   }
 
   Requirements relation() const {
-    const Term extremes = eased_by_guard(at_extremes());
-    Requirements exact = accept(extremes);
-    for (const Input* a : inputs_) {
-      for (const Input* b : inputs_) {
-        if (a >= b || !a->is_dimension || !b->is_dimension) continue;
-        // An equation would be too strict where either of the two may be the larger.
-        const bool unrelated =
-            !exact.empty() &&
-            analysis_.oracle().finds(extremes && value(*a) < value(*b), "precondition") &&
-            analysis_.oracle().finds(extremes && value(*a) > value(*b), "precondition");
-        if (unrelated) continue;
-        if (Requirements found = accept(equal(value(*a), value(*b))); !found.empty()) return found;
-      }
-    }
-    if (!exact.empty()) return exact;
+    if (Requirements exact = accept(eased_by_guard(at_extremes())); !exact.empty()) return exact;
     for (const Input* a : inputs_) {
       for (const Input* b : inputs_) {
         if (a == b || !b->is_dimension) continue;
@@ -143,38 +144,37 @@ class Search {
         }
       }
     }
+    return equation();
+  }
+
+  Requirements equation() const {
+    for (const Input* a : inputs_) {
+      for (const Input* b : inputs_) {
+        if (a >= b || !a->is_dimension || !b->is_dimension) continue;
+        if (Requirements found = accept(equal(value(*a), value(*b))); !found.empty()) return found;
+      }
+    }
     return {};
   }
 
-  Requirements data_range(int least) const {
-    std::map<const ir::Parameter*, std::vector<Term>> reads;
-    visit(violation_, [&](Term part) {
-      const auto found = analysis_.trace().inputs.find(part->function);
-      // Where the author has said what a tensor may hold, a fault at such values is the kernel's.
-      if (found != analysis_.trace().inputs.end() &&
-          !ir::is_constrained(analysis_.symbolic().kernel, *found->second.parameter))
-        reads[found->second.parameter].push_back(part);
-    });
-    for (const auto& entry : reads) {
-      const auto below = [&](Term limit) {
-        std::vector<Term> bounds;
-        bounds.reserve(entry.second.size());
-        for (const Term read : entry.second) bounds.push_back(read >= least && read < limit);
-        return all_of(terms_, bounds);
-      };
-      const auto result = [&](Term limit) -> Requirements {
-        return {requirement_on_data(analysis_.symbolic().kernel, *entry.first, least, limit)};
-      };
-      for (const Input* input : inputs_) {
-        // A dimension is no limit if it works by coincidence, or by leaving no value at all.
-        if (!input->is_dimension || least > 0 || works(below(terms_.literal(kGenerousSize))))
-          continue;
-        if (works(below(value(*input) + 1))) return result(input->symbol + 1);
-        if (works(below(value(*input)))) return result(input->symbol);
+  /// An overflow of a product limits the product, and neither factor.
+  Requirements product_bound() const {
+    if (inputs_.size() < 2 || inputs_.size() > kMaxFactors) return {};
+    for (size_t left_out = inputs_.size() + 1; left_out-- > 0;) {
+      std::vector<Term> factors;
+      for (size_t nth = 0; nth < inputs_.size(); ++nth) {
+        if (nth != left_out && value(*inputs_[nth])->range.low >= 0)
+          factors.push_back(value(*inputs_[nth]));
       }
-      const auto limit = largest(least + 2, entry.second[0]->range.high + 1,
-                                 [&](Wide at) { return below(terms_.literal(at)); });
-      if (limit) return result(terms_.literal(*limit));
+      if (factors.size() != 2) continue;
+      for (int exponent = kLargestExponent; exponent >= kLargestExponent - 1; --exponent) {
+        const Term fits = factors[0] * factors[1] <= Wide{1} << exponent;
+        if (!works(fits) || !leaves_room(fits)) continue;
+        const Domain& domain = analysis_.domain();
+        return {requirement_on_shape(sum_in_inputs(domain, factors[0]) *
+                                         sum_in_inputs(domain, factors[1]) <=
+                                     Wide{1} << exponent)};
+      }
     }
     return {};
   }
@@ -244,16 +244,7 @@ class Search {
   /// The largest number whose condition works, given that each implies the next.
   std::optional<Wide> largest(Wide low, Wide high,
                               const std::function<Term(Wide)>& condition) const {
-    if (low > high || !works(condition(low))) return std::nullopt;
-    while (low < high) {
-      const Wide middle = std::min(low + (high - low + 1) / 2, low + 4 * magnitude(low) + 64);
-      if (works(condition(middle))) {
-        low = middle;
-      } else {
-        high = middle - 1;
-      }
-    }
-    return low;
+    return largest_passing(low, high, [&](Wide at) { return works(condition(at)); });
   }
 
   /// The claim for the last block, thread, iteration and element.
@@ -360,8 +351,8 @@ Requirements search_for(const Analysis& analysis, const UnprovedObligation& unpr
   const Search search(analysis, unproved);
   Requirements found = search.the_rule();
   if (found.empty() && unproved.obligation.claim != Claim::Overflow) found = search.relation();
-  if (found.empty()) found = search.data_range(0);
-  if (found.empty()) found = search.data_range(1);
+  if (found.empty()) found = infer_data_range(analysis, unproved.obligation);
+  if (found.empty() && unproved.obligation.claim == Claim::Overflow) found = search.product_bound();
   return found.empty() ? search.bound() : found;
 }
 
@@ -373,13 +364,7 @@ Requirements infer_preconditions(
   symbolic.solver.begin_task();
   Requirements found;
   const auto take = [&](const Requirements& more) {
-    const auto is_limited = [&](const Requirement& wanted) {
-      const Requirements known = plus(analysis.requirements(), found);
-      return wanted.tensor != nullptr &&
-             std::any_of(known.begin(), known.end(),
-                         [&](const Requirement& other) { return other.tensor == wanted.tensor; });
-    };
-    if (more.empty() || std::any_of(more.begin(), more.end(), is_limited)) return;
+    if (more.empty()) return;
     if (symbolic.is_satisfiable(plus(analysis.requirements(), plus(found, more)))) {
       found = plus(found, more);
     }
@@ -408,6 +393,19 @@ Requirements size_limit_for(const Analysis& analysis, const UnprovedObligation& 
 }
 
 Requirements without_redundancy(SymbolicKernel& symbolic, Requirements requirements) {
+  for (size_t nth = requirements.size(); nth-- > 0;) {
+    const Requirement& one = requirements[nth];
+    const auto later = std::span(requirements).subspan(nth + 1);
+    const Term excess = one.tensor == nullptr ? excess_of(one.condition) : Term();
+    const auto opposite = std::ranges::find_if(later, [&](const Requirement& other) {
+      return !excess.empty() && other.tensor == nullptr && excess_of(other.condition) == -excess;
+    });
+    // Two bounds that meet are an equation, and a later range lies within an earlier one.
+    if (opposite != later.end()) *opposite = requirement_on_shape(equal(excess, 0));
+    if (opposite != later.end() ||
+        (one.tensor != nullptr && std::ranges::count(later, one.tensor, &Requirement::tensor) > 0))
+      requirements.erase(requirements.begin() + nth);
+  }
   for (size_t nth = 0; nth < requirements.size();) {
     Requirements others = requirements;
     const Term condition = others[nth].condition;

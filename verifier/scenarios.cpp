@@ -70,8 +70,10 @@ void set_data_ranges(const Analysis& analysis, Scenario& scenario) {
     if (requirement.tensor == nullptr) continue;
     const ir::Type type = analysis.symbolic().kernel[requirement.tensor->buffer].type;
     const Wide limit = std::min(value_of(requirement.limit, inputs), range_of(type).high + 1);
-    scenario.ranges[requirement.tensor->name] = {
-        requirement.least, std::max<int64_t>(narrow(limit), requirement.least + 1)};
+    // Where all that is negative is allowed, it is skipped, and must not crowd out the rest.
+    const int64_t least = narrow(std::max<Wide>(requirement.least, std::min<Wide>(limit, 0) - 2));
+    scenario.ranges[requirement.tensor->name] = {least,
+                                                 std::max<int64_t>(narrow(limit), least + 1)};
   }
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "ir/contract.h"
 #include "ir/query.h"
 #include "ir/walk.h"
 #include "support/error.h"
@@ -92,14 +93,25 @@ Requirement requirement_on_shape(Term condition) {
 
 Requirement requirement_on_data(const ir::Kernel& kernel, const ir::Parameter& tensor, int least,
                                 Term limit) {
+  const auto is_taken = [&](const std::string& name) {
+    return std::ranges::count(kernel.parameters, name, &ir::Parameter::name) > 0 ||
+           std::ranges::count(ir::contract_of(kernel).definitions, name, &ir::Definition::name) >
+               0 ||
+           std::ranges::any_of(kernel.dimensions,
+                               [&](ir::VariableId id) { return kernel[id].name == name; });
+  };
   std::vector<std::string> indices;
-  indices.reserve(kernel[tensor.buffer].shape.size());
-  for (size_t axis = 0; axis < kernel[tensor.buffer].shape.size(); ++axis) {
-    indices.emplace_back(1, static_cast<char>('i' + axis));
+  for (int nth = 0; indices.size() < kernel[tensor.buffer].shape.size(); ++nth) {
+    std::string name =
+        nth <= 'z' - 'i' ? std::string(1, static_cast<char>('i' + nth)) : fmt::format("i{}", nth);
+    if (!is_taken(name)) indices.push_back(std::move(name));
   }
-  std::string text = fmt::format("{} <= {}[{}]", least, tensor.name, joined(indices));
+  std::string text = fmt::format("{}[{}]", tensor.name, joined(indices));
+  if (least >= 0 || least > range_of(kernel[tensor.buffer].type).low)
+    text = fmt::format("{} <= {}", least, text);
+  const bool is_one_past = !limit.is_literal() && Polynomial(limit).constant == 1;
   if (limit->range.low <= range_of(kernel[tensor.buffer].type).high)
-    text += " < " + to_string(limit);
+    text += is_one_past ? " <= " + to_string(limit - 1) : " < " + to_string(limit);
   return {.tensor = &tensor, .least = least, .limit = limit, .text = std::move(text)};
 }
 

@@ -86,8 +86,8 @@ Term Tracer::contents(ir::ExprId id, const Tile& tile, const Place& place) {
     }
     if (const auto given = setting_.data_ranges.find(input); given != setting_.data_ranges.end()) {
       // A copy may have been filled up with zeros.
-      const int least = indexed ? given->second.first : 0;
-      const Term ceiling = max(given->second.second, least + 1);
+      const int least = indexed ? given->second.first : std::min(given->second.first, 0);
+      const Term ceiling = max(given->second.second, indexed ? least + Wide{1} : 1);
       made.range = {least, std::min(made.range.high, ceiling->range.high - 1)};
       made.axiom = terms_.call(made, made.parameters) < ceiling;
       trace_.trusts_copies |= !indexed;

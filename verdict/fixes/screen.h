@@ -1,0 +1,66 @@
+#pragma once
+
+#include <optional>
+#include <tuple>
+
+#include "verdict/fixes/edited.h"
+#include "verdict/fixes/trial.h"
+
+namespace croq::verdict::fixes {
+
+/// How well an edit does in the runs that it has passed.
+struct Merit {
+  /// More of the inputs and outputs, then less waste, then the same results.
+  auto rank() const { return std::tuple(-coverage, wasted, changes_results); }
+  bool does_as_much_as(const Merit& other) const {
+    return coverage == other.coverage && wasted == other.wasted;
+  }
+
+  int64_t coverage = 0;
+  int64_t wasted = 0;
+  bool changes_results = false;
+  /// Whether no other edit could do better.
+  bool is_ideal = false;
+};
+
+/// Rules edits out with a few small runs: those that leave the fault, and those that hide it by
+/// doing less, or by changing what the kernel gives where it was right.
+class Screen {
+ public:
+  /// The work of each run is taken from `budget`.
+  Screen(const Original& original, const Fault& fault, int64_t& budget);
+
+  /// False if the kernel itself cannot be run.
+  bool is_usable() const { return !cases_.empty(); }
+  std::optional<Merit> judge(const Candidate& candidate, const ir::Kernel& edited);
+  /// Whether two edited kernels give different results.
+  bool disagree(const ir::Kernel& one, const ir::Kernel& other);
+  /// Later edits must pass this scenario too.
+  void learn(const Scenario& scenario);
+
+ private:
+  struct Case {
+    Scenario scenario;
+    Trial before;
+  };
+
+  Trial run(const ir::Kernel& kernel, const Scenario& scenario, Values values, int64_t max_work);
+  void add_case(const Scenario& scenario);
+  /// A regular shape at which the kernel has no fault as it stands. Null if none was run.
+  const Case* reference();
+  std::optional<Trial> passes(const Case& one, Values values, const Candidate& candidate,
+                              const ir::Kernel& edited);
+  bool does_no_less(const Trial& before, const Trial& after, Effect effect) const;
+
+  const Original& original_;
+  const Fault& fault_;
+  int64_t& budget_;
+  /// The fault's own comes first.
+  std::vector<Case> cases_;
+  /// How many of them count toward a merit, which must not depend on when it is taken.
+  size_t measured_ = 0;
+  bool sought_reference_ = false;
+  std::optional<Case> reference_;
+};
+
+}  // namespace croq::verdict::fixes

@@ -1,0 +1,255 @@
+#include "verdict/fixes/trial.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "interp/observer.h"
+#include "support/codes/fault.h"
+#include "support/codes/language.h"
+#include "support/error.h"
+
+namespace croq::verdict::fixes {
+namespace {
+
+constexpr int64_t kWordBits = 64;
+constexpr int64_t kElementsPerStep = 64;
+/// Of the largest result: what adding in another order may change.
+constexpr double kTolerance = 1e-3;
+
+/// Calls `visit(word, mask)` for the bits of a run of elements.
+template <typename Visit>
+void each_word(int64_t first, int64_t count, const Visit& visit) {
+  for (const int64_t end = first + count; first < end;) {
+    const int64_t bits = std::min(end - first, kWordBits - first % kWordBits);
+    visit(first / kWordBits, ~uint64_t{0} >> (kWordBits - bits) << (first % kWordBits));
+    first += bits;
+  }
+}
+
+struct OutOfWork {};
+
+class Recorder : public interp::Observer {
+ public:
+  Recorder(Trial& trial, int64_t max_work) : trial_(trial), max_work_(max_work) {}
+
+  void start() {
+    trial_.buffers.clear();
+    trial_.wasted = 0;
+    tracks_.clear();
+  }
+
+  void finish() {
+    for (const auto& [key, track] : tracks_) trial_.wasted += track.unread.size();
+  }
+
+  void spend(int64_t work) {
+    trial_.work += work;
+    if (trial_.work > max_work_) throw OutOfWork();
+  }
+
+  void on_statement(const interp::Step& /*step*/) override { spend(1); }
+
+  void on_elements(const interp::Access& access, const interp::Allocation& allocation,
+                   const interp::ActiveLanes& active, const int64_t* elements) override {
+    spend(1 + active.size() / 16);
+    Track* track = track_of(access, allocation);
+    for (int lane = 0, end = 0; track != nullptr && lane < active.size(); lane = end) {
+      for (end = lane + 1;
+           end < active.size() && elements[lane] >= 0 && elements[end] == elements[end - 1] + 1;)
+        ++end;
+      if (elements[lane] >= 0) touch(*track, access.kind, elements[lane], end - lane);
+    }
+  }
+
+  void on_run(const interp::Access& access, const interp::Allocation& allocation, int64_t first,
+              int64_t count) override {
+    spend(1 + count / kElementsPerStep);
+    if (Track* track = track_of(access, allocation)) touch(*track, access.kind, first, count);
+  }
+
+ private:
+  struct Track {
+    Footprint* footprint = nullptr;
+    /// What the block that has this instance has written to it, and not read since.
+    Elements unread;
+    std::pair<uint32_t, int64_t> block;
+  };
+
+  Track* track_of(const interp::Access& access, const interp::Allocation& allocation) {
+    const bool is_shared = allocation.storage == ir::Storage::Shared;
+    if (!is_shared && allocation.storage != ir::Storage::Global) return nullptr;
+    if (access.kind != interp::AccessKind::Read) trial_.writers.insert(access.stmt);
+    Track& track = tracks_[{allocation.buffer.index(), is_shared ? access.rank : 0}];
+    if (track.footprint == nullptr) {
+      track.footprint = &trial_.buffers[allocation.name];
+      track.footprint->storage = allocation.storage;
+      track.footprint->shape = allocation.tensor.shape;
+    }
+    if (const std::pair block(access.launch, access.block); is_shared && block != track.block) {
+      trial_.wasted += track.unread.size();
+      track = {track.footprint, {}, block};
+    }
+    return &track;
+  }
+
+  void touch(Track& track, interp::AccessKind kind, int64_t first, int64_t count) {
+    Footprint& footprint = *track.footprint;
+    const bool is_shared = footprint.storage == ir::Storage::Shared;
+    if (kind != interp::AccessKind::Write) {
+      footprint.read.add(first, count);
+      if (is_shared) track.unread.remove(first, count);
+    }
+    if (kind != interp::AccessKind::Read) {
+      footprint.written.add(first, count);
+      if (is_shared) trial_.wasted += track.unread.add(first, count);
+    }
+  }
+
+  Trial& trial_;
+  int64_t max_work_;
+  /// By buffer, and by the rank of the block.
+  std::map<std::pair<size_t, int>, Track> tracks_;
+};
+
+void keep_outputs(const ir::Kernel& kernel, const std::vector<interp::Argument>& arguments,
+                  const interp::RunResult& result, Trial& trial) {
+  for (size_t nth = 0; nth < kernel.parameters.size(); ++nth) {
+    if (kernel.parameters[nth].kind == ir::ParameterKind::Tensor)
+      trial.outputs[kernel.parameters[nth].name] = arguments[nth].tensor;
+  }
+  for (const ir::Stmt& stmt : kernel.stmts) {
+    const auto* leave = std::get_if<ir::Return>(&stmt.op);
+    if (leave != nullptr && leave->buffer && result.tensor.data != nullptr)
+      trial.outputs[kernel[leave->buffer].name] = result.tensor;
+  }
+}
+
+bool agree(const interp::Tensor& before, const interp::Tensor& after, const Elements& written) {
+  if (before.shape != after.shape || before.type != after.type) return false;
+  const bool is_real = ir::is_float(before.type);
+  double largest = 0;
+  for (int64_t at = 0; is_real && at < before.size(); ++at) {
+    if (written.contains(at) && std::isfinite(before.at(at).real))
+      largest = std::max(largest, std::abs(before.at(at).real));
+  }
+  for (int64_t at = 0; at < before.size(); ++at) {
+    const interp::Scalar a = before.at(at);
+    const interp::Scalar b = after.at(at);
+    const bool is_close = is_real && std::abs(a.real - b.real) <= kTolerance * largest;
+    if (written.contains(at) && a.integer != b.integer && !is_close) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+int64_t Elements::add(int64_t first, int64_t count) {
+  int64_t known = 0;
+  each_word(first, count, [&](int64_t number, uint64_t mask) {
+    uint64_t& word = words_[number];
+    known += std::popcount(word & mask);
+    word |= mask;
+  });
+  size_ += count - known;
+  return known;
+}
+
+int64_t Elements::remove(int64_t first, int64_t count) {
+  int64_t known = 0;
+  each_word(first, count, [&](int64_t number, uint64_t mask) {
+    uint64_t& word = words_[number];
+    known += std::popcount(word & mask);
+    word &= ~mask;
+  });
+  size_ -= known;
+  return known;
+}
+
+bool Elements::contains(int64_t element) const {
+  const auto found = words_.find(element / kWordBits);
+  return found != words_.end() && (found->second >> (element % kWordBits) & 1) != 0;
+}
+
+bool Elements::includes(const Elements& other) const {
+  return std::ranges::all_of(other.words_, [&](const auto& entry) {
+    const auto found = words_.find(entry.first);
+    return (entry.second & ~(found == words_.end() ? 0 : found->second)) == 0;
+  });
+}
+
+int64_t Trial::coverage() const {
+  int64_t total = 0;
+  for (const auto& [name, one] : buffers) {
+    if (one.storage == ir::Storage::Global) total += one.read.size() + one.written.size();
+  }
+  return total;
+}
+
+bool Trial::covers_all() const {
+  return std::ranges::all_of(buffers, [](const auto& entry) {
+    const Footprint& one = entry.second;
+    const auto is_partial = [&](const Elements& some) {
+      return some.size() > 0 && some.size() < interp::element_count(one.shape);
+    };
+    return one.storage != ir::Storage::Global ||
+           (!is_partial(one.read) && !is_partial(one.written));
+  });
+}
+
+Trial run_trial(const ir::Kernel& kernel, const Scenario& scenario, const Options& options,
+                Values values, int64_t max_work) {
+  Trial trial;
+  Recorder recorder(trial, max_work);
+  interp::GivenInputs inputs = options.inputs;
+  inputs.scenario = scenario;
+  std::vector<interp::Argument> arguments;
+  const auto make = [&](const interp::RunOptions& now) {
+    recorder.start();
+    arguments = interp::load_inputs(kernel, inputs, now).arguments;
+    for (const interp::Argument& argument : arguments) {
+      if (scenario.blocks.empty() || !scenario.ranges.empty())
+        recorder.spend(argument.tensor.size() / kElementsPerStep);
+    }
+    return arguments;
+  };
+  const bool computes = values == Values::Computed;
+  try {
+    interp::RunResult result = interp::run(
+        kernel, make,
+        {.target = options.target,
+         .arithmetic = computes ? interp::Arithmetic::Fast : interp::Arithmetic::CheckOnly,
+         .seed = scenario.seed,
+         .blocks = scenario.blocks,
+         .step_limit = max_work,
+         .cancellation = options.cancellation,
+         .observer = &recorder});
+    recorder.finish();
+    if (computes) keep_outputs(kernel, arguments, result, trial);
+    trial.findings = std::move(result.findings);
+    trial.finished = result.finished;
+    trial.work += result.steps;
+  } catch (const OutOfWork&) {
+    return trial;
+  } catch (const UsageError&) {
+    return trial;
+  }
+  // Shapes that Croq chooses are often huge.
+  std::erase_if(trial.findings, [](const Finding& one) { return one.code == &codes::kGridLimit; });
+  trial.conclusive = std::ranges::none_of(trial.findings, [](const Finding& one) {
+    return one.code->finding_class == FindingClass::Unsupported;
+  });
+  return trial;
+}
+
+bool same_results(const Trial& before, const Trial& after) {
+  return std::ranges::all_of(before.outputs, [&](const auto& entry) {
+    const auto touched = before.buffers.find(entry.first);
+    if (touched == before.buffers.end() || touched->second.written.size() == 0) return true;
+    const auto other = after.outputs.find(entry.first);
+    return other != after.outputs.end() &&
+           agree(entry.second, other->second, touched->second.written);
+  });
+}
+
+}  // namespace croq::verdict::fixes
