@@ -235,7 +235,8 @@ class Storage {
     // A store that is there, and covers too little, is the likelier mistake.
     if (has_store) cost += 12;
     const ast::Declarator* declarator = declarator_of(buffer);
-    if (!restarts && declarator != nullptr && !declarator->initial &&
+    // With no loop of its own to restart before, it is a running value, as in an online softmax.
+    if ((!restarts || outermost == &update) && declarator != nullptr && !declarator->initial &&
         declarator->array_extents.empty()) {
       proposals_.add(Effect::Storage, cost,
                      fmt::format("declare `{}` with the initial value `{{{}}}` on line {}",
