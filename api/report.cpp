@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "interp/arrays/array_files.h"
+#include "support/codes/fault.h"
 #include "support/text.h"
 #include "verdict/severity.h"
 
@@ -42,7 +43,9 @@ void finish_report(FileReport& report, const Options& options, const Findings& e
     const auto may_come_first = [&](const Finding& other) {
       return &other != &finding && other.confirmed && other.kernel == finding.kernel;
     };
-    if (std::ranges::any_of(report.findings, may_come_first) ||
+    // A run looks for skipped work only when it is asked to.
+    if (finding.code == &codes::kWorkSkipped ||
+        std::ranges::any_of(report.findings, may_come_first) ||
         std::ranges::any_of(earlier, may_come_first)) {
       finding.replay += fmt::format(" --finding {}:{}", finding.code->name, finding.location.line);
     }

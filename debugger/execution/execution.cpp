@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "interp/probe.h"
+#include "support/codes/fault.h"
 #include "support/invariant.h"
 #include "support/overloaded.h"
 
@@ -68,8 +69,9 @@ void Execution::build() {
 interp::RunResult Execution::result() const {
   interp::RunResult result = machine_->result();
   for (const Incident& incident : incidents_) {
+    const Code& code = *incident.finding.code;
     if (incident.tick < state_.now &&
-        incident.finding.code->finding_class == FindingClass::Mismatch)
+        (code.finding_class == FindingClass::Mismatch || &code == &codes::kWorkSkipped))
       result.findings.push_back(incident.finding);
   }
   return result;
@@ -232,6 +234,11 @@ std::optional<Tick> Execution::find_last(Probe& probe, Tick floor,
     end = begin;
   }
   return found;
+}
+
+void Execution::add_incident(const Finding& finding) {
+  on_finding(finding);
+  std::ranges::stable_sort(incidents_, {}, &Incident::tick);
 }
 
 void Execution::choose(const Choice& choice) {

@@ -99,7 +99,7 @@ class Execution : private interp::Observer {
   const Lines& lines() const { return lines_; }
   interp::ResidentBlocks& resident() { return machine_->resident(); }
   interp::Context& context() { return machine_->context(); }
-  /// Its findings include the mismatches that the run has passed.
+  /// Its findings include the mismatches and the skipped work that the run has passed.
   interp::RunResult result() const;
 
   Tick now() const { return state_.now; }
@@ -126,6 +126,9 @@ class Execution : private interp::Observer {
   /// The latest of the probe's moments from `floor` to before now, searched from now backwards for
   /// as long as `go_on` allows. The execution is left at some earlier time.
   std::optional<Tick> find_last(Probe& probe, Tick floor, const std::function<bool()>& go_on);
+
+  /// Makes a finding that the run does not raise by itself an incident of the next step.
+  void add_incident(const Finding& finding);
 
   void choose(const Choice& choice);
   /// Goes to time 0 and forgets all choices.

@@ -70,8 +70,10 @@ std::optional<Incident> find_skipped_work(Execution& execution, uint32_t line,
       continue;
     for (execution.seek(0); !execution.ended() && go_on(); execution.step()) {
       const interp::ConvergedThreads* due = execution.due().converged;
-      if (due != nullptr && execution.resident().stmt_of(*due) == fill.stmt)
-        return Incident{execution.now(), interp::skipped_work(debuggee.kernel, fill, *output)};
+      if (due == nullptr || execution.resident().stmt_of(*due) != fill.stmt) continue;
+      Incident incident{execution.now(), interp::skipped_work(debuggee.kernel, fill, *output)};
+      execution.add_incident(incident.finding);
+      return incident;
     }
   }
   return std::nullopt;

@@ -217,6 +217,14 @@ TEST(Debug, OpensEachOfSeveralFindings) {
   EXPECT_THAT(said[5], HasSubstr("[index-out-of-bounds]"));
 }
 
+TEST(Debug, ReplaysSkippedWorkAtTheLoad) {
+  const std::string path = driver::testing::source_path("tests/files/unused/legacy_chunks.co");
+  const Words said = debug(replay(invoke({"verify", path}).out), {"p b", "info findings"});
+  EXPECT_THAT(said[0], HasSubstr("nothing writes y[16:32, :] and y[48:64, :]"));
+  EXPECT_EQ(said[1], "b = 0\n");
+  EXPECT_THAT(said[2], HasSubstr("[work-skipped]"));
+}
+
 TEST(Debug, EvaluatesAsTheLanguageDoes) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"1 + 6 & 3", "3"},
