@@ -2,6 +2,7 @@
 
 #include "api/device_code.h"
 #include "api/layer_options.h"
+#include "api/reference.h"
 #include "api/report.h"
 #include "verdict/verify.h"
 
@@ -13,7 +14,10 @@ void verify(LoadedFile& file, const Options& options, const VerifyOptions& how) 
   settings.device_code = device_code.get();
   settings.smt_directory = how.smt_directory;
   const frontend::Options language = frontend_options(options);
+  std::optional<ReferenceFile> reference;
+  if (!how.against.empty()) reference.emplace(how.against, options);
   for (const ir::Kernel* kernel : file.valid_kernels()) {
+    if (reference) settings.reference = reference->for_kernel(*kernel);
     file.report_of(*kernel) = verdict::verify_kernel(file.report, *kernel, settings,
                                                      how.suggest_fixes ? &language : nullptr);
   }

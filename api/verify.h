@@ -9,6 +9,9 @@ namespace croq::api {
 struct VerifyOptions {
   /// Whether to look for an edit that cures an error, which verifies the file again.
   bool suggest_fixes = true;
+  /// A kernel with the same parameters, whose values each kernel must have: `FILE.co`, or
+  /// `FILE.co:KERNEL`. May be empty.
+  std::string against;
   /// An existing folder that gets each solver query as SMT-LIB, or empty.
   std::string smt_directory;
 };

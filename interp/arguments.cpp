@@ -203,14 +203,9 @@ class ArgumentMaker {
 
   /// Refuses a tensor that is too large, before any is allocated.
   std::vector<int64_t> shape_of(const ir::Parameter& parameter) {
-    std::vector<int64_t> shape;
-    if (parameter.kind != ir::ParameterKind::Tensor) return shape;
+    if (parameter.kind != ir::ParameterKind::Tensor) return {};
     const ir::Buffer& buffer = kernel_[parameter.buffer];
-    for (const ir::ExprId extent : buffer.shape) {
-      shape.push_back(ir::evaluate_integer(kernel_, extent, [&](const ir::Expr& leaf) {
-                        return scenario_.shape.at(kernel_[leaf.variable].name);
-                      }).value_or(0));
-    }
+    std::vector<int64_t> shape = shape_in(kernel_, parameter, scenario_);
     const int64_t size = element_count(shape);
     if (size > kMaxTensorElements) {
       throw UsageError(
@@ -348,6 +343,17 @@ std::vector<Argument> make_arguments(const ir::Kernel& kernel, const Scenario& s
 DrawnArguments draw_arguments(const ir::Kernel& kernel, const Scenario& scenario,
                               const RunOptions& options, std::map<size_t, Tensor> given) {
   return ArgumentMaker(kernel, scenario, options).make(std::move(given));
+}
+
+std::vector<int64_t> shape_in(const ir::Kernel& kernel, const ir::Parameter& tensor,
+                              const Scenario& scenario) {
+  std::vector<int64_t> shape;
+  for (const ir::ExprId id : kernel[tensor.buffer].shape) {
+    const ir::Expr& extent = kernel[id];
+    shape.push_back(extent.variable ? scenario.shape.at(kernel[extent.variable].name)
+                                    : extent.integer);
+  }
+  return shape;
 }
 
 std::string normal_text(double mean, double deviation) {

@@ -14,6 +14,10 @@ namespace croq::interp {
 std::vector<int64_t> dimensions_of(const ir::Kernel& kernel,
                                    const std::vector<Argument>& arguments);
 
+/// The extents of a tensor parameter. The scenario must give its dimensions.
+std::vector<int64_t> shape_in(const ir::Kernel& kernel, const ir::Parameter& tensor,
+                              const Scenario& scenario);
+
 struct DrawnArguments {
   std::vector<Argument> arguments;
   /// Whether those that were drawn satisfy the contract.

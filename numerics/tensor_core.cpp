@@ -1,6 +1,7 @@
 #include "numerics/tensor_core.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -192,7 +193,36 @@ T element_at(const std::byte* elements, size_t index) {
   return value;
 }
 
+/// In any order, and with no fused step.
+void multiply_doubles_quickly(const MmaProblem& problem) {
+  // Fixed trip counts let the compiler keep a strip of sums in vector registers.
+  constexpr size_t kStrip = 16;
+  const size_t depth = problem.k;
+  std::vector<double> strip(depth * kStrip);
+  for (size_t first = 0; first < problem.n; first += kStrip) {
+    const size_t width = std::min<size_t>(kStrip, problem.n - first);
+    for (size_t n = 0; n < width; ++n) {
+      for (size_t k = 0; k < depth; ++k)
+        strip[k * kStrip + n] = element_at<double>(problem.b, (first + n) * depth + k);
+    }
+    for (size_t m = 0; m < problem.m; ++m) {
+      std::array<double, kStrip> sums{};
+      std::byte* row = problem.accumulator + (m * problem.n + first) * sizeof(double);
+      for (size_t k = 0; k < depth; ++k) {
+        const auto factor = element_at<double>(problem.a, m * depth + k);
+#pragma GCC unroll 16
+        for (size_t n = 0; n < kStrip; ++n) sums[n] += factor * strip[k * kStrip + n];
+      }
+      for (size_t n = 0; n < width; ++n) {
+        const double sum = element_at<double>(row, n) + sums[n];
+        std::memcpy(row + n * sizeof sum, &sum, sizeof sum);
+      }
+    }
+  }
+}
+
 void multiply_doubles(const MmaProblem& problem) {
+  if (problem.fast) return multiply_doubles_quickly(problem);
   const size_t steps = std::max<size_t>(problem.step_order.size(), 1);
   const size_t length = problem.k / steps;
   for (size_t index = 0; index < static_cast<size_t>(problem.m) * problem.n; ++index) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "interp/arguments.h"
 #include "interp/contract/entry.h"
 #include "interp/contract/groups.h"
 #include "ir/query.h"
@@ -20,14 +21,8 @@ constexpr int kMaxOtherShapes = 96;
 double constrained_elements(const ir::Kernel& kernel, const Scenario& scenario) {
   double total = 0;
   for (const ir::Parameter& parameter : kernel.parameters) {
-    if (!parameter.buffer || !ir::is_constrained(kernel, parameter)) continue;
-    double elements = 1;
-    for (const ir::ExprId id : kernel[parameter.buffer].shape) {
-      const ir::Expr& extent = kernel[id];
-      elements *= static_cast<double>(
-          extent.variable ? scenario.shape.at(kernel[extent.variable].name) : extent.integer);
-    }
-    total += elements;
+    if (parameter.buffer && ir::is_constrained(kernel, parameter))
+      total += interp::element_count(interp::shape_in(kernel, parameter, scenario));
   }
   return total;
 }

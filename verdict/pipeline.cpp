@@ -19,6 +19,7 @@
 #include "verdict/replay.h"
 #include "verdict/search.h"
 #include "verdict/skipped_work.h"
+#include "verdict/value/check.h"
 #include "verifier/entry_checks.h"
 #include "verifier/preconditions.h"
 
@@ -51,6 +52,22 @@ Verification beyond_limits(const ir::Kernel& kernel, const std::string& reason) 
   return result;
 }
 
+void add_values(ValueEvidence values, Verification& result) {
+  KernelReport& report = result.report;
+  report.outcomes[Property::Value] = std::move(values.outcome);
+  for (Scenario& run : values.runs) {
+    if (std::ranges::count(report.runs, run) == 0) report.runs.push_back(std::move(run));
+  }
+  for (std::string& text : values.requirements) report.requirements.push_back(std::move(text));
+  const auto is_limit = [](const Finding& finding) {
+    return finding.code->finding_class == FindingClass::Unsupported &&
+           finding.severity != Severity::Note;
+  };
+  // One reason for being incomplete is enough.
+  if (std::ranges::any_of(result.findings, is_limit)) std::erase_if(values.findings, is_limit);
+  for (Finding& finding : values.findings) result.findings.push_back(std::move(finding));
+}
+
 class Pipeline {
  public:
   Pipeline(const ir::Kernel& kernel, const Options& options)
@@ -73,12 +90,18 @@ class Pipeline {
         !one_run_is_proof(*analysis_, main_run_)) {
       search();
     }
+    std::optional<ValueEvidence> values = examine_values();
     Findings findings = judge(*analysis_, typical_, runner_, std::move(certain_));
     if (!has_error(findings))
       findings.insert(findings.end(), unreplayed_.begin(), unreplayed_.end());
     findings.insert(findings.end(), notes_.begin(), notes_.end());
     look_further(findings);
-    return conclude({*analysis_, runner_, main_run_, std::move(findings), is_out_of_time()});
+    // A fault of another kind would explain any wrong value.
+    if (has_error(findings)) values.reset();
+    Verification result =
+        conclude({*analysis_, runner_, main_run_, std::move(findings), is_out_of_time()});
+    if (values) add_values(std::move(*values), result);
+    return result;
   }
 
   GuardedKernel guard() {
@@ -93,6 +116,17 @@ class Pipeline {
   }
 
  private:
+  std::optional<ValueEvidence> examine_values() {
+    const auto is_real = [&](const Finding& one) {
+      return is_fault(one) && !is_ignored(kernel_, one);
+    };
+    if (!has_specification(kernel_, options_) || main_run_ == nullptr ||
+        std::ranges::any_of(main_run_->findings, is_real) || a_run_showed_sync_fault())
+      return std::nullopt;
+    tell("checking the values of");
+    return check_values(*analysis_, typical_, runner_, options_);
+  }
+
   std::optional<Finding> fault_of_contract() {
     if (!kernel_.contract) return std::nullopt;
     std::optional<Finding> fault = runner_.contract().find_overrun(*analysis_);
@@ -361,11 +395,17 @@ GuardedKernel guard_kernel(const ir::Kernel& kernel, const Options& options) {
 }
 
 Verification run_pipeline(const ir::Kernel& kernel, const Options& options) {
+  Verification result;
   try {
-    return Pipeline(kernel, options).run();
+    result = Pipeline(kernel, options).run();
   } catch (const verifier::TooComplex& error) {
-    return beyond_limits(kernel, fmt::format("the verifier cannot handle {}", error.what()));
+    result = beyond_limits(kernel, fmt::format("the verifier cannot handle {}", error.what()));
   }
+  if (has_specification(kernel, options)) {
+    result.report.outcomes.try_emplace(
+        Property::Value, Outcome{Verdict::Unknown, "values are checked once the rest is sound"});
+  }
+  return result;
 }
 
 }  // namespace croq::verdict

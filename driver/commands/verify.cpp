@@ -28,18 +28,21 @@ std::map<std::string, std::string> folder_names(const std::vector<std::string>& 
 class VerifyCommand : public Command {
  public:
   Usage usage() override {
-    return {.name = "verify",
-            .summary = "Prove kernels for every shape and schedule, or show a case that fails",
-            .max_operands = -1,
-            .flags = {{"--dump-smt", "DIR", "Write each solver query to DIR as SMT-LIB",
-                       &smt_directory_}}};
+    return {
+        .name = "verify",
+        .summary = "Prove kernels for every shape and schedule, or show a case that fails",
+        .max_operands = -1,
+        .flags = {
+            {"--against", "FILE.co[:KERNEL]",
+             "A simpler kernel with the same parameters, whose values it must have", &against_},
+            {"--dump-smt", "DIR", "Write each solver query to DIR as SMT-LIB", &smt_directory_}}};
   }
 
   int run(const Options& options, Console& console) override {
     if (!smt_directory_.empty()) make_directory(smt_directory_);
     const auto folders = folder_names(source_paths(options.operands));
     const auto work = [&](api::LoadedFile& file, const Options& own) {
-      api::VerifyOptions how{.smt_directory = smt_directory_};
+      api::VerifyOptions how{.against = against_, .smt_directory = smt_directory_};
       if (!smt_directory_.empty() && folders.size() > 1) {
         how.smt_directory += "/" + folders.at(file.report.path);
         make_directory(how.smt_directory);
@@ -50,6 +53,7 @@ class VerifyCommand : public Command {
   }
 
  private:
+  std::string against_;
   std::string smt_directory_;
 };
 

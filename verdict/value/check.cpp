@@ -1,0 +1,293 @@
+// The formula and the rounding are judged apart, so that neither needs a tolerance from the user.
+// First the kernel runs with nothing rounded, and must agree with the specification almost exactly.
+// Then it runs with its own types, and must stay within what its inputs' precision explains.
+//
+// These are tests. They miss a fault that needs a shape or data that no trial has.
+
+#include "verdict/value/check.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "support/codes/fault.h"
+#include "support/error.h"
+#include "support/text.h"
+#include "verdict/judge.h"
+#include "verdict/value/describe.h"
+#include "verdict/value/trials.h"
+
+namespace croq::verdict {
+namespace {
+
+constexpr int kMaxShrinkingTrials = 32;
+
+/// Runs trials.
+class Examiner {
+ public:
+  Examiner(const ir::Kernel& kernel, const Options& options)
+      : executor(kernel, options, options.device_code),
+        formula_(Tolerance::of_formula(executor.wide())),
+        rounding_(Tolerance::of_rounding(kernel)) {
+    if (!ir::contract_of(kernel).guarantees.empty())
+      specifications.push_back(contract_specification(kernel, options));
+    if (options.reference.kernel != nullptr)
+      specifications.push_back(reference_specification(kernel, options));
+  }
+
+  struct Result {
+    std::optional<ValueFault> fault;
+    /// Why the trial says nothing of values: a fault of the contract or of another kind, or a
+    /// limit.
+    std::optional<Finding> obstacle;
+  };
+
+  Result examine(const Trial& trial) {
+    try {
+      const TrialInputs inputs = executor.draw(trial.scenario);
+      Result result = trial.checks_formula ? judge(inputs, trial.scenario, formula_) : Result();
+      if (result.fault || result.obstacle || !trial.checks_rounding) return result;
+      result = judge(inputs, trial.scenario, rounding_);
+      if (!result.fault || trial.checks_formula) return result;
+      Result unrounded = judge(inputs, trial.scenario, formula_);
+      return unrounded.fault && unrounded.fault->code == &codes::kWrongValue ? unrounded : result;
+    } catch (const UsageError& error) {
+      return limit(error.what());
+    } catch (const Cancelled& error) {
+      return limit(error.what());
+    } catch (const interp::OutOfWork&) {
+      return limit("the contract takes too long to compute");
+    }
+  }
+
+  Executor executor;
+  std::vector<std::unique_ptr<Specification>> specifications;
+
+ private:
+  Result limit(std::string message) const {
+    return {.obstacle =
+                Finding(codes::kLimitReached, executor.kernel().location, std::move(message))};
+  }
+
+  Result judge(const TrialInputs& inputs, const Scenario& scenario, const Tolerance& tolerance) {
+    const Execution execution = executor.run(inputs, scenario, tolerance.numbers);
+    if (!execution.faults.empty()) return {.obstacle = execution.faults.front()};
+    if (!execution.finished) return limit("the kernel did not come to its end");
+    for (const auto& specification : specifications) {
+      Judgement judgement = specification->judge(inputs, scenario, execution, tolerance);
+      if (judgement.fault) return {.obstacle = std::move(judgement.fault)};
+      if (!judgement.mismatch) continue;
+      const Code* code =
+          tolerance.numbers == Numbers::Wide ? &codes::kWrongValue : &codes::kPrecisionLost;
+      if (!std::isfinite(judgement.mismatch->got) && std::isfinite(judgement.mismatch->expected))
+        code = &codes::kNotFinite;
+      return {ValueFault{code, scenario, specification.get(), tolerance,
+                         std::move(*judgement.mismatch)}};
+    }
+    return {};
+  }
+
+  Tolerance formula_;
+  Tolerance rounding_;
+};
+
+class ValueCheck {
+ public:
+  ValueCheck(const verifier::Analysis& analysis, Runner& runner, const Options& options)
+      : symbolic_(analysis.symbolic()),
+        kernel_(symbolic_.kernel),
+        runner_(runner),
+        options_(options),
+        planner_(analysis, runner, options),
+        examiner_(kernel_, options) {}
+
+  ValueEvidence run(const Scenario& typical) {
+    for (const Trial& trial : planner_.plan(typical)) {
+      if (options_.cancellation.is_due() || !take(trial)) break;
+    }
+    conclude();
+    for (Finding& finding : evidence_.findings) finding.kernel = kernel_.name;
+    return std::move(evidence_);
+  }
+
+ private:
+  /// False once there is no use in going on.
+  bool take(const Trial& trial) {
+    const auto holds = [&](const verifier::Requirement& one) {
+      return symbolic_.satisfies(trial.scenario, one);
+    };
+    if (!std::ranges::all_of(multiples_, holds)) return true;
+    Examiner::Result result = examiner_.examine(trial);
+    if (result.obstacle) return meet(std::move(*result.obstacle), trial.scenario);
+    evidence_.runs.push_back(trial.scenario);
+    if (!result.fault) return true;
+    const bool is_wrong = result.fault->code == &codes::kWrongValue;
+    const bool is_known =
+        std::ranges::count(evidence_.findings, result.fault->code, &Finding::code) > 0;
+    if (is_known && (!is_wrong || trial.is_extreme)) return true;
+    Finding finding = report(trial, std::move(*result.fault));
+    const bool is_error = finding.severity == Severity::Error && !is_ignored(kernel_, finding);
+    // A wrong formula explains whatever else is wrong with the values.
+    std::erase_if(evidence_.findings,
+                  [&](const Finding& earlier) { return is_error || earlier.code == finding.code; });
+    evidence_.findings.push_back(std::move(finding));
+    return !is_error;
+  }
+
+  bool meet(Finding obstacle, const Scenario& scenario) {
+    if (obstacle.code == &codes::kContractUndefined) {
+      obstacle.confirmed = true;
+      obstacle.scenario = scenario;
+      evidence_.findings = {std::move(obstacle)};
+      return false;
+    }
+    if (!obstacle_) obstacle_ = obstacle;
+    if (is_fault(obstacle)) runner_.run_exactly(scenario, Purpose::Probe);
+    return !evidence_.runs.empty() || obstacle.code != &codes::kUnsupported;
+  }
+
+  /// Whether the same data goes wrong in the same way at this shape. If so, that becomes the case.
+  bool moves_to(const Scenario& shape, Trial& trial, ValueFault& fault) {
+    if (++shrinking_trials_ > kMaxShrinkingTrials) return false;
+    const std::optional<Trial> other = planner_.at_shape(trial, shape);
+    if (!other) return false;
+    std::optional<ValueFault> again = examiner_.examine(*other).fault;
+    if (!again || again->code != fault.code) return false;
+    trial = *other;
+    fault = std::move(*again);
+    return true;
+  }
+
+  /// Rounds each dimension to whole tiles, where the fault stays.
+  void make_regular(Trial& trial, ValueFault& fault) {
+    for (const verifier::Input& input : symbolic_.inputs) {
+      Scenario whole = trial.scenario;
+      if (!input.is_dimension) continue;
+      int64_t& size = whole.shape.at(input.symbol->name);
+      const auto tile = static_cast<int64_t>(input.tile);
+      if (size % tile == 0) continue;
+      size += tile - size % tile;
+      moves_to(whole, trial, fault);
+    }
+  }
+
+  void shrink(Trial& trial, ValueFault& fault) {
+    for (size_t input = 0; input < symbolic_.inputs.size(); ++input) {
+      for (const Scenario& smaller : verifier::scenarios_below(symbolic_, trial.scenario, input)) {
+        if (moves_to(smaller, trial, fault)) break;
+      }
+    }
+  }
+
+  Finding report(Trial trial, ValueFault fault) {
+    const bool is_given = runner_.given().shape.size() == kernel_.dimensions.size();
+    const bool is_wrong = fault.code == &codes::kWrongValue;
+    shrinking_trials_ = 0;
+    trial.checks_formula = fault.tolerance.numbers == Numbers::Wide;
+    trial.checks_rounding = !trial.checks_formula;
+    if (!is_given && is_wrong) make_regular(trial, fault);
+    const bool is_regular = is_given || symbolic_.is_regular(trial.scenario);
+    // A smaller shape loses less precision, and so shows the loss less plainly.
+    const bool shrinks = !is_given && fault.code != &codes::kPrecisionLost;
+    if (shrinks) shrink(trial, fault);
+    Finding finding = describe(examiner_.executor, fault);
+    finding.smallest = shrinks && shrinking_trials_ <= kMaxShrinkingTrials;
+    if (is_wrong && (!is_regular || (trial.is_extreme && !floats_are_constrained())))
+      finding.severity = Severity::Warning;
+    if (is_wrong && !is_regular) add_condition(finding);
+    return finding;
+  }
+
+  bool floats_are_constrained() const {
+    return std::ranges::all_of(kernel_.parameters, [&](const ir::Parameter& input) {
+      return !input.buffer || !ir::is_float(kernel_[input.buffer].type) ||
+             symbolic_.flow.is_written(input.buffer) || ir::is_constrained(kernel_, input);
+    });
+  }
+
+  void add_condition(Finding& finding) {
+    for (const verifier::Requirement& multiple : symbolic_.regularity()) {
+      if (symbolic_.satisfies(finding.scenario, multiple)) continue;
+      multiples_.push_back(multiple);
+      evidence_.requirements.push_back(multiple.text);
+    }
+    const std::string advice = fmt::format("handle the ragged edge, or add `//@ requires {}`",
+                                           joined(evidence_.requirements, " && "));
+    finding.hint = finding.hint.empty() ? advice : finding.hint + "; " + advice;
+  }
+
+  std::optional<Finding> shortfall() const {
+    if (options_.cancellation.is_due()) {
+      Finding finding(codes::kLimitReached, kernel_.location, "stopped at the time limit");
+      finding.hint = "raise the limit with --timeout";
+      return finding;
+    }
+    if (evidence_.runs.empty()) {
+      Finding finding(codes::kLimitReached, obstacle_ ? obstacle_->location : kernel_.location,
+                      "no values were compared: " +
+                          (obstacle_ ? obstacle_->message : "this shape is too large to run"));
+      if (!obstacle_) finding.hint = "give a smaller --shape, or none";
+      return finding;
+    }
+    for (const auto& specification : examiner_.specifications) {
+      if (std::optional<Finding> gap = specification->unchecked()) return gap;
+    }
+    return std::nullopt;
+  }
+
+  void conclude() {
+    if (!evidence_.findings.empty()) {
+      const bool is_undefined = evidence_.findings.front().code == &codes::kContractUndefined;
+      evidence_.outcome = is_undefined ? Outcome{Verdict::Unknown, "the contract has an error"}
+                                       : Outcome{Verdict::Failed};
+    } else if (std::optional<Finding> gap = shortfall()) {
+      evidence_.outcome = {Verdict::Unknown,
+                           fmt::format("line {}: {}", gap->location.line, gap->message)};
+      evidence_.findings.push_back(std::move(*gap));
+    } else {
+      std::vector<std::string> names;
+      names.reserve(examiner_.specifications.size());
+      for (const auto& specification : examiner_.specifications)
+        names.push_back(specification->name());
+      const size_t blocks = evidence_.runs.front().blocks.size();
+      evidence_.outcome = {
+          Verdict::Tested,
+          fmt::format("it agrees with {} in {}{}", joined(names, " and "),
+                      counted(std::ssize(evidence_.runs), "run"),
+                      blocks == 0 ? ""
+                                  : fmt::format(" of only {}, a sample of the grid",
+                                                counted(static_cast<int64_t>(blocks), "block")))};
+    }
+  }
+
+  const verifier::SymbolicKernel& symbolic_;
+  const ir::Kernel& kernel_;
+  Runner& runner_;
+  const Options& options_;
+  TrialPlanner planner_;
+  Examiner examiner_;
+  ValueEvidence evidence_;
+  /// The first trial's that had one.
+  std::optional<Finding> obstacle_;
+  verifier::Requirements multiples_;
+  int shrinking_trials_ = 0;
+};
+
+}  // namespace
+
+bool has_specification(const ir::Kernel& kernel, const Options& options) {
+  return !ir::contract_of(kernel).guarantees.empty() || options.reference.kernel != nullptr;
+}
+
+ValueEvidence check_values(const verifier::Analysis& analysis, const Scenario& typical,
+                           Runner& runner, const Options& options) {
+  return ValueCheck(analysis, runner, options).run(typical);
+}
+
+bool has_wrong_values(const ir::Kernel& kernel, const Scenario& scenario, const Options& options) {
+  const Examiner::Result result =
+      Examiner(kernel, options).examine({.scenario = scenario, .checks_rounding = true});
+  return result.fault || result.obstacle;
+}
+
+}  // namespace croq::verdict

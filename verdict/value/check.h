@@ -1,0 +1,27 @@
+#pragma once
+
+#include "verdict/runner.h"
+
+namespace croq::verdict {
+
+/// Whether the kernel has the property `value`.
+bool has_specification(const ir::Kernel& kernel, const Options& options);
+
+struct ValueEvidence {
+  Outcome outcome;
+  Findings findings;
+  std::vector<Scenario> runs;
+  /// The condition on shapes under which no wrong value was found, if it needs one.
+  std::vector<std::string> requirements;
+};
+
+/// Compares the kernel's values with its `ensures` and its reference, on shapes around `typical`
+/// that satisfy the analysis's requirements. A fault of another property that this meets becomes a
+/// run of `runner`.
+ValueEvidence check_values(const verifier::Analysis& analysis, const Scenario& typical,
+                           Runner& runner, const Options& options);
+
+/// Whether a finding of `check_values` shows on this scenario, for one cheap look at an edit.
+bool has_wrong_values(const ir::Kernel& kernel, const Scenario& scenario, const Options& options);
+
+}  // namespace croq::verdict

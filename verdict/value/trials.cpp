@@ -1,0 +1,412 @@
+#include "verdict/value/trials.h"
+
+#include <algorithm>
+#include <set>
+
+#include "interp/arguments.h"
+#include "ir/analysis/effects.h"
+#include "ir/query.h"
+#include "ir/walk.h"
+#include "verifier/thresholds.h"
+
+namespace croq::verdict {
+namespace {
+
+using verifier::Input;
+using verifier::Wide;
+
+// In the units of `verifier::Workload::steps`.
+constexpr double kFundsForShapes = 1.5e5;
+constexpr double kFundsForFloats = 6e4;
+constexpr double kFundsForLongReductions = 1e5;
+/// A few trials are made whatever the funds, unless they cost more than this.
+constexpr double kMostForNeededTrial = 6e5;
+constexpr double kMostForOnlyShape = 6e6;
+constexpr double kStepsPerRun = 400;
+constexpr double kElementsPerStep = 48;
+constexpr double kMostElementsSampled = 1 << 28;
+
+constexpr Wide kLongReduction = 4096;
+constexpr Wide kMaxTileToPass = 1024;
+
+/// Floats that show what N(0, 1) hides.
+struct Floats {
+  enum class Signs : uint8_t { Alike, FirstOpposed, Alternating };
+
+  double mean = 0;
+  double deviation = 1;
+  Signs signs = Signs::Alike;
+  bool checks_formula = false;
+  bool checks_rounding = true;
+};
+
+constexpr double kExtremeMean = 100;
+constexpr std::array<Floats, 9> kFloats = {{
+    // A maximum that starts at 0, and a mask of zeros.
+    {.mean = -6, .checks_formula = true},
+    // Clamps, and `exp` with no maximum taken off.
+    {.deviation = 32, .checks_formula = true},
+    // A missing or misplaced epsilon.
+    {.deviation = 0x1p-8, .checks_formula = true, .checks_rounding = false},
+    // Products that are all far below zero.
+    {.mean = 6, .signs = Floats::Signs::FirstOpposed, .checks_formula = true},
+    {.mean = 200},
+    {.mean = -200},
+    // Cancellation.
+    {.mean = 4096},
+    {.mean = 6, .signs = Floats::Signs::Alternating},
+    {.mean = 6, .checks_formula = true},
+}};
+
+/// A type that cannot hold the numbers keeps its ordinary ones.
+bool suits(const Floats& floats, ir::Type type) {
+  if (type == ir::Type::F8UE4M3 || type == ir::Type::F8UE8M0 || ir::bit_width(type) < 8)
+    return false;
+  if (ir::bit_width(type) == 8)
+    return std::abs(floats.mean) < kExtremeMean && floats.deviation >= 1;
+  return std::abs(floats.mean) < 1000 || ir::bit_width(type) >= 32;
+}
+
+double elements_of(const ir::Kernel& kernel, const Scenario& scenario) {
+  double total = 0;
+  for (const ir::Parameter& parameter : kernel.parameters) {
+    if (parameter.buffer)
+      total += interp::element_count(interp::shape_in(kernel, parameter, scenario));
+  }
+  return total;
+}
+
+/// Whether the values of an integer input are taken apart into bits.
+bool is_packed(const ir::Kernel& kernel, const ir::Parameter& input) {
+  const auto cuts = [](const auto& node) {
+    return node.op == ir::Op::ShiftRight || node.op == ir::Op::BitAnd;
+  };
+  const ir::Contract& contract = ir::contract_of(kernel);
+  if (contract.guarantees.empty())
+    return !ir::is_signed_integer(kernel[input.buffer].type) ||
+           std::ranges::any_of(kernel.exprs, cuts);
+  return std::ranges::any_of(contract.formulas, [&](const ir::Formula& formula) {
+    if (formula.form != ir::Form::Operation || !cuts(formula)) return false;
+    bool reads_it = false;
+    ir::walk(contract, formula.operands[0], [&](ir::FormulaId, const ir::Formula& part) {
+      reads_it |=
+          part.form == ir::Form::Element && ir::to_string(kernel, part.tensor) == input.name;
+    });
+    return reads_it;
+  });
+}
+
+/// Whether a block's stores are final, whichever other blocks run.
+bool blocks_stand_alone(const verifier::Analysis& analysis) {
+  const ir::Kernel& kernel = analysis.symbolic().kernel;
+  const std::deque<verifier::LaunchTrace>& launches = analysis.trace().launches;
+  return launches.size() == 1 && launches[0].point->loops.empty() && !launches[0].op->cooperative &&
+         analysis.trace().host.accesses.size() <= (kernel.result ? 1 : 0) &&
+         std::ranges::none_of(kernel.stmts, [&](const ir::Stmt& stmt) {
+           const auto* atomic = std::get_if<ir::Atomic>(&stmt.op);
+           return ir::effects_of(stmt).is_opaque ||
+                  (atomic != nullptr &&
+                   kernel.buffer_of(atomic->view).storage == ir::Storage::Global);
+         });
+}
+
+}  // namespace
+
+TrialPlanner::TrialPlanner(const verifier::Analysis& analysis, Runner& runner,
+                           const Options& options)
+    : analysis_(analysis),
+      symbolic_(analysis.symbolic()),
+      kernel_(symbolic_.kernel),
+      runner_(runner) {
+  if (options.reference.kernel == nullptr) return;
+  reference_ = std::make_unique<verifier::SymbolicKernel>(
+      *options.reference.kernel, verifier::SolverOptions{.cancellation = options.cancellation});
+  reference_analysis_ = std::make_unique<verifier::Analysis>(*reference_, verifier::Requirements());
+}
+
+/// The reference may call its dimensions and scalars by other names.
+Scenario TrialPlanner::for_reference(const Scenario& scenario) const {
+  const ir::Kernel& other = reference_->kernel;
+  Scenario renamed;
+  for (size_t place = 0; place < other.parameters.size(); ++place) {
+    const ir::Parameter& own = kernel_.parameters[place];
+    if (scenario.scalars.contains(own.name))
+      renamed.scalars[other.parameters[place].name] = scenario.scalars.at(own.name);
+    if (!own.buffer) continue;
+    const std::vector<int64_t> shape = interp::shape_in(kernel_, own, scenario);
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      const ir::Expr& extent = other[other[other.parameters[place].buffer].shape[axis]];
+      if (extent.variable) renamed.shape[other[extent.variable].name] = shape[axis];
+    }
+  }
+  return renamed;
+}
+
+double TrialPlanner::cost_of(const Scenario& scenario) const {
+  double cost = kStepsPerRun + verifier::workload_of(analysis_, scenario).steps +
+                elements_of(kernel_, scenario) / kElementsPerStep;
+  if (reference_)
+    cost += verifier::workload_of(*reference_analysis_, for_reference(scenario)).steps;
+  return cost;
+}
+
+std::optional<Scenario> TrialPlanner::changed(const Scenario& base, const Change& change) const {
+  verifier::Valuation target = symbolic_.values_in(base);
+  for (const Input& input : symbolic_.inputs) {
+    const verifier::Range range = analysis_.domain().lower(input.symbol)->range;
+    target[input.symbol] =
+        std::clamp(change(input, target.at(input.symbol)), range.low, range.high);
+  }
+  std::optional<Scenario> shape = verifier::scenario_near(analysis_, target);
+  if (!shape || !reference_ || reference_->allows(for_reference(*shape))) return shape;
+  // The reference most likely wants whole tiles of its own.
+  Wide tile = 1;
+  for (const Input& input : reference_->inputs) tile = std::max(tile, input.tile);
+  for (const bool is_cumulative : {false, true}) {
+    verifier::Valuation raised = symbolic_.values_in(*shape);
+    for (const Input& input : symbolic_.inputs) {
+      if (!is_cumulative) raised = symbolic_.values_in(*shape);
+      if (input.is_dimension)
+        raised[input.symbol] = (raised[input.symbol] + tile - 1) / tile * tile;
+      std::optional<Scenario> whole = verifier::scenario_near(analysis_, raised);
+      if (whole && reference_->allows(for_reference(*whole))) return whole;
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<Scenario> TrialPlanner::each_changed(const Scenario& base, const Change& change) const {
+  std::vector<Scenario> shapes;
+  const verifier::Valuation now = symbolic_.values_in(base);
+  for (const Input& one : symbolic_.inputs) {
+    if (change(one, now.at(one.symbol)) == now.at(one.symbol)) continue;
+    const std::optional<Scenario> shape = changed(base, [&](const Input& input, Wide value) {
+      return &input == &one ? change(input, value) : value;
+    });
+    if (shape) shapes.push_back(*shape);
+  }
+  return shapes;
+}
+
+/// The usual integers have extremes, which would overflow in any kernel.
+Scenario TrialPlanner::with_integers(Scenario scenario) const {
+  int64_t longest = 2;
+  for (const auto& [name, size] : scenario.shape) longest = std::max(longest, size);
+  const std::array<DataRange, 4> steering = {{{0, 4}, {0, longest + 1}, {-2, 2}, {-100, 100}}};
+  const std::vector<bool> metadata = ir::holds_metadata(kernel_);
+  for (const ir::Parameter& input : kernel_.parameters) {
+    if (!input.buffer || !ir::is_integer(kernel_[input.buffer].type) ||
+        metadata[input.buffer.index()] || ir::is_constrained(kernel_, input))
+      continue;
+    const ir::Type type = kernel_[input.buffer].type;
+    DataRange range = steering.back();
+    if (symbolic_.flow.of(input.buffer) != verifier::Reach::Nothing)
+      range = steering[scenario.seed % steering.size()];
+    if (symbolic_.flow.of(input.buffer) != verifier::Reach::Index &&
+        (is_packed(kernel_, input) || (ir::bit_width(type) <= 8 && scenario.seed % 2 == 0)))
+      range = {INT64_MIN / 2, INT64_MAX / 2};
+    scenario.ranges.try_emplace(input.name,
+                                DataRange{std::max(range.low, ir::lowest(type)),
+                                          std::min(range.high - 1, ir::highest(type)) + 1});
+  }
+  return scenario;
+}
+
+std::optional<Trial> TrialPlanner::at_shape(Trial trial, const Scenario& shape) {
+  Scenario scenario = shape;
+  scenario.seed = trial.scenario.seed - runner_.given().seed;
+  scenario.data.clear();
+  scenario.ranges.clear();
+  scenario.scalars.insert(trial.scenario.scalars.begin(), trial.scenario.scalars.end());
+  const std::optional<Scenario> allowed =
+      changed(scenario, [](const Input&, Wide value) { return value; });
+  if (!allowed || allowed->shape != shape.shape || cost_of(scenario) > kMostForNeededTrial)
+    return std::nullopt;
+  scenario.ranges = allowed->ranges;
+  const std::optional<Scenario> whole = runner_.complete(analysis_, with_integers(scenario));
+  if (!whole || whole->shape != shape.shape) return std::nullopt;
+  trial.scenario = *whole;
+  return trial;
+}
+
+/// It is added if the funds cover it, or if it costs no more than `most`.
+bool TrialPlanner::add(Trial trial, double& funds, double most) {
+  const int runs = (trial.checks_formula ? 1 : 0) + (trial.checks_rounding ? 1 : 0);
+  const double cost = cost_of(trial.scenario);
+  if (cost * runs > funds && cost > most) return false;
+  const std::optional<Scenario> whole = runner_.complete(analysis_, with_integers(trial.scenario));
+  if (!whole || std::ranges::count(trials_, *whole, &Trial::scenario) > 0) return false;
+  trial.scenario = *whole;
+  trials_.push_back(std::move(trial));
+  funds -= std::min(cost * runs, most > 0 ? funds / 4 : funds);
+  return true;
+}
+
+/// The first block, its neighbours and the last.
+bool TrialPlanner::add_sample(const Scenario& shape) {
+  const verifier::Workload work = verifier::workload_of(analysis_, shape);
+  Scenario sample = shape;
+  sample.blocks = runner_.given().blocks.empty() ? work.samples : runner_.given().blocks;
+  if (reference_ || !blocks_stand_alone(analysis_) ||
+      elements_of(kernel_, shape) > kMostElementsSampled ||
+      work.steps / work.blocks * std::ssize(sample.blocks) > kMostForOnlyShape) {
+    return false;
+  }
+  // A run of some blocks leaves a large tensor empty unless it is told what to put there.
+  for (const ir::Parameter& input : kernel_.parameters) {
+    if (input.buffer && ir::is_float(kernel_[input.buffer].type) &&
+        suits({}, kernel_[input.buffer].type))
+      sample.scalars.try_emplace(input.name, interp::normal_text(0, 1));
+  }
+  const std::optional<Scenario> whole = runner_.complete(analysis_, with_integers(sample));
+  if (whole) trials_.push_back({.scenario = *whole, .checks_rounding = true});
+  return whole.has_value();
+}
+
+void TrialPlanner::add_shapes(const Scenario& typical, const Scenario& small) {
+  double funds = kFundsForShapes;
+  std::set<std::pair<std::map<std::string, int64_t>, std::map<std::string, std::string>>> seen{
+      {typical.shape, typical.scalars}};
+  const auto try_shape = [&](const std::optional<Scenario>& shape, double most = 0) {
+    if (!shape || !seen.emplace(shape->shape, shape->scalars).second) return;
+    Trial trial{*shape};
+    trial.scenario.seed = trials_.size();
+    add(std::move(trial), funds, most);
+  };
+  const auto try_each = [&](const Scenario& base, const Change& change) {
+    if (funds < kStepsPerRun) return;
+    for (const Scenario& shape : each_changed(base, change)) try_shape(shape);
+  };
+  const verifier::Valuation usual = symbolic_.values_in(typical);
+  const Scenario& base = cost_of(typical) < kFundsForShapes / 16 ? typical : small;
+  const auto place = [&](const Input& input) -> Wide { return &input - symbolic_.inputs.data(); };
+  // Equal dimensions hide a swap, whatever their order.
+  try_shape(changed(base,
+                    [&](const Input& input, Wide value) {
+                      return value +
+                             input.tile * (input.tile == 1 ? place(input) + 1 : place(input) % 3);
+                    }),
+            kMostForNeededTrial);
+  try_shape(changed(base, [&](const Input& input, Wide value) { return value + 1 + place(input); }),
+            kMostForNeededTrial);
+  try_shape(changed(base, [](const Input&, Wide) { return 1; }));
+  try_each(small, [&](const Input& input, Wide) { return usual.at(input.symbol); });
+  // A length in a table has room to pass a tile only if its limit has.
+  Wide tile = 1;
+  for (const int64_t size : verifier::Thresholds(kernel_, symbolic_.flow).sizes)
+    tile = size <= kMaxTileToPass ? size : tile;
+  try_each(small, [&](const Input& input, Wide value) {
+    return input.tile == 1 ? std::max(value, 2 * tile + 3) : value;
+  });
+  try_each(base, [](const Input& input, Wide value) { return std::max(value, input.tile) * 2; });
+  try_shape(changed(base, [](const Input&, Wide value) { return value - 1; }));
+  try_shape(small);
+  try_each(small, [](const Input& input, Wide value) { return std::max(value, input.tile) * 3; });
+  try_each(small, [](const Input& input, Wide value) {
+    return input.is_dimension ? value + input.tile / 2 + 1 : -value;
+  });
+  try_each(small, [&](const Input& input, Wide) { return usual.at(input.symbol) + input.tile; });
+  try_each(base, [](const Input& input, Wide) { return input.is_dimension ? 1 : 0; });
+  // Tables and scalars differ from seed to seed.
+  const bool is_steered =
+      symbolic_.flow.depends_on_data() || !ir::contract_of(kernel_).requirements.empty();
+  const size_t count = trials_.size();
+  for (size_t nth = 0; nth < 8 && is_steered && count > 0; ++nth) {
+    const Scenario& other = trials_[nth < 4 ? 0 : nth * 3 % count].scenario;
+    std::optional<Scenario> shape = changed(other, [](const Input&, Wide value) { return value; });
+    if (!shape) continue;
+    shape->seed = nth < 4 ? nth + 1 : trials_.size();
+    add({*shape}, funds, nth < 2 ? kFundsForShapes / 2 : 0);
+  }
+  try_each(small, [](const Input& input, Wide value) { return std::max(value, input.tile) * 13; });
+}
+
+void TrialPlanner::add_floats(const Scenario& shape) {
+  double funds = kFundsForFloats;
+  const double most = std::min(cost_of(shape), kMostForNeededTrial / 4);
+  for (const Floats& floats : kFloats) {
+    Trial trial{shape, floats.checks_formula, floats.checks_rounding,
+                std::abs(floats.mean) >= kExtremeMean};
+    int nth = 0;
+    for (const ir::Parameter& input : kernel_.parameters) {
+      if (!input.buffer || !ir::is_float(kernel_[input.buffer].type) ||
+          !suits(floats, kernel_[input.buffer].type) || runner_.is_given(input.name) ||
+          is_only_written(input))
+        continue;
+      const bool is_opposed = floats.signs == Floats::Signs::FirstOpposed ? nth == 0 : nth % 2 == 1;
+      const bool is_negated = floats.signs != Floats::Signs::Alike && is_opposed;
+      trial.scenario.scalars[input.name] =
+          interp::normal_text(is_negated ? -floats.mean : floats.mean, floats.deviation);
+      ++nth;
+    }
+    trial.scenario.seed = trials_.size();
+    if (nth > (floats.signs == Floats::Signs::Alike ? 0 : 1)) add(std::move(trial), funds, most);
+  }
+}
+
+bool TrialPlanner::is_only_written(const ir::Parameter& tensor) const {
+  return std::ranges::count(analysis_.trace().outputs, tensor.buffer, &verifier::Access::buffer) >
+         0;
+}
+
+/// An accumulator that is too narrow stops growing, which needs many terms of one sign.
+void TrialPlanner::add_long_reductions(const Scenario& small) {
+  const ir::Contract& contract = ir::contract_of(kernel_);
+  std::set<ir::VariableId> lengths;
+  bool is_any_long = reference_ != nullptr;
+  for (const ir::Formula& formula : contract.formulas) {
+    if (formula.form != ir::Form::Reduction || formula.op != ir::Op::Add) continue;
+    ir::walk(contract, formula.operands[1], [&](ir::FormulaId, const ir::Formula& part) {
+      if (part.form == ir::Form::Variable) lengths.insert(part.variable);
+      is_any_long |= part.form == ir::Form::Index || part.form == ir::Form::Element;
+    });
+  }
+  const Scenario least =
+      changed(small, [](const Input& input, Wide) { return input.tile; }).value_or(small);
+  double funds = kFundsForLongReductions;
+  for (const Input& one : symbolic_.inputs) {
+    if (!is_any_long && !lengths.contains(one.variable)) continue;
+    const double most = lengths.contains(one.variable) ? kFundsForLongReductions : 0;
+    for (Wide length = kLongReduction; length >= kLongReduction / 8; length /= 2) {
+      const std::optional<Scenario> shape = changed(least, [&](const Input& input, Wide value) {
+        return &input == &one ? std::max(length, value) : value;
+      });
+      if (!shape) continue;
+      if (symbolic_.values_in(*shape) == symbolic_.values_in(least)) break;
+      Trial trial{.scenario = *shape, .checks_rounding = true};
+      for (const ir::Parameter& input : kernel_.parameters) {
+        if (input.buffer && ir::is_float(kernel_[input.buffer].type) && !is_only_written(input) &&
+            suits({}, kernel_[input.buffer].type))
+          trial.scenario.scalars[input.name] = interp::normal_text(1, 0.25);
+      }
+      if (add(std::move(trial), funds, most)) break;
+    }
+  }
+}
+
+std::vector<Trial> TrialPlanner::plan(const Scenario& wanted) {
+  const std::optional<Scenario> allowed =
+      changed(wanted, [](const Input&, Wide value) { return value; });
+  const Scenario& typical = allowed.value_or(wanted);
+  // One tile along each dimension that has tiles.
+  const Scenario small = changed(typical, [](const Input& input, Wide value) {
+                           return input.tile > 1 ? input.tile : std::min<Wide>(value, 2);
+                         }).value_or(typical);
+  double funds = 0;
+  const bool has_other_shapes = small.shape != typical.shape;
+  const bool is_whole = runner_.given().blocks.empty() &&
+                        (add({.scenario = typical, .checks_rounding = true}, funds,
+                             has_other_shapes ? kMostForNeededTrial : kMostForOnlyShape) ||
+                         (has_other_shapes && add({.scenario = small, .checks_rounding = true},
+                                                  funds, kMostForOnlyShape)));
+  if (!is_whole) {
+    add_sample(small);
+    return std::move(trials_);
+  }
+  add_shapes(typical, small);
+  add_floats(cost_of(typical) * 2 * kFloats.size() <= kFundsForFloats ? typical : small);
+  add_long_reductions(small);
+  return std::move(trials_);
+}
+
+}  // namespace croq::verdict

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "verdict/runner.h"
+
+namespace croq::verdict {
+
+/// One scenario on which values are checked.
+struct Trial {
+  Scenario scenario;
+  /// Whether the formula is checked, and the rounding.
+  bool checks_formula = true;
+  bool checks_rounding = false;
+  /// Whether its floats are far from any that a caller is likely to pass.
+  bool is_extreme = false;
+};
+
+/// Picks the shapes and the data on which a kernel's values are checked, within a fixed amount of
+/// work.
+class TrialPlanner {
+ public:
+  TrialPlanner(const verifier::Analysis& analysis, Runner& runner, const Options& options);
+
+  /// Most telling first. Empty if even the smallest shape is too large.
+  std::vector<Trial> plan(const Scenario& typical);
+  /// The same data at another shape. None if the contract or the reference rules it out, or if it
+  /// is too large.
+  std::optional<Trial> at_shape(Trial trial, const Scenario& shape);
+
+ private:
+  using Change = std::function<verifier::Wide(const verifier::Input&, verifier::Wide)>;
+
+  std::optional<Scenario> changed(const Scenario& base, const Change& change) const;
+  std::vector<Scenario> each_changed(const Scenario& base, const Change& change) const;
+  Scenario for_reference(const Scenario& scenario) const;
+  double cost_of(const Scenario& scenario) const;
+  Scenario with_integers(Scenario scenario) const;
+  bool is_only_written(const ir::Parameter& tensor) const;
+  bool add(Trial trial, double& funds, double most);
+  bool add_sample(const Scenario& shape);
+  void add_shapes(const Scenario& typical, const Scenario& small);
+  void add_floats(const Scenario& shape);
+  void add_long_reductions(const Scenario& small);
+
+  const verifier::Analysis& analysis_;
+  const verifier::SymbolicKernel& symbolic_;
+  const ir::Kernel& kernel_;
+  Runner& runner_;
+  std::unique_ptr<verifier::SymbolicKernel> reference_;
+  std::unique_ptr<verifier::Analysis> reference_analysis_;
+  std::vector<Trial> trials_;
+};
+
+}  // namespace croq::verdict
