@@ -228,10 +228,12 @@ double count_of(Term count, Valuation values) {
     if (symbol->limit.empty()) continue;
     values.try_emplace(symbol, std::max<Wide>(value_of(symbol->limit, values) - 1, 0));
   }
-  return static_cast<double>(std::max<Wide>({first, value_of(count, values), 0}));
+  const Wide most = std::min(std::max(first, value_of(count, values)), count->range.high);
+  return static_cast<double>(std::max<Wide>(most, 0));
 }
 
-double steps_of(const ThreadClass& thread_class, const Valuation& values) {
+double steps_of(const ir::Kernel& kernel, const ThreadClass& thread_class,
+                const Valuation& values) {
   TermMap<double> known;
   const auto count = [&](Term term) {
     const auto [entry, is_new] = known.try_emplace(term);
@@ -240,6 +242,11 @@ double steps_of(const ThreadClass& thread_class, const Valuation& values) {
   };
   const auto executions = [&](const Point& point) {
     double product = 1;
+    // The threads of a fragment's owner share its elements.
+    for (const Level& loop : point.loops) {
+      if (const auto* apply = std::get_if<ir::Apply>(&kernel[loop.stmt].op))
+        product = 1.0 / ir::unit_size(apply->owner, ir::kWarpSize);
+    }
     for (const Level& loop : point.loops) {
       // A loop that is left on a condition has no useful bound.
       const bool endless = !loop.trips.empty() && loop.trips->range.low > INT32_MAX;
@@ -429,7 +436,7 @@ std::vector<Scenario> scenarios_below(const SymbolicKernel& symbolic, const Scen
 
 Workload workload_of(const Analysis& analysis, const Scenario& scenario) {
   const Valuation values = analysis.domain().lower(analysis.symbolic().values_in(scenario));
-  Workload work{.steps = steps_of(analysis.trace().host, values)};
+  Workload work{.steps = steps_of(analysis.symbolic().kernel, analysis.trace().host, values)};
   const ir::Kernel& kernel = analysis.symbolic().kernel;
   for (const ir::Parameter& input : kernel.parameters) {
     if (input.kind != ir::ParameterKind::Tensor ||
@@ -450,7 +457,7 @@ Workload workload_of(const Analysis& analysis, const Scenario& scenario) {
       last.push_back(std::max<int64_t>(narrow(value_of(extent, values)) - 1, 0));
     }
     for (const auto& thread_class : launch.thread_classes)
-      work.steps += blocks * steps_of(*thread_class, values);
+      work.steps += blocks * steps_of(kernel, *thread_class, values);
     work.blocks = std::max(work.blocks, blocks);
     if (last.empty()) last = {0};
     samples.insert(last);
