@@ -126,6 +126,22 @@ __co__ auto copy(f32 [N] x) {
   EXPECT_THAT(codes_of(fixed), IsEmpty());
 }
 
+TEST(Api, GivesTheClauseThatRulesOutBadDataAsAFix) {
+  constexpr std::string_view kGather = R"(
+int before; __co__ void
+gather(global s32 [T] slots, global f32 [NB, 16] cache, int i, global f32 [T] y) {
+  parallel b by T : block { y.at(b) = cache.at(slots.at(b) / 16, slots.at(b) % 16); }
+}
+)";
+  LoadedFile file = load_text("k.co", kGather, {});
+  verify(file, {});
+  const std::string text = apply_edits(kGather, file.report.findings.at(0).fixes.at(0).edits);
+  EXPECT_THAT(text, HasSubstr("\n//@ requires 0 <= slots[j] < NB * 16\n__co__ void\n"));
+  LoadedFile fixed = load_text("k.co", text, {});
+  verify(fixed, {});
+  EXPECT_THAT(codes_of(fixed), IsEmpty());
+}
+
 TEST(Api, IndexesTheSymbolsOfBrokenText) {
   std::string text(kScale);
   text.erase(text.find("\"fits\")"), 7);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "support/codes/fault.h"
 #include "support/text.h"
 
 namespace croq::verdict::fixes {
@@ -123,7 +124,7 @@ std::vector<Candidate> Proposals::take() {
 std::vector<Candidate> candidates_for(const KernelText& text, const Fault& fault) {
   Proposals proposals(text, fault);
   propose_storage(proposals);
-  if (!fault.is(FindingClass::Overflow)) {
+  if (!fault.is(FindingClass::Overflow) && fault.finding.code != &codes::kPrecisionLost) {
     propose_ordering(proposals);
     propose_expressions(proposals);
     propose_guards(proposals);

@@ -54,16 +54,13 @@ bool is_same_finding(const Finding& before, const Fix& fix, const Finding& after
           std::ranges::any_of(before.related, is_there, &Related::location));
 }
 
-const Finding* first_new_fault(const Original& original, const Finding& cured, const Fix& fix,
-                               const Findings& findings) {
-  const auto found = std::ranges::find_if(findings, [&](const Finding& after) {
-    return is_fault(after) && std::ranges::none_of(original.findings, [&](const Finding& before) {
-             const bool may_stay =
-                 before.severity != Severity::Error || is_ignored(original.kernel, before);
-             return may_stay && &before != &cured && is_same_finding(before, fix, after);
-           });
-  });
-  return found == findings.end() ? nullptr : &*found;
+bool is_new_fault(const Original& original, const Finding& cured, const Fix& fix,
+                  const Finding& after) {
+  return is_fault(after) && std::ranges::none_of(original.findings, [&](const Finding& before) {
+           const bool may_stay =
+               before.severity != Severity::Error || is_ignored(original.kernel, before);
+           return may_stay && &before != &cured && is_same_finding(before, fix, after);
+         });
 }
 
 }  // namespace croq::verdict::fixes

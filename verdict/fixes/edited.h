@@ -33,9 +33,9 @@ std::optional<Edited> compile_edited(const Original& original, const Fix& fix,
 /// Whether a finding of the edited kernel is this one of the original, or a part of it.
 bool is_same_finding(const Finding& before, const Fix& fix, const Finding& after);
 
-/// The first finding of the edited kernel that is a fault, and no warning that the original had
-/// beside `cured`. Null if there is none.
-const Finding* first_new_fault(const Original& original, const Finding& cured, const Fix& fix,
-                               const Findings& findings);
+/// Whether a finding of the edited kernel is a fault, and no warning that the original had beside
+/// `cured`.
+bool is_new_fault(const Original& original, const Finding& cured, const Fix& fix,
+                  const Finding& after);
 
 }  // namespace croq::verdict::fixes

@@ -473,7 +473,10 @@ class Rewriter {
       const bool is_same_statement =
           other.item->stmt->node.index() == site_->item->stmt->node.index();
       if (is_same_axis || (site_->is_for(kCount) && is_same_statement)) {
-        offer(2, text_.text(*other.expr));
+        // Threads use one buffer at different places, and an offset is likelier a slip than meant.
+        const bool is_doubtful =
+            text_.is_parallel(*other.expr, *other.item) || is_shifted(*other.expr);
+        offer(is_doubtful ? kUsualSlip : 2, text_.text(*other.expr));
       } else if (site_->is_for(kPhase) || lead_of(other) == lead_of(*site_)) {
         offer(6, text_.text(*other.expr));
       }

@@ -249,8 +249,9 @@ class Ordering {
     std::vector<const Gap*> gaps = lines_.gaps_in(*future.item->block);
     std::ranges::reverse(gaps);
     for (const Gap* gap : gaps) {
-      if (gap->line > future.item->line())
-        lines_.insert(kOrder, 2, *gap, fmt::format("wait {};", future.name));
+      if (gap->line <= future.item->line()) continue;
+      const std::string all = unawaited(*future.item->block, gap->line);
+      lines_.insert(kOrder, 2, *gap, fmt::format("wait {};", all));
     }
   }
 
@@ -287,8 +288,9 @@ class Ordering {
         subscripts.merge(subscripts_in(nullptr, &event));
         std::vector<const Gap*> gaps = lines_.gaps_in(*block);
         if (verb != "wait") std::ranges::reverse(gaps);
-        const std::string after = verb == "wait" ? "" : unawaited_loads(*block);
         for (const Gap* gap : gaps) {
+          std::string after = verb == "wait" ? "" : unawaited(*block, gap->line);
+          if (!after.empty()) after.insert(0, " after ");
           for (const std::string& subscript : subscripts) {
             lines_.insert(kOrder, cost, *gap,
                           fmt::format("{} {}{}{};", verb, event.name, subscript, after));
@@ -299,14 +301,15 @@ class Ordering {
     }
   }
 
-  /// " after f, g", or nothing.
-  std::string unawaited_loads(const ast::Block& block) const {
+  /// The futures above a line of the block that nothing waits for, as "f, g".
+  std::string unawaited(const ast::Block& block, uint32_t line) const {
     std::vector<std::string> names;
     for (const Declaration& named : text_.declarations()) {
-      if (named.kind == NameKind::Future && named.mentions == 0 && named.item->block == &block)
+      if (named.kind == NameKind::Future && named.mentions == 0 && named.item->block == &block &&
+          named.item->line() < line)
         names.push_back(named.name);
     }
-    return names.empty() ? "" : " after " + joined(names);
+    return joined(names);
   }
 
   Proposals& proposals_;

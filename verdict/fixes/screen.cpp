@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "ir/contract.h"
 #include "verdict/judge.h"
+#include "verdict/value/check.h"
 #include "verifier/symbolic_kernel.h"
 
 namespace croq::verdict::fixes {
@@ -14,6 +16,8 @@ constexpr int64_t kMaxWorkOfReference = 300'000;
 /// An edit may do so many times the work of the kernel as it stands, and this much more.
 constexpr int64_t kGrowth = 4;
 constexpr int64_t kLeeway = 50'000;
+/// The kernel and its contract are each computed with and without rounding.
+constexpr int64_t kRunsToCheckValues = 4;
 constexpr size_t kMaxReferencesTried = 6;
 
 double volume_of(const Scenario& scenario) {
@@ -23,7 +27,7 @@ double volume_of(const Scenario& scenario) {
 }
 
 /// Whether a global buffer has another shape, which the caller may notice.
-bool reshapes(const Trial& before, const Trial& after) {
+bool reshapes(const Recording& before, const Recording& after) {
   return std::ranges::any_of(before.buffers, [&](const auto& entry) {
     const auto now = after.buffers.find(entry.first);
     return entry.second.storage == ir::Storage::Global && now != after.buffers.end() &&
@@ -31,58 +35,86 @@ bool reshapes(const Trial& before, const Trial& after) {
   });
 }
 
-bool has_fault(const Trial& trial) { return std::ranges::any_of(trial.findings, is_fault); }
+bool improves(const Recording& before, const Recording& after) {
+  return after.coverage() > before.coverage() || after.wasted < before.wasted;
+}
+
+/// Whether the value check says what this buffer must hold, and so how much of it must be written.
+bool is_specified(const Original& original, const std::string& buffer) {
+  const ir::Contract& contract = ir::contract_of(original.kernel);
+  return original.options.reference.kernel != nullptr ||
+         std::ranges::any_of(contract.formulas, [&](const ir::Formula& formula) {
+           return formula.form == ir::Form::Element && formula.tensor.at_exit &&
+                  ir::to_string(original.kernel, formula.tensor) == buffer;
+         });
+}
+
+bool has_fault(const Recording& recording) {
+  return std::ranges::any_of(recording.findings, is_fault);
+}
 
 }  // namespace
 
 Screen::Screen(const Original& original, const Fault& fault, int64_t& budget)
     : original_(original), fault_(fault), budget_(budget) {
-  if (fault.finding.confirmed) add_case(fault.finding.scenario);
+  if (fault.finding.confirmed) learn(fault.finding.scenario);
   // The smallest case has one block and one trip, where many a wrong edit does no harm.
-  if (!original.report.runs.empty()) add_case(original.report.runs.front());
+  if (!original.report.runs.empty()) learn(original.report.runs.front());
   measured_ = cases_.size();
 }
 
-Trial Screen::run(const ir::Kernel& kernel, const Scenario& scenario, Values values,
-                  int64_t max_work) {
-  Trial trial = run_trial(kernel, scenario, original_.options, values, max_work);
-  budget_ -= trial.work;
-  return trial;
+Recording Screen::run(const ir::Kernel& kernel, const Scenario& scenario, Values values,
+                      int64_t max_work, const FindingTest& ends_it) {
+  Recording recording = record_run(kernel, scenario, original_.options, values, max_work, ends_it);
+  budget_ -= recording.work;
+  return recording;
 }
 
-void Screen::add_case(const Scenario& scenario) {
+void Screen::add_case(const Scenario& scenario, std::vector<Case>& cases) {
   if (std::ranges::count(cases_, scenario, &Case::scenario) > 0) return;
-  Trial before = run(original_.kernel, scenario, Values::Skipped, kMaxWorkOfCase);
-  if (before.conclusive) cases_.push_back({scenario, std::move(before)});
+  Recording before = run(original_.kernel, scenario, Values::Skipped, kMaxWorkOfCase);
+  if (before.conclusive) cases.push_back({scenario, std::move(before)});
 }
 
-void Screen::learn(const Scenario& scenario) { add_case(scenario); }
-
-const Screen::Case* Screen::reference() {
-  if (!std::exchange(sought_reference_, true) && !original_.report.runs.empty()) {
-    const verifier::SymbolicKernel symbolic(original_.kernel,
-                                            {.cancellation = original_.options.cancellation});
-    std::vector<Scenario> scenarios = original_.report.runs;
-    std::erase_if(scenarios, [&](const Scenario& scenario) {
-      return !scenario.blocks.empty() || !symbolic.is_regular(scenario) ||
-             volume_of(scenario) > kGrowth * volume_of(original_.report.runs.front());
-    });
-    std::ranges::stable_sort(scenarios, std::greater(), volume_of);
-    // The largest say the most, and the smallest are the likeliest to be free of the fault.
-    if (scenarios.size() > kMaxReferencesTried) {
-      scenarios.erase(scenarios.begin() + kMaxReferencesTried / 2,
-                      scenarios.end() - kMaxReferencesTried / 2);
-    }
-    for (size_t nth = 0; nth < scenarios.size() && !reference_; ++nth) {
-      Trial before = run(original_.kernel, scenarios[nth], Values::Computed, kMaxWorkOfReference);
-      if (before.conclusive && before.finished && !has_fault(before))
-        reference_ = {scenarios[nth], std::move(before)};
-    }
+void Screen::prepare() {
+  if (std::exchange(is_prepared_, true) || original_.report.runs.empty()) return;
+  const verifier::SymbolicKernel symbolic(original_.kernel,
+                                          {.cancellation = original_.options.cancellation});
+  const Scenario& typical = original_.report.runs.front();
+  const bool is_free = typical.blocks.empty() && !original_.options.inputs.has_any();
+  for (const auto& [name, extent] : typical.shape) {
+    Scenario longer = typical;
+    longer.shape[name] = 2 * extent;
+    if (is_free && typical.shape.size() > 1 && symbolic.allows(longer))
+      add_case(longer, stretched_);
   }
-  return reference_ ? &*reference_ : nullptr;
+  std::vector<Scenario> scenarios = original_.report.runs;
+  std::erase_if(scenarios, [&](const Scenario& scenario) {
+    return !scenario.blocks.empty() || !symbolic.is_regular(scenario) ||
+           volume_of(scenario) > kGrowth * volume_of(typical);
+  });
+  std::ranges::stable_sort(scenarios, std::greater(), volume_of);
+  // The largest say the most, and the smallest are the likeliest to be free of the fault.
+  if (scenarios.size() > kMaxReferencesTried) {
+    scenarios.erase(scenarios.begin() + kMaxReferencesTried / 2,
+                    scenarios.end() - kMaxReferencesTried / 2);
+  }
+  for (size_t nth = 0; nth < scenarios.size() && !reference_; ++nth) {
+    Recording before =
+        run(original_.kernel, scenarios[nth], Values::Computed, kMaxWorkOfReference, is_fault);
+    if (before.conclusive && before.finished && !has_fault(before))
+      reference_ = {scenarios[nth], std::move(before)};
+  }
 }
 
-bool Screen::does_no_less(const Trial& before, const Trial& after, Effect effect) const {
+bool Screen::does_no_less(const Case& one, const Recording& after, Effect effect) const {
+  const Recording& before = one.before;
+  // At the typical shape there is no edge, so each store has its use.
+  const bool is_typical =
+      !original_.report.runs.empty() && one.scenario == original_.report.runs.front();
+  if (is_typical && before.finished && effect > Effect::Storage && !fault_.has_contract &&
+      (after.writers.size() < before.writers.size() || after.wasted > before.wasted))
+    return false;
   // What was loaded and never used need not be loaded, nor what a guard on data now skips.
   int64_t may_skip = std::max<int64_t>(before.wasted - after.wasted, 0);
   const bool keeps_reads = before.finished && !fault_.has_contract && !fault_.needs_data;
@@ -97,9 +129,9 @@ bool Screen::does_no_less(const Trial& before, const Trial& after, Effect effect
     const int64_t lost = old.read.size() - now.read.size();
     if (old.storage == ir::Storage::Shared) {
       // A race also ends when one side gives up its work.
-      const bool is_kept = !fault_.is(FindingClass::Race) || effect != Effect::Reach || lost <= 0;
-      if (keeps_reads && !is_kept) return false;
-    } else if (!keeps(old.written, now.written) && !fault_.has_contract) {
+      if (keeps_reads && fault_.is(FindingClass::Race) && effect == Effect::Reach && lost > 0)
+        return false;
+    } else if (!keeps(old.written, now.written) && !is_specified(original_, name)) {
       return false;
     } else if (keeps_reads && !keeps(old.read, now.read)) {
       may_skip -= lost;
@@ -109,81 +141,96 @@ bool Screen::does_no_less(const Trial& before, const Trial& after, Effect effect
   return true;
 }
 
-std::optional<Trial> Screen::passes(const Case& one, Values values, const Candidate& candidate,
-                                    const ir::Kernel& edited) {
+bool Screen::has_right_values(const Case& one, const Recording& after, const ir::Kernel& edited) {
+  const bool is_own = fault_.is(FindingClass::Value) && one.scenario == fault_.finding.scenario;
+  // A warning that may stay would be taken for the edit's.
+  const bool is_clouded =
+      has_fault(after) || !one.scenario.blocks.empty() ||
+      std::ranges::any_of(original_.findings, [&](const Finding& other) {
+        return &other != &fault_.finding && other.code->finding_class == FindingClass::Value;
+      });
+  if (!fault_.has_contract || (!is_own && is_clouded)) return true;
+  budget_ -= kRunsToCheckValues * after.work;
+  return !has_wrong_values(edited, one.scenario, original_.options);
+}
+
+std::optional<Recording> Screen::passes(const Case& one, Values values, const Candidate& candidate,
+                                        const ir::Kernel& edited) {
   // A run that hangs says little of how long a whole one takes.
   const int64_t max_work =
       one.before.finished ? kGrowth * one.before.work + kLeeway : kMaxWorkOfCase;
-  Trial after = run(edited, one.scenario, values, max_work);
-  if (!after.conclusive ||
-      first_new_fault(original_, fault_.finding, candidate.fix, after.findings) != nullptr ||
-      !does_no_less(one.before, after, candidate.effect)) {
+  const auto is_new = [&](const Finding& finding) {
+    return is_new_fault(original_, fault_.finding, candidate.fix, finding);
+  };
+  Recording after = run(edited, one.scenario, values, max_work, [&](const Finding& finding) {
+    // Other kinds may yet turn out to follow from a warning that is allowed to stay.
+    return (is_concurrency_fault(finding) || finding.code->finding_class == FindingClass::Bounds) &&
+           is_new(finding);
+  });
+  if (!after.conclusive || std::ranges::any_of(after.findings, is_new) ||
+      !does_no_less(one, after, candidate.effect) || !has_right_values(one, after, edited)) {
     return std::nullopt;
   }
   return after;
 }
 
-std::optional<Merit> Screen::judge(const Candidate& candidate, const ir::Kernel& edited) {
-  Merit merit;
-  bool covers_all = true;
-  bool is_compared = false;
-  bool does_better = false;
-  const bool keeps_work = candidate.effect <= Effect::Storage;
-  for (size_t nth = 0; nth < cases_.size(); ++nth) {
-    const Trial& before = cases_[nth].before;
-    const std::optional<Trial> after = passes(cases_[nth], Values::Skipped, candidate, edited);
-    if (!after) return std::nullopt;
-    // No run shows that an output parameter is left unwritten.
-    if (nth == 0 && fault_.is(FindingClass::Uninit) && fault_.finding.confirmed &&
-        !has_fault(before) && cases_[0].scenario.blocks.empty() &&
-        after->coverage() <= before.coverage() && after->wasted >= before.wasted) {
-      return std::nullopt;
-    }
-    if (nth >= measured_) continue;
-    // At the typical shape there is no edge, so each store has its use.
-    const bool idles =
-        after->writers.size() < before.writers.size() || after->wasted > before.wasted;
-    if (!original_.report.runs.empty() && idles && !keeps_work && before.finished &&
-        !fault_.has_contract && cases_[nth].scenario == original_.report.runs.front())
-      return std::nullopt;
-    does_better =
-        does_better || after->coverage() > before.coverage() || after->wasted < before.wasted;
-    merit.changes_results = merit.changes_results || reshapes(before, *after);
-    merit.coverage += after->coverage();
-    merit.wasted += after->wasted;
-    covers_all = covers_all && (after->covers_all() || !cases_[nth].scenario.blocks.empty());
-    is_compared = is_compared || before.finished;
+bool Screen::is_faithful(const Candidate& candidate, const ir::Kernel& edited, Merit& merit) {
+  prepare();
+  for (const Case& one : stretched_) {
+    if (candidate.effect == Effect::Storage || !one.before.finished) continue;
+    const Recording after =
+        run(edited, one.scenario, Values::Skipped, kGrowth * one.before.work + kLeeway);
+    if (after.conclusive && !does_no_less(one, after, candidate.effect)) return false;
   }
-  const Case* right =
-      candidate.effect == Effect::Order || fault_.has_contract ? nullptr : reference();
-  if (right != nullptr) {
-    const std::optional<Trial> after = passes(*right, Values::Computed, candidate, edited);
-    if (!after) return std::nullopt;
-    const bool differs = !same_results(right->before, *after);
-    merit.changes_results = merit.changes_results || differs;
+  if (!reference_) {
+    // With no whole run to compare with, only doing everything shows that nothing was dropped.
+    const bool is_compared =
+        std::ranges::any_of(cases_, [](const Case& one) { return one.before.finished; });
+    if (candidate.effect > Effect::Storage && !is_compared && !merit.covers_all) return false;
+  } else if (const auto after = passes(*reference_, Values::Computed, candidate, edited); !after) {
+    return false;
+  } else if (!same_results(reference_->before, *after)) {
+    merit.changes_results = true;
     // A loop that stops short can pass for right, so an edit that does more may change results.
     const bool does_more =
-        fault_.finding.severity == Severity::Error &&
-        (after->coverage() > right->before.coverage() || after->wasted < right->before.wasted);
-    if (differs && candidate.effect < Effect::Index && !does_more) return std::nullopt;
+        fault_.finding.severity == Severity::Error && improves(reference_->before, *after);
+    if (candidate.effect < Effect::Index && !does_more) return false;
   }
-  // With no whole run to compare with, only doing everything shows that nothing was dropped.
-  if (!keeps_work && !is_compared && right == nullptr && !fault_.has_contract && !covers_all)
-    return std::nullopt;
   // Moving an access ends any race, so something must show that it was in the wrong place.
-  const bool is_vouched = does_better || (right != nullptr && !merit.changes_results);
-  if (fault_.is(FindingClass::Race) && candidate.effect == Effect::Index && !is_vouched &&
-      !fault_.has_contract)
+  return !fault_.is(FindingClass::Race) || candidate.effect != Effect::Index || merit.improves ||
+         (reference_ && !merit.changes_results);
+}
+
+std::optional<Merit> Screen::judge(const Candidate& candidate, const ir::Kernel& edited) {
+  Merit merit;
+  for (size_t nth = 0; nth < cases_.size(); ++nth) {
+    const auto& [scenario, before] = cases_[nth];
+    const std::optional<Recording> after = passes(cases_[nth], Values::Skipped, candidate, edited);
+    if (!after) return std::nullopt;
+    // No run shows that an output parameter is left unwritten, or that a load is not used.
+    if (fault_.is(FindingClass::Uninit) && scenario == fault_.finding.scenario &&
+        scenario.blocks.empty() && !has_fault(before) && !improves(before, *after))
+      return std::nullopt;
+    if (nth >= measured_) continue;
+    merit.coverage += after->coverage();
+    merit.wasted += after->wasted;
+    merit.covers_all = merit.covers_all && (after->covers_all() || !scenario.blocks.empty());
+    merit.changes_results = merit.changes_results || reshapes(before, *after);
+    merit.improves = merit.improves || improves(before, *after);
+  }
+  const bool only_orders = candidate.effect == Effect::Order;
+  if (!fault_.has_contract && !only_orders && !is_faithful(candidate, edited, merit))
     return std::nullopt;
-  merit.is_ideal = fault_.has_contract || (merit.wasted == 0 && candidate.effect < Effect::Index &&
-                                           !merit.changes_results && (keeps_work || covers_all));
+  merit.is_ideal = fault_.has_contract || fault_.is(FindingClass::Overflow) ||
+                   (merit.wasted == 0 && candidate.effect < Effect::Index &&
+                    !merit.changes_results && (only_orders || merit.covers_all));
   return merit;
 }
 
 bool Screen::disagree(const ir::Kernel& one, const ir::Kernel& other) {
   const Scenario& scenario = cases_[measured_ - 1].scenario;
-  const Trial first = run(one, scenario, Values::Computed, kMaxWorkOfReference);
-  const Trial second = run(other, scenario, Values::Computed, kMaxWorkOfReference);
+  const Recording first = run(one, scenario, Values::Computed, kMaxWorkOfReference);
+  const Recording second = run(other, scenario, Values::Computed, kMaxWorkOfReference);
   return first.finished && second.finished && !same_results(first, second);
 }
 

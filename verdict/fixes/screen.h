@@ -4,7 +4,7 @@
 #include <tuple>
 
 #include "verdict/fixes/edited.h"
-#include "verdict/fixes/trial.h"
+#include "verdict/fixes/recording.h"
 
 namespace croq::verdict::fixes {
 
@@ -18,7 +18,10 @@ struct Merit {
 
   int64_t coverage = 0;
   int64_t wasted = 0;
+  bool covers_all = true;
   bool changes_results = false;
+  /// Whether it covers more, or wastes less, than the kernel as it stands.
+  bool improves = false;
   /// Whether no other edit could do better.
   bool is_ideal = false;
 };
@@ -36,21 +39,25 @@ class Screen {
   /// Whether two edited kernels give different results.
   bool disagree(const ir::Kernel& one, const ir::Kernel& other);
   /// Later edits must pass this scenario too.
-  void learn(const Scenario& scenario);
+  void learn(const Scenario& scenario) { add_case(scenario, cases_); }
 
  private:
   struct Case {
     Scenario scenario;
-    Trial before;
+    Recording before;
   };
 
-  Trial run(const ir::Kernel& kernel, const Scenario& scenario, Values values, int64_t max_work);
-  void add_case(const Scenario& scenario);
-  /// A regular shape at which the kernel has no fault as it stands. Null if none was run.
-  const Case* reference();
-  std::optional<Trial> passes(const Case& one, Values values, const Candidate& candidate,
-                              const ir::Kernel& edited);
-  bool does_no_less(const Trial& before, const Trial& after, Effect effect) const;
+  Recording run(const ir::Kernel& kernel, const Scenario& scenario, Values values, int64_t max_work,
+                const FindingTest& ends_it = {});
+  void add_case(const Scenario& scenario, std::vector<Case>& cases);
+  /// Finds `reference_` and `stretched_`, which most edits do not get as far as needing.
+  void prepare();
+  std::optional<Recording> passes(const Case& one, Values values, const Candidate& candidate,
+                                  const ir::Kernel& edited);
+  bool has_right_values(const Case& one, const Recording& after, const ir::Kernel& edited);
+  bool does_no_less(const Case& one, const Recording& after, Effect effect) const;
+  /// In place of a contract: whether the kernel as it stands vouches for the edit.
+  bool is_faithful(const Candidate& candidate, const ir::Kernel& edited, Merit& merit);
 
   const Original& original_;
   const Fault& fault_;
@@ -59,8 +66,11 @@ class Screen {
   std::vector<Case> cases_;
   /// How many of them count toward a merit, which must not depend on when it is taken.
   size_t measured_ = 0;
-  bool sought_reference_ = false;
+  bool is_prepared_ = false;
+  /// A regular shape at which the kernel has no fault as it stands, if one was run.
   std::optional<Case> reference_;
+  /// The typical shape with each dimension doubled in turn, so that none passes for another.
+  std::vector<Case> stretched_;
 };
 
 }  // namespace croq::verdict::fixes

@@ -58,8 +58,7 @@ class Storage {
     if (!update || update->reduction->atomic.empty()) return;
     const std::string atomic = fmt::format("{}({}, {});", update->reduction->atomic,
                                            text_.text(*update->target), update->operand);
-    proposals_.add(Effect::Storage, -1,
-                   fmt::format("make line {} {}", item.line(), as_code(atomic)),
+    proposals_.add(Effect::Storage, 4, fmt::format("make line {} {}", item.line(), as_code(atomic)),
                    {replacing(item.range, atomic)});
   }
 

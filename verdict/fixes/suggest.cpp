@@ -18,14 +18,16 @@ namespace {
 
 using namespace fixes;
 
-/// For one kernel, in the units of `Trial::work`.
+/// For one kernel, in the units of `Recording::work`.
 constexpr int64_t kBudget = 4'000'000;
+/// Many a kernel has a warning for good, and should not pay as much for it each time.
+constexpr int64_t kBudgetForWarnings = 1'500'000;
 constexpr int64_t kWorkToCompileByte = 1;
 constexpr int64_t kWorkToCompileExpr = 10;
 constexpr int kMaxVerifications = 4;
 constexpr size_t kMaxWarningsCured = 3;
 /// Once an edit passes, those that cost this much more may yet do better.
-constexpr int kRivalry = 4;
+constexpr int kRivalry = 5;
 /// Longer kernels have too many edits to choose from.
 constexpr size_t kMaxStatements = 2000;
 
@@ -65,8 +67,10 @@ std::string describe(const KernelReport& report) {
 
 class Search {
  public:
-  explicit Search(const Original& original)
-      : original_(original), outline_(frontend::outline_of(original.source, original.language)) {}
+  Search(const Original& original, int64_t budget)
+      : original_(original),
+        outline_(frontend::outline_of(original.source, original.language)),
+        budget_(budget) {}
 
   std::optional<Cure> cure(const Finding& finding) {
     if (!outline_.tree || outline_.items.size() > kMaxStatements || is_spent()) return std::nullopt;
@@ -113,12 +117,20 @@ class Search {
     return blames_data(overflow) && std::ranges::any_of(original_.findings, needs_data);
   }
 
+  /// Null if there is none.
+  const Finding* first_new_fault(const Fault& fault, const Fix& fix,
+                                 const Findings& findings) const {
+    const auto found = std::ranges::find_if(findings, [&](const Finding& finding) {
+      return is_new_fault(original_, fault.finding, fix, finding);
+    });
+    return found == findings.end() ? nullptr : &*found;
+  }
+
   std::optional<Survivor> try_out(const Candidate& candidate, const Fault& fault, Screen& screen) {
     budget_ -= kWorkToCompileByte * std::ssize(original_.source.text()) +
                kWorkToCompileExpr * std::ssize(original_.kernel.exprs);
     std::optional<Edited> edited = compile_edited(original_, candidate.fix);
-    if (!edited ||
-        first_new_fault(original_, fault.finding, candidate.fix, edited->findings) != nullptr)
+    if (!edited || first_new_fault(fault, candidate.fix, edited->findings) != nullptr)
       return std::nullopt;
     const std::optional<Merit> merit = screen.judge(candidate, edited->kernel);
     if (!merit) return std::nullopt;
@@ -130,7 +142,7 @@ class Search {
     ++verifications_;
     const Fix& fix = survivor.candidate->fix;
     Verification result = run_pipeline(survivor.edited.kernel, original_.options);
-    const Finding* other = first_new_fault(original_, fault.finding, fix, result.findings);
+    const Finding* other = first_new_fault(fault, fix, result.findings);
     if (other != nullptr && other->confirmed) screen.learn(other->scenario);
     if (other != nullptr || !is_cure(result, survivor, fault)) return std::nullopt;
     Cure found{fix, describe(result.report), std::move(result.findings)};
@@ -151,8 +163,12 @@ class Search {
       if (!found) continue;
       // Either of two indices may be the wrong one, and then only the author can say which.
       const auto rival = std::find_if(best + 1, survivors.end(), [&](const Survivor& other) {
-        return best->candidate->effect == Effect::Index && !fault.has_contract &&
-               other.merit.does_as_much_as(best->merit) &&
+        const bool is_open = best->candidate->effect == Effect::Index
+                                 ? other.merit.does_as_much_as(best->merit)
+                                 : best->candidate->effect == Effect::Reach &&
+                                       !best->merit.covers_all &&
+                                       other.candidate->cost < best->candidate->cost;
+        return is_open && !fault.has_contract &&
                other.candidate->cost <= best->candidate->cost + kRivalry / 2 &&
                screen.disagree(best->edited.kernel, other.edited.kernel);
       });
@@ -212,7 +228,7 @@ class Search {
 
   const Original& original_;
   const frontend::Outline outline_;
-  int64_t budget_ = kBudget;
+  int64_t budget_;
   int verifications_ = 0;
 };
 
@@ -262,7 +278,7 @@ std::optional<size_t> attach_cures(const Original& original, Findings& findings)
     };
     if (!is_open(findings[nth]) || is_error(findings[nth]) != has_error) continue;
     ++tried;
-    if (!search) search.emplace(original);
+    if (!search) search.emplace(original, has_error ? kBudget : kBudgetForWarnings);
     const std::optional<Cure> cure = search->cure(original.findings[nth]);
     if (!cure) continue;
     for (Finding& finding : findings) {

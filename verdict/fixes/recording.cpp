@@ -1,4 +1,4 @@
-#include "verdict/fixes/trial.h"
+#include "verdict/fixes/recording.h"
 
 #include <algorithm>
 #include <bit>
@@ -27,25 +27,30 @@ void each_word(int64_t first, int64_t count, const Visit& visit) {
   }
 }
 
-struct OutOfWork {};
+struct Stopped {};
 
 class Recorder : public interp::Observer {
  public:
-  Recorder(Trial& trial, int64_t max_work) : trial_(trial), max_work_(max_work) {}
+  Recorder(Recording& recording, int64_t max_work, const FindingTest& ends_it)
+      : recording_(recording), max_work_(max_work), ends_it_(ends_it) {}
 
   void start() {
-    trial_.buffers.clear();
-    trial_.wasted = 0;
+    recording_.buffers.clear();
+    recording_.wasted = 0;
     tracks_.clear();
   }
 
   void finish() {
-    for (const auto& [key, track] : tracks_) trial_.wasted += track.unread.size();
+    for (const auto& [key, track] : tracks_) recording_.wasted += track.unread.size();
   }
 
   void spend(int64_t work) {
-    trial_.work += work;
-    if (trial_.work > max_work_) throw OutOfWork();
+    recording_.work += work;
+    if (recording_.work > max_work_) throw Stopped();
+  }
+
+  void on_finding(const Finding& finding) override {
+    if (ends_it_ && ends_it_(finding)) throw Stopped();
   }
 
   void on_statement(const interp::Step& /*step*/) override { spend(1); }
@@ -79,15 +84,15 @@ class Recorder : public interp::Observer {
   Track* track_of(const interp::Access& access, const interp::Allocation& allocation) {
     const bool is_shared = allocation.storage == ir::Storage::Shared;
     if (!is_shared && allocation.storage != ir::Storage::Global) return nullptr;
-    if (access.kind != interp::AccessKind::Read) trial_.writers.insert(access.stmt);
+    if (access.kind != interp::AccessKind::Read) recording_.writers.insert(access.stmt);
     Track& track = tracks_[{allocation.buffer.index(), is_shared ? access.rank : 0}];
     if (track.footprint == nullptr) {
-      track.footprint = &trial_.buffers[allocation.name];
+      track.footprint = &recording_.buffers[allocation.name];
       track.footprint->storage = allocation.storage;
       track.footprint->shape = allocation.tensor.shape;
     }
     if (const std::pair block(access.launch, access.block); is_shared && block != track.block) {
-      trial_.wasted += track.unread.size();
+      recording_.wasted += track.unread.size();
       track = {track.footprint, {}, block};
     }
     return &track;
@@ -102,26 +107,27 @@ class Recorder : public interp::Observer {
     }
     if (kind != interp::AccessKind::Read) {
       footprint.written.add(first, count);
-      if (is_shared) trial_.wasted += track.unread.add(first, count);
+      if (is_shared) recording_.wasted += track.unread.add(first, count);
     }
   }
 
-  Trial& trial_;
+  Recording& recording_;
   int64_t max_work_;
+  const FindingTest& ends_it_;
   /// By buffer, and by the rank of the block.
   std::map<std::pair<size_t, int>, Track> tracks_;
 };
 
 void keep_outputs(const ir::Kernel& kernel, const std::vector<interp::Argument>& arguments,
-                  const interp::RunResult& result, Trial& trial) {
+                  const interp::RunResult& result, Recording& recording) {
   for (size_t nth = 0; nth < kernel.parameters.size(); ++nth) {
     if (kernel.parameters[nth].kind == ir::ParameterKind::Tensor)
-      trial.outputs[kernel.parameters[nth].name] = arguments[nth].tensor;
+      recording.outputs[kernel.parameters[nth].name] = arguments[nth].tensor;
   }
   for (const ir::Stmt& stmt : kernel.stmts) {
     const auto* leave = std::get_if<ir::Return>(&stmt.op);
     if (leave != nullptr && leave->buffer && result.tensor.data != nullptr)
-      trial.outputs[kernel[leave->buffer].name] = result.tensor;
+      recording.outputs[kernel[leave->buffer].name] = result.tensor;
   }
 }
 
@@ -178,7 +184,7 @@ bool Elements::includes(const Elements& other) const {
   });
 }
 
-int64_t Trial::coverage() const {
+int64_t Recording::coverage() const {
   int64_t total = 0;
   for (const auto& [name, one] : buffers) {
     if (one.storage == ir::Storage::Global) total += one.read.size() + one.written.size();
@@ -186,7 +192,7 @@ int64_t Trial::coverage() const {
   return total;
 }
 
-bool Trial::covers_all() const {
+bool Recording::covers_all() const {
   return std::ranges::all_of(buffers, [](const auto& entry) {
     const Footprint& one = entry.second;
     const auto is_partial = [&](const Elements& some) {
@@ -197,10 +203,10 @@ bool Trial::covers_all() const {
   });
 }
 
-Trial run_trial(const ir::Kernel& kernel, const Scenario& scenario, const Options& options,
-                Values values, int64_t max_work) {
-  Trial trial;
-  Recorder recorder(trial, max_work);
+Recording record_run(const ir::Kernel& kernel, const Scenario& scenario, const Options& options,
+                     Values values, int64_t max_work, const FindingTest& ends_it) {
+  Recording recording;
+  Recorder recorder(recording, max_work, ends_it);
   interp::GivenInputs inputs = options.inputs;
   inputs.scenario = scenario;
   std::vector<interp::Argument> arguments;
@@ -225,24 +231,25 @@ Trial run_trial(const ir::Kernel& kernel, const Scenario& scenario, const Option
          .cancellation = options.cancellation,
          .observer = &recorder});
     recorder.finish();
-    if (computes) keep_outputs(kernel, arguments, result, trial);
-    trial.findings = std::move(result.findings);
-    trial.finished = result.finished;
-    trial.work += result.steps;
-  } catch (const OutOfWork&) {
-    return trial;
+    if (computes) keep_outputs(kernel, arguments, result, recording);
+    recording.findings = std::move(result.findings);
+    recording.finished = result.finished;
+    recording.work += result.steps;
+  } catch (const Stopped&) {
+    return recording;
   } catch (const UsageError&) {
-    return trial;
+    return recording;
   }
   // Shapes that Croq chooses are often huge.
-  std::erase_if(trial.findings, [](const Finding& one) { return one.code == &codes::kGridLimit; });
-  trial.conclusive = std::ranges::none_of(trial.findings, [](const Finding& one) {
+  std::erase_if(recording.findings,
+                [](const Finding& one) { return one.code == &codes::kGridLimit; });
+  recording.conclusive = std::ranges::none_of(recording.findings, [](const Finding& one) {
     return one.code->finding_class == FindingClass::Unsupported;
   });
-  return trial;
+  return recording;
 }
 
-bool same_results(const Trial& before, const Trial& after) {
+bool same_results(const Recording& before, const Recording& after) {
   return std::ranges::all_of(before.outputs, [&](const auto& entry) {
     const auto touched = before.buffers.find(entry.first);
     if (touched == before.buffers.end() || touched->second.written.size() == 0) return true;

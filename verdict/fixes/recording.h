@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -34,7 +35,7 @@ struct Footprint {
   Elements written;
 };
 
-struct Trial {
+struct Recording {
   /// The global elements that it read, and those that it wrote.
   int64_t coverage() const;
   /// Whether each global buffer that it read or wrote at all was read or written whole.
@@ -57,13 +58,15 @@ struct Trial {
   int64_t work = 0;
 };
 
+using FindingTest = std::function<bool(const Finding&)>;
+
 enum class Values : uint8_t { Skipped, Computed };
 
-/// It stops, and is not conclusive, once it has done `max_work`.
-Trial run_trial(const ir::Kernel& kernel, const Scenario& scenario, const Options& options,
-                Values values, int64_t max_work);
+/// It stops, and is not conclusive, once it has done `max_work` or has a finding that `ends_it`.
+Recording record_run(const ir::Kernel& kernel, const Scenario& scenario, const Options& options,
+                     Values values, int64_t max_work, const FindingTest& ends_it = {});
 
 /// Whether each element that `before` wrote ends the same in `after`, but for the order of sums.
-bool same_results(const Trial& before, const Trial& after);
+bool same_results(const Recording& before, const Recording& after);
 
 }  // namespace croq::verdict::fixes
