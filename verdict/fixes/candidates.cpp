@@ -63,6 +63,19 @@ std::string as_code(std::string_view code) {
   return "`" + joined(lines, " ") + "`";
 }
 
+Change masked(const KernelText& text, const Site& site, const std::string& condition,
+              std::string_view value) {
+  const Declaration* buffer = text.base_of(*site.expr, *site.item);
+  const ir::Type type =
+      buffer != nullptr && buffer->buffer != nullptr ? buffer->buffer->type : ir::Type::F32;
+  std::string filler(value);
+  if (ir::is_float(type) && value != "-inf") filler += ".0f";
+  if (ir::is_float(type) && type != ir::Type::F32)
+    filler = fmt::format("__to<{}>({})", ir::name_of(type), filler);
+  const std::string choice = fmt::format("{} ? {} : {}", condition, text.text(*site.expr), filler);
+  return {&site, site.is_whole() ? choice : "(" + choice + ")"};
+}
+
 bool Proposals::wants(Effect effect, int cost) const {
   if (cost > kMaxCost) return false;
   if (effect == Effect::Formula) return fault.has_contract;
@@ -105,6 +118,21 @@ void Proposals::change(Effect effect, int cost, const std::vector<Change>& chang
   add(effect, uses_unused ? cost - kForUsingUnusedName : cost,
       fmt::format("change {} on {}", joined(kinds, " and "), describe_lines(lines)),
       std::move(edits));
+}
+
+void Proposals::mask(int cost, const std::vector<const Site*>& sites,
+                     const std::string& condition) {
+  const auto with = [&](std::string_view value) {
+    std::vector<Change> changes;
+    changes.reserve(sites.size());
+    for (const Site* site : sites) changes.push_back(masked(text, *site, condition, value));
+    return changes;
+  };
+  const size_t before = candidates_.size();
+  change(Effect::Reach, cost, with("0"));
+  if (candidates_.size() == before) return;
+  for (const Change& other : with("3"))
+    candidates_.back().twin.push_back(replacing(other.site->range(), other.replacement));
 }
 
 std::vector<Candidate> Proposals::take() {

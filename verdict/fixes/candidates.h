@@ -27,6 +27,8 @@ struct Candidate {
   /// Lower for a commoner slip, and for one nearer to the finding.
   int cost = 0;
   Effect effect = Effect::Order;
+  /// For an edit that makes a value up: the same edit with another value, which must not matter.
+  std::vector<TextEdit> twin;
 };
 
 struct Fault {
@@ -59,6 +61,9 @@ class Proposals {
   /// Drops it if it would leave a name unused, and favours it if it uses one that is.
   void change(Effect effect, int cost, const std::vector<Change>& changes);
 
+  /// Gives each site the value 0 unless the condition holds, if no result depends on that value.
+  void mask(int cost, const std::vector<const Site*>& sites, const std::string& condition);
+
   /// Cheapest first.
   std::vector<Candidate> take();
 
@@ -72,6 +77,9 @@ class Proposals {
 
 TextEdit replacing(TextRange range, std::string replacement);
 TextEdit inserting(Position position, std::string addition);
+/// `condition ? element : value`, where the value is a whole number or `-inf`.
+Change masked(const KernelText& text, const Site& site, const std::string& condition,
+              std::string_view value);
 /// On one line, for a description.
 std::string as_code(std::string_view code);
 

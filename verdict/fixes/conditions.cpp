@@ -103,7 +103,7 @@ void offer_conditions(const verifier::Analysis& analysis,
   if (std::ranges::count(broken, nullptr, &verifier::Requirement::tensor) + 1 < std::ssize(broken))
     clauses = texts;
   for (std::string& clause : clauses) clause.insert(0, kClauseStart);
-  const Position name{kernel.location.line, kernel.location.column};
+  const Position name = kernel.location.range.begin;
   options.push_back(fmt::format("`{}` above `__co__`", joined(clauses, "` and `")));
   finding.fixes.push_back({"add " + options.back(),
                            {{kernel.location.file, {name, name}, joined(clauses, "\n") + "\n"}}});

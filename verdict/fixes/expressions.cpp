@@ -352,7 +352,7 @@ class Rewriter {
       const bool is_limit = a.kind == NameKind::Dimension || b.kind == NameKind::Dimension;
       if (!is_limit) return 7;
       const bool has_index = a.kind == NameKind::LoopIndex || b.kind == NameKind::LoopIndex;
-      return has_index ? std::nullopt : std::optional(site_->is_for(kIndex) ? 7 : 4);
+      return has_index ? std::nullopt : std::optional(site_->is_for(kIndex) ? 7 : kSmallSlip);
     }
     if (a.kind != NameKind::Memory)
       return is_scalar(a.kind) && a.kind != NameKind::Dimension ? 5 : 2;

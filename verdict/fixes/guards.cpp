@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ir/contract.h"
 #include "support/text.h"
 #include "verdict/fixes/lines.h"
 
@@ -42,6 +43,20 @@ class Guards {
       Bound both = bounds[nth];
       both.condition = bounds[nth + 1].condition + " && " + both.condition;
       guard(access, both, 10);
+    }
+  }
+
+  /// An element of an input that holds garbage may be read only to be multiplied by zero.
+  void for_garbage(const Item& item) {
+    for (const Site& read : text_.sites_of(item)) {
+      const Declaration* input = is_access(*read.expr) ? text_.base_of(*read.expr, item) : nullptr;
+      if (input == nullptr || input->item != nullptr || read.in_target) continue;
+      for (const Site& condition : text_.sites()) {
+        if (condition.is_for(kCondition) && condition.is_whole() &&
+            text_.can_say(*condition.expr, item))
+          proposals_.mask(condition.named != nullptr ? 2 : 3, {&read},
+                          text_.operand(*condition.expr));
+      }
     }
   }
 
@@ -242,22 +257,19 @@ class Guards {
   void fill(const Site& access, const Bound& bound, int cost) {
     const Declaration* buffer = text_.base_of(*access.expr, *access.item);
     if (access.in_target || buffer == nullptr || buffer->buffer == nullptr) return;
-    const ir::Type type = buffer->buffer->type;
-    const bool is_plain = fault_.finding.severity == Severity::Warning && ir::is_float(type) &&
-                          is_ragged(bound.extent) && zero_is_neutral();
-    for (const std::string_view value : {"0.0f", "-inf"}) {
-      std::string filler = ir::is_float(type) ? std::string(value) : "0";
-      if (ir::is_float(type) && type != ir::Type::F32)
-        filler = fmt::format("__to<{}>({})", ir::name_of(type), filler);
+    std::vector<const Site*> reads;
+    for (const Site& site : text_.sites_of(*access.item)) {
+      if (!site.in_target && needs(site, bound)) reads.push_back(&site);
+    }
+    const bool is_edge = fault_.finding.severity == Severity::Warning && is_ragged(bound.extent);
+    const bool is_plain = is_edge && ir::is_float(buffer->buffer->type) && zero_is_neutral();
+    if (is_edge && !is_plain && !fault_.has_contract) proposals_.mask(cost, reads, bound.condition);
+    for (const std::string_view value : {"0", "-inf"}) {
       std::vector<Change> changes;
-      for (const Site& site : text_.sites_of(*access.item)) {
-        if (site.in_target || !needs(site, bound)) continue;
-        const std::string choice =
-            fmt::format("{} ? {} : {}", bound.condition, text_.text(*site.expr), filler);
-        changes.push_back({&site, site.is_whole() ? choice : "(" + choice + ")"});
-      }
-      proposals_.change(is_plain && value == "0.0f" ? Effect::Reach : Effect::Formula, cost,
-                        changes);
+      changes.reserve(reads.size());
+      for (const Site* read : reads)
+        changes.push_back(masked(text_, *read, bound.condition, value));
+      proposals_.change(is_plain && value == "0" ? Effect::Reach : Effect::Formula, cost, changes);
     }
   }
 
@@ -291,6 +303,9 @@ class Guards {
 void propose_guards(Proposals& proposals) {
   const Fault& fault = proposals.fault;
   if (const Site* access = proposals.suspects.access) Guards(proposals).for_bounds(*access);
+  if (fault.is(FindingClass::Uninit) && proposals.suspects.item != nullptr &&
+      !ir::contract_of(proposals.text.kernel).unset.empty())
+    Guards(proposals).for_garbage(*proposals.suspects.item);
   if (fault.has_contract && (fault.is(FindingClass::Value) || fault.is(FindingClass::Uninit)))
     Guards(proposals).for_values();
 }

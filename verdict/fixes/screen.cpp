@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "ir/contract.h"
+#include "support/codes/fault.h"
 #include "verdict/judge.h"
 #include "verdict/value/check.h"
 #include "verifier/symbolic_kernel.h"
@@ -88,6 +89,8 @@ void Screen::prepare() {
     if (is_free && typical.shape.size() > 1 && symbolic.allows(longer))
       add_case(longer, stretched_);
   }
+  // Such a kernel is wrong at regular shapes too, though no run says so.
+  if (fault_.finding.code == &codes::kWorkSkipped) return;
   std::vector<Scenario> scenarios = original_.report.runs;
   std::erase_if(scenarios, [&](const Scenario& scenario) {
     return !scenario.blocks.empty() || !symbolic.is_regular(scenario) ||
@@ -115,9 +118,19 @@ bool Screen::does_no_less(const Case& one, const Recording& after, Effect effect
   if (is_typical && before.finished && effect > Effect::Storage && !fault_.has_contract &&
       (after.writers.size() < before.writers.size() || after.wasted > before.wasted))
     return false;
+  // Where tables share the work out, a segment that overruns also touches what belongs to none.
+  const auto is_table = [&](const ir::Parameter& input) {
+    return ir::is_constrained(original_.kernel, input);
+  };
+  if (fault_.is(FindingClass::Race) && effect == Effect::Reach &&
+      std::ranges::any_of(original_.kernel.parameters, is_table))
+    return after.writers.size() >= before.writers.size();
   // What was loaded and never used need not be loaded, nor what a guard on data now skips.
   int64_t may_skip = std::max<int64_t>(before.wasted - after.wasted, 0);
-  const bool keeps_reads = before.finished && !fault_.has_contract && !fault_.needs_data;
+  const bool reads_garbage =
+      fault_.is(FindingClass::Uninit) && !ir::contract_of(original_.kernel).unset.empty();
+  const bool keeps_reads =
+      before.finished && !fault_.has_contract && !fault_.needs_data && !reads_garbage;
   const Footprint nothing;
   for (const auto& [name, old] : before.buffers) {
     const auto found = after.buffers.find(name);
@@ -225,6 +238,14 @@ std::optional<Merit> Screen::judge(const Candidate& candidate, const ir::Kernel&
                    (merit.wasted == 0 && candidate.effect < Effect::Index &&
                     !merit.changes_results && (only_orders || merit.covers_all));
   return merit;
+}
+
+bool Screen::agree(const ir::Kernel& one, const ir::Kernel& other) {
+  return std::ranges::all_of(cases_, [&](const Case& each) {
+    const Recording first = run(one, each.scenario, Values::Computed, kMaxWorkOfReference);
+    const Recording second = run(other, each.scenario, Values::Computed, kMaxWorkOfReference);
+    return first.finished && second.finished && same_results(first, second);
+  });
 }
 
 bool Screen::disagree(const ir::Kernel& one, const ir::Kernel& other) {

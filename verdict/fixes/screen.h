@@ -38,6 +38,8 @@ class Screen {
   std::optional<Merit> judge(const Candidate& candidate, const ir::Kernel& edited);
   /// Whether two edited kernels give different results.
   bool disagree(const ir::Kernel& one, const ir::Kernel& other);
+  /// Whether they are shown to give the same results in each case.
+  bool agree(const ir::Kernel& one, const ir::Kernel& other);
   /// Later edits must pass this scenario too.
   void learn(const Scenario& scenario) { add_case(scenario, cases_); }
 

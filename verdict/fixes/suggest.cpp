@@ -9,6 +9,8 @@
 #include <utility>
 
 #include "support/codes/fault.h"
+#include "support/error.h"
+#include "support/invariant.h"
 #include "verdict/fixes/screen.h"
 #include "verdict/judge.h"
 #include "verifier/logic/term.h"
@@ -134,6 +136,10 @@ class Search {
       return std::nullopt;
     const std::optional<Merit> merit = screen.judge(candidate, edited->kernel);
     if (!merit) return std::nullopt;
+    if (!candidate.twin.empty() && !fault.has_contract) {
+      const std::optional<Edited> twin = compile_edited(original_, {.edits = candidate.twin});
+      if (!twin || !screen.agree(edited->kernel, twin->kernel)) return std::nullopt;
+    }
     return Survivor{&candidate, std::move(*edited), *merit};
   }
 
@@ -312,6 +318,12 @@ void suggest_fixes(FileReport& file, const frontend::Options& language, const ir
         attach_cures({file.sources[FileId(0)], only_this, kernel, again, report, before}, after);
     if (cured && is_concurrency_fault(after[*cured])) absorb_others(after, *cured);
   } catch (const Cancelled&) {
+    return;
+  } catch (const UsageError&) {
+    // What was given need not fit an edited kernel.
+    return;
+  } catch (const InternalError&) {
+    // The report on the kernel as it was written still holds.
     return;
   } catch (const verifier::TooComplex&) {
     return;

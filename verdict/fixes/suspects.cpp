@@ -9,8 +9,13 @@ constexpr int kMaxSteps = 12;
 /// For what stands in the faulty statement, but outside its faulty access.
 constexpr int kBesideAccess = 4;
 
+/// In the text itself, whatever `#line` says.
+Position position_of(Location place) {
+  return place.range.begin.line > 0 ? place.range.begin : Position{place.line, place.column};
+}
+
 const Site* access_at(const KernelText& text, const Item& item, Location place) {
-  const Position at{place.line, place.column};
+  const Position at = position_of(place);
   const Site* found = nullptr;
   for (const Site& site : text.sites_of(item)) {
     const bool is_view = site.expr->kind == ast::ExprKind::Method || is_access(*site.expr);
@@ -24,11 +29,11 @@ const Site* access_at(const KernelText& text, const Item& item, Location place) 
 
 const Item* item_at(const KernelText& text, Location place) {
   if (place.file != FileId(0)) return nullptr;
-  const Position at{place.line, place.column};
+  const Position at = position_of(place);
   const Item* found = nullptr;
   for (const Item& item : text.items()) {
     if (encloses(item.stmt->location.range, {at, at}) ||
-        (found == nullptr && item.line() == place.line))
+        (found == nullptr && item.line() == at.line))
       found = &item;
   }
   return found;
