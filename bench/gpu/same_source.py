@@ -44,6 +44,7 @@ TENSOR = r"(\w+) \[([^\]]*)\] "
 def program(text: str, shape: dict[str, int]) -> str:
     """The kernel of a corpus file, with a returned tensor as its last parameter, and a `main`."""
     kernel = text[: text.index("int main()")].replace('#include "../check.h"', "")
+    kernel = re.sub(r"^//@.*\n", "", kernel, flags=re.MULTILINE)  # the contract may name `result`
     head = re.search(r"__co__ \w+ (\w+)\(([^)]*)\)", kernel)
     assert head is not None
     parameters = re.findall(TENSOR + r"(\w+)", head[2])
