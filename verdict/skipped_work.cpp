@@ -342,7 +342,7 @@ Findings find_skipped_work(const Analysis& analysis, const Scenario& typical,
                         std::ranges::all_of(ir::output_parameters(kernel), [&](int place) {
                           return interp::is_guaranteed(kernel, place);
                         });
-  if (says_all) return {};
+  if (says_all || options.reference.kernel != nullptr) return {};
   try {
     return search(analysis, typical, options);
   } catch (const verifier::TooComplex&) {

@@ -14,6 +14,9 @@ using ir::FormulaId;
 using ir::Op;
 
 constexpr int64_t kMaxColumn = 1 << 16;
+/// Of a formula that is computed an element at a time, so many columns are kept, up to this length.
+constexpr size_t kKeptColumns = 1021;
+constexpr int64_t kMaxKeptColumn = 1 << 13;
 /// How many elements of a column cost as much as one formula.
 constexpr int64_t kElementsPerWork = 8;
 
@@ -86,27 +89,30 @@ bool ContractEvaluator::combine_columns(const ir::Formula& formula, const Span& 
 
 ContractEvaluator::Column ContractEvaluator::column(FormulaId id, const Span& span) {
   Node& node = nodes_[id.index()];
+  if (node.columns.empty()) node.columns.resize(1);
   if (!depends_on(id, span.index)) {
-    node.column.assign(1, real(id));
-    return {node.column.data(), /*is_uniform=*/true};
+    node.columns[0].values.assign(1, real(id));
+    return {node.columns[0].values.data(), /*is_uniform=*/true};
   }
   (*this)[span.index] = span.low;
   Key key = key_of(node);
   key.values.back() = static_cast<int32_t>(span.count);
-  if (key.generation != 0 && key == node.column_key) return {node.column.data()};
-  node.column_key = {};
-  node.column.resize(span.count);
-  double* out = node.column.data();
+  const bool keeps_many = node.columns.size() > 1 && span.count <= kMaxKeptColumn;
+  KeptColumn& kept = node.columns[keeps_many ? key.hash() % kKeptColumns : 0];
+  if (key.generation != 0 && key == kept.key) return {kept.values.data()};
+  kept.key = {};
+  kept.values.resize(span.count);
+  double* out = kept.values.data();
   const ir::Formula& formula = contract_[id];
   const double* elements = formula.form == Form::Element ? evenly_spaced(id, span, out) : nullptr;
   if (elements != nullptr && elements != out) return {elements};
-  if (elements == nullptr && !combine_columns(formula, span, out)) {
-    for (int64_t at = 0; at < span.count; ++at) {
-      (*this)[span.index] = span.low + at;
-      out[at] = real(id);
-    }
+  const bool is_slow = elements == nullptr && !combine_columns(formula, span, out);
+  for (int64_t at = 0; at < span.count && is_slow; ++at) {
+    (*this)[span.index] = span.low + at;
+    out[at] = real(id);
   }
-  node.column_key = key;
+  kept.key = key;
+  if (is_slow) node.columns.resize(kKeptColumns);
   return {out};
 }
 

@@ -26,8 +26,9 @@ using ir::FormulaId;
 using ir::Op;
 
 constexpr int kMaxAttempts = 24;
-/// For one group: this much, and some more for each of its elements up to a limit on memory.
-constexpr int64_t kLeastWork = 60'000'000;
+/// For one group: this much, and more for each of its elements up to a limit on memory. A sum over
+/// all of them is gone through again for each.
+constexpr int64_t kLeastWork = 2'000'000;
 constexpr int64_t kWorkPerElement = 1000;
 constexpr int64_t kMostWork = 1'000'000'000;
 
@@ -165,7 +166,9 @@ Search meet_contract(const ir::Kernel& kernel, const Scenario& scenario,
   for (const ClauseGroup& group : groups_of(kernel)) {
     int64_t elements = 0;
     for (const int parameter : group.parameters) elements += arguments[parameter].tensor.size();
-    const int64_t work = std::min(kLeastWork + kWorkPerElement * elements, kMostWork + elements);
+    const int64_t work = std::min(
+        kLeastWork + (kWorkPerElement + 16 * std::min<int64_t>(elements, 1 << 13)) * elements,
+        kMostWork + 2 * elements);
     GroupSearch search(evaluator, values, scenario, group, open);
     for (auto clauses = group.clauses; !clauses.empty(); clauses.pop_back()) {
       evaluator.work_limit = evaluator.work + work;

@@ -20,7 +20,7 @@ using ir::Op;
 using ir::Sort;
 
 constexpr int64_t kWorkPerPoll = 1 << 16;
-constexpr size_t kMemosPerFormula = 1 << 12;
+constexpr size_t kMemosPerFormula = 1 << 10;
 /// Far enough below the limit of `Wide` that no sum of two can wrap.
 constexpr int kIntegerBits = 120;
 constexpr Wide kHugeInteger = Wide{1} << kIntegerBits;
@@ -166,10 +166,8 @@ long double ContractEvaluator::remembered(FormulaId id, Compute compute) {
   Node& node = nodes_[id.index()];
   const Key key = key_of(node);
   if (key.generation == 0) return compute();
-  uint64_t hash = 0;
-  for (size_t nth = 0; nth < node.free.size(); ++nth) hash = hash * 0x9E3779B1 + key.values[nth];
   node.memos.resize(node.free.empty() ? 1 : kMemosPerFormula);
-  Memo& memo = node.memos[hash & (node.memos.size() - 1)];
+  Memo& memo = node.memos[key.hash() & (node.memos.size() - 1)];
   if (memo.key != key) memo = {key, compute()};
   return memo.value;
 }

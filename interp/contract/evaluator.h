@@ -87,6 +87,11 @@ class ContractEvaluator {
     std::array<int32_t, kMaxKey> values{};
     uint32_t generation = 0;
 
+    uint64_t hash() const {
+      uint64_t sum = 0;
+      for (const int32_t value : values) sum = sum * 0x9E3779B1 + value;
+      return sum;
+    }
     bool operator==(const Key&) const = default;
   };
   struct Memo {
@@ -98,6 +103,10 @@ class ContractEvaluator {
     const double* values = nullptr;
     bool is_uniform = false;
   };
+  struct KeptColumn {
+    Key key;
+    std::vector<double> values;
+  };
   struct Node {
     /// Ascending.
     std::vector<ir::IndexId> free;
@@ -105,9 +114,7 @@ class ContractEvaluator {
     bool is_costly = false;
     const Scalar* scalar = nullptr;
     std::vector<Memo> memos;
-    /// The last column, and what it was for.
-    std::vector<double> column;
-    Key column_key;
+    std::vector<KeptColumn> columns;
   };
   struct Span {
     ir::IndexId index;

@@ -9,6 +9,7 @@ namespace {
 
 /// A term beyond this is left out of a sum, in which it would swallow the others.
 constexpr long double kUnlimited = 0x1p56L;
+constexpr long double kLeastGain = 0x1p-40L;
 
 }  // namespace
 
@@ -62,7 +63,12 @@ bool Intervals::narrow(const Row& row) {
     narrower.limit(term.second, row.bound - (unlimited == 0 ? least - own : least));
     // Rounding may cross the ends of a real that is already fixed.
     if (narrower.is_empty() && (now.is_whole || unlimited > 0)) return false;
-    if (!narrower.is_empty() && (narrower.low != now.low || narrower.high != now.high))
+    // Reals could narrow one another by a rounding at a time, for ever.
+    const long double gain =
+        now.is_whole ? 0
+                     : kLeastGain * std::min(std::fabs(narrower.low) + std::fabs(narrower.high),
+                                             1.0L + std::fabs(row.bound));
+    if (!narrower.is_empty() && (narrower.low > now.low + gain || narrower.high < now.high - gain))
       change(term.first, narrower);
   }
   return true;

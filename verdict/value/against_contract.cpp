@@ -22,7 +22,8 @@ using ir::FormulaId;
 using ir::Op;
 
 /// For one clause in one run, in the evaluator's units. Beyond it, the instances are sampled.
-constexpr int64_t kWorkPerClause = 6'000'000;
+constexpr int64_t kWorkForSample = 1'500'000;
+constexpr int64_t kWorkForThorough = 60'000'000;
 constexpr int64_t kWorkToConfirm = 4'000'000;
 /// For one instance, and for counting them.
 constexpr int64_t kMostWork = 2'000'000'000;
@@ -103,7 +104,16 @@ class ClauseCheck {
            execution_.writer_of(contract_[output_].tensor, evaluator_.element_of(output_));
   }
 
+  /// A sample could miss the few elements that a kernel skips, but they keep their random values.
+  bool seems_unwritten() {
+    const ir::TensorRef output = output_ ? contract_[output_].tensor : ir::TensorRef();
+    const int64_t element = output.parameter >= 0 ? element_of_output() : -1;
+    return element >= 0 && execution_.values[output].at(element).integer ==
+                               execution_.values[{output.parameter}].at(element).integer;
+  }
+
   void collect() {
+    const int64_t work = tolerance_.is_thorough ? kWorkForThorough : kWorkForSample;
     int64_t left = 0;
     evaluator_.work_limit = evaluator_.work + kMostWork;
     evaluator_.for_each_instance(clause_, [&] {
@@ -119,10 +129,10 @@ class ClauseCheck {
       // What is left of the work is spread over what is left of the instances, out of step with
       // rows.
       const double each = looked_at == 0 ? 0 : static_cast<double>(spent) / looked_at;
-      const auto funds = static_cast<double>(std::max(kWorkPerClause - spent, kWorkPerClause / 8));
+      const auto funds = static_cast<double>(std::max(work - spent, work / 16));
       const double share = funds / (each * static_cast<double>(left--) + 1);
       credit = std::fmod(credit + 0.6180339887498949, 1.0);
-      if (credit >= share && left > 0) {
+      if (credit >= share && left > 0 && !(spent < 2 * work && seems_unwritten())) {
         is_complete_ = false;
         return true;
       }

@@ -45,6 +45,7 @@ class Examiner {
   Result examine(const Trial& trial) {
     try {
       const TrialInputs inputs = executor.draw(trial.scenario);
+      formula_.is_thorough = rounding_.is_thorough = trial.is_thorough;
       Result result = trial.checks_formula ? judge(inputs, trial.scenario, formula_) : Result();
       if (result.fault || result.obstacle || !trial.checks_rounding) return result;
       result = judge(inputs, trial.scenario, rounding_);
@@ -190,6 +191,11 @@ class ValueCheck {
     // A smaller shape loses less precision, and so shows the loss less plainly.
     const bool shrinks = !is_given && fault.code != &codes::kPrecisionLost;
     if (shrinks) shrink(trial, fault);
+    trial.is_thorough = true;
+    if (!fault.mismatch.is_complete && !fault.tolerance.is_thorough) {
+      std::optional<ValueFault> whole = examiner_.examine(trial).fault;
+      if (whole && whole->code == fault.code) fault = std::move(*whole);
+    }
     Finding finding = describe(examiner_.executor, fault);
     finding.smallest = shrinks && shrinking_trials_ <= kMaxShrinkingTrials;
     if (is_wrong && (!is_regular || (trial.is_extreme && !floats_are_constrained())))

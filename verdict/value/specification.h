@@ -23,6 +23,8 @@ struct Tolerance {
   }
 
   Numbers numbers = Numbers::Wide;
+  /// Whether to spend much longer before a contract's instances are sampled.
+  bool is_thorough = false;
   /// The error of each input and each step, as a share of its value.
   double relative = 0;
   double margin = 1;

@@ -175,19 +175,6 @@ std::optional<Scenario> TrialPlanner::changed(const Scenario& base, const Change
   return std::nullopt;
 }
 
-std::vector<Scenario> TrialPlanner::each_changed(const Scenario& base, const Change& change) const {
-  std::vector<Scenario> shapes;
-  const verifier::Valuation now = symbolic_.values_in(base);
-  for (const Input& one : symbolic_.inputs) {
-    if (change(one, now.at(one.symbol)) == now.at(one.symbol)) continue;
-    const std::optional<Scenario> shape = changed(base, [&](const Input& input, Wide value) {
-      return &input == &one ? change(input, value) : value;
-    });
-    if (shape) shapes.push_back(*shape);
-  }
-  return shapes;
-}
-
 /// The usual integers have extremes, which would overflow in any kernel.
 Scenario TrialPlanner::with_integers(Scenario scenario) const {
   int64_t longest = 2;
@@ -263,62 +250,102 @@ bool TrialPlanner::add_sample(const Scenario& shape) {
   return whole.has_value();
 }
 
-void TrialPlanner::add_shapes(const Scenario& typical, const Scenario& small) {
+/// The inputs that are divided by one another, as query heads are by groups.
+std::vector<std::pair<ir::VariableId, ir::VariableId>> TrialPlanner::quotients() const {
+  std::set<std::pair<ir::VariableId, ir::VariableId>> pairs;
+  const auto add_from = [&](const auto& nodes, const auto& table) {
+    for (const auto& node : nodes) {
+      if ((node.op != ir::Op::Div && node.op != ir::Op::Rem) || node.operands.size() != 2) continue;
+      const std::pair both(table[node.operands[0]].variable, table[node.operands[1]].variable);
+      if (both.first && both.second) pairs.insert(both);
+    }
+  };
+  add_from(kernel_.exprs, kernel_);
+  add_from(ir::contract_of(kernel_).formulas, ir::contract_of(kernel_));
+  return {pairs.begin(), pairs.end()};
+}
+
+void TrialPlanner::add_shapes(const Bases& bases) {
   double funds = kFundsForShapes;
   std::set<std::pair<std::map<std::string, int64_t>, std::map<std::string, std::string>>> seen{
-      {typical.shape, typical.scalars}};
+      {trials_[0].scenario.shape, bases.typical.scalars}};
   const auto try_shape = [&](const std::optional<Scenario>& shape, double most = 0) {
-    if (!shape || !seen.emplace(shape->shape, shape->scalars).second) return;
+    if (!shape || seen.contains({shape->shape, shape->scalars})) return shape.has_value();
     Trial trial{*shape};
     trial.scenario.seed = trials_.size();
-    add(std::move(trial), funds, most);
+    // No one trial may take what the later ones need.
+    if (most == 0 && cost_of(*shape) > funds / 3) return false;
+    return add(std::move(trial), funds, most) && seen.emplace(shape->shape, shape->scalars).second;
   };
-  const auto try_each = [&](const Scenario& base, const Change& change) {
-    if (funds < kStepsPerRun) return;
-    for (const Scenario& shape : each_changed(base, change)) try_shape(shape);
+  // It falls back on a base that costs less.
+  const auto try_all = [&](const Change& change, double most = 0) {
+    const double share = kFundsForShapes / 8;
+    for (const Scenario* base : {&bases.typical, &bases.small}) {
+      const std::optional<Scenario> shape =
+          cost_of(*base) < share ? changed(*base, change) : std::nullopt;
+      if (shape && cost_of(*shape) < 2 * share && try_shape(shape, most)) return true;
+    }
+    return try_shape(changed(bases.least, change), most);
   };
-  const verifier::Valuation usual = symbolic_.values_in(typical);
-  const Scenario& base = cost_of(typical) < kFundsForShapes / 16 ? typical : small;
+  const Scenario& base = cost_of(bases.small) < kFundsForShapes / 32 ? bases.small : bases.least;
+  const auto try_one = [&](const Input& one, Wide value) {
+    return funds >= kStepsPerRun && try_shape(changed(base, [&](const Input& input, Wide own) {
+             return &input == &one ? value : own;
+           }));
+  };
+  const verifier::Valuation usual = symbolic_.values_in(bases.typical);
+  const auto try_each = [&](const Change& change) {
+    for (const Input& one : symbolic_.inputs) try_one(one, change(one, usual.at(one.symbol)));
+  };
   const auto place = [&](const Input& input) -> Wide { return &input - symbolic_.inputs.data(); };
-  // Equal dimensions hide a swap, whatever their order.
-  try_shape(changed(base,
-                    [&](const Input& input, Wide value) {
-                      return value +
-                             input.tile * (input.tile == 1 ? place(input) + 1 : place(input) % 3);
-                    }),
-            kMostForNeededTrial);
-  try_shape(changed(base, [&](const Input& input, Wide value) { return value + 1 + place(input); }),
-            kMostForNeededTrial);
+  // Equal dimensions hide a swap.
+  try_all([&](const Input& input, Wide value) { return value + input.tile * (place(input) % 3); },
+          kMostForNeededTrial);
+  try_all([&](const Input& input, Wide value) { return value + 1 + (place(input) + 1) % 3; },
+          kMostForNeededTrial);
+  for (const auto& quotient : quotients()) {
+    try_all(
+        [&](const Input& input, Wide value) -> Wide {
+          if (input.variable == quotient.first) return 6 * input.tile;
+          return input.variable == quotient.second ? 2 * input.tile : value;
+        },
+        kMostForNeededTrial);
+  }
   try_shape(changed(base, [](const Input&, Wide) { return 1; }));
-  try_each(small, [&](const Input& input, Wide) { return usual.at(input.symbol); });
+  try_each([](const Input&, Wide value) { return value; });
   // A length in a table has room to pass a tile only if its limit has.
   Wide tile = 1;
   for (const int64_t size : verifier::Thresholds(kernel_, symbolic_.flow).sizes)
     tile = size <= kMaxTileToPass ? size : tile;
-  try_each(small, [&](const Input& input, Wide value) {
-    return input.tile == 1 ? std::max(value, 2 * tile + 3) : value;
+  for (const Input& one : symbolic_.inputs) {
+    Wide size = 2 * tile;
+    while (one.tile == 1 && size > 2 * usual.at(one.symbol) && !try_one(one, size + 3)) size /= 2;
+  }
+  vary_seeds(funds);
+  try_all([](const Input& input, Wide value) { return value - (input.tile > 1 ? 1 : 0); });
+  try_shape(bases.small);
+  try_each([](const Input& input, Wide value) { return value + input.tile; });
+  try_each([](const Input& input, Wide value) {
+    return input.is_dimension ? input.tile + input.tile / 2 + 1 : -value;
   });
-  try_each(base, [](const Input& input, Wide value) { return std::max(value, input.tile) * 2; });
-  try_shape(changed(base, [](const Input&, Wide value) { return value - 1; }));
-  try_shape(small);
-  try_each(small, [](const Input& input, Wide value) { return std::max(value, input.tile) * 3; });
-  try_each(small, [](const Input& input, Wide value) {
-    return input.is_dimension ? value + input.tile / 2 + 1 : -value;
-  });
-  try_each(small, [&](const Input& input, Wide) { return usual.at(input.symbol) + input.tile; });
-  try_each(base, [](const Input& input, Wide) { return input.is_dimension ? 1 : 0; });
-  // Tables and scalars differ from seed to seed.
-  const bool is_steered =
-      symbolic_.flow.depends_on_data() || !ir::contract_of(kernel_).requirements.empty();
+  try_each([](const Input& input, Wide) { return input.is_dimension ? 1 : 0; });
+  try_each([](const Input& input, Wide value) { return 2 * value + input.tile; });
+  try_each([](const Input& input, Wide) { return 13 * input.tile; });
+  try_each([](const Input& input, Wide) { return 33 * input.tile; });
+}
+
+/// Tables and scalars differ from seed to seed: the first seeds give each kind of spread.
+void TrialPlanner::vary_seeds(double& funds) {
+  if (!symbolic_.flow.depends_on_data() && ir::contract_of(kernel_).requirements.empty()) return;
   const size_t count = trials_.size();
-  for (size_t nth = 0; nth < 8 && is_steered && count > 0; ++nth) {
-    const Scenario& other = trials_[nth < 4 ? 0 : nth * 3 % count].scenario;
+  for (size_t nth = 0; nth < 8; ++nth) {
+    const Scenario other =
+        trials_[nth < 4 ? 0 : count - 1 - nth % std::min<size_t>(count, 4)].scenario;
     std::optional<Scenario> shape = changed(other, [](const Input&, Wide value) { return value; });
-    if (!shape) continue;
-    shape->seed = nth < 4 ? nth + 1 : trials_.size();
+    if (!shape || (nth >= 2 && cost_of(*shape) > funds / 6)) continue;
+    shape->seed = nth < 4 ? nth + 1 : nth % 3;
     add({*shape}, funds, nth < 2 ? kFundsForShapes / 2 : 0);
   }
-  try_each(small, [](const Input& input, Wide value) { return std::max(value, input.tile) * 13; });
 }
 
 void TrialPlanner::add_floats(const Scenario& shape) {
@@ -350,7 +377,7 @@ bool TrialPlanner::is_only_written(const ir::Parameter& tensor) const {
 }
 
 /// An accumulator that is too narrow stops growing, which needs many terms of one sign.
-void TrialPlanner::add_long_reductions(const Scenario& small) {
+void TrialPlanner::add_long_reductions(const Scenario& least) {
   const ir::Contract& contract = ir::contract_of(kernel_);
   std::set<ir::VariableId> lengths;
   bool is_any_long = reference_ != nullptr;
@@ -361,8 +388,6 @@ void TrialPlanner::add_long_reductions(const Scenario& small) {
       is_any_long |= part.form == ir::Form::Index || part.form == ir::Form::Element;
     });
   }
-  const Scenario least =
-      changed(small, [](const Input& input, Wide) { return input.tile; }).value_or(small);
   double funds = kFundsForLongReductions;
   for (const Input& one : symbolic_.inputs) {
     if (!is_any_long && !lengths.contains(one.variable)) continue;
@@ -385,27 +410,33 @@ void TrialPlanner::add_long_reductions(const Scenario& small) {
 }
 
 std::vector<Trial> TrialPlanner::plan(const Scenario& wanted) {
-  const std::optional<Scenario> allowed =
-      changed(wanted, [](const Input&, Wide value) { return value; });
-  const Scenario& typical = allowed.value_or(wanted);
-  // One tile along each dimension that has tiles.
-  const Scenario small = changed(typical, [](const Input& input, Wide value) {
-                           return input.tile > 1 ? input.tile : std::min<Wide>(value, 2);
-                         }).value_or(typical);
+  const auto with = [&](const Change& change) { return changed(wanted, change).value_or(wanted); };
+  const Bases bases{with([](const Input&, Wide value) { return value; }),
+                    with([](const Input& input, Wide value) {
+                      return input.tile > 1 ? input.tile : std::min<Wide>(value, 2);
+                    }),
+                    with([](const Input& input, Wide value) {
+                      return input.is_dimension ? input.tile : std::min<Wide>(value, 2);
+                    })};
+  const bool is_only_shape = bases.least.shape == bases.typical.shape;
   double funds = 0;
-  const bool has_other_shapes = small.shape != typical.shape;
-  const bool is_whole = runner_.given().blocks.empty() &&
-                        (add({.scenario = typical, .checks_rounding = true}, funds,
-                             has_other_shapes ? kMostForNeededTrial : kMostForOnlyShape) ||
-                         (has_other_shapes && add({.scenario = small, .checks_rounding = true},
-                                                  funds, kMostForOnlyShape)));
-  if (!is_whole) {
-    add_sample(small);
+  const auto add_first = [&](const Scenario& shape, double most) {
+    return add({.scenario = shape, .checks_rounding = true, .is_thorough = is_only_shape}, funds,
+               most);
+  };
+  if (!runner_.given().blocks.empty() ||
+      !(add_first(bases.typical, kMostForNeededTrial) ||
+        add_first(bases.small, kMostForNeededTrial) || add_first(bases.least, kMostForOnlyShape))) {
+    add_sample(bases.least);
     return std::move(trials_);
   }
-  add_shapes(typical, small);
-  add_floats(cost_of(typical) * 2 * kFloats.size() <= kFundsForFloats ? typical : small);
-  add_long_reductions(small);
+  add_shapes(bases);
+  const auto is_cheap = [&](const Scenario& shape) {
+    return cost_of(shape) * kFloats.size() <= kFundsForFloats;
+  };
+  const Scenario& middle = is_cheap(bases.small) ? bases.small : bases.least;
+  add_floats(is_cheap(bases.typical) ? bases.typical : middle);
+  add_long_reductions(bases.least);
   return std::move(trials_);
 }
 

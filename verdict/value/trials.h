@@ -15,6 +15,8 @@ struct Trial {
   bool checks_rounding = false;
   /// Whether its floats are far from any that a caller is likely to pass.
   bool is_extreme = false;
+  /// See `Tolerance`.
+  bool is_thorough = false;
 };
 
 /// Picks the shapes and the data on which a kernel's values are checked, within a fixed amount of
@@ -32,17 +34,27 @@ class TrialPlanner {
  private:
   using Change = std::function<verifier::Wide(const verifier::Input&, verifier::Wide)>;
 
+  /// The regular shapes that the others are made from.
+  struct Bases {
+    Scenario typical;
+    /// One tile along each dimension that has tiles, and 2 along the others.
+    Scenario small;
+    /// The same, with 1 along the others.
+    Scenario least;
+  };
+
   std::optional<Scenario> changed(const Scenario& base, const Change& change) const;
-  std::vector<Scenario> each_changed(const Scenario& base, const Change& change) const;
   Scenario for_reference(const Scenario& scenario) const;
   double cost_of(const Scenario& scenario) const;
   Scenario with_integers(Scenario scenario) const;
   bool is_only_written(const ir::Parameter& tensor) const;
   bool add(Trial trial, double& funds, double most);
   bool add_sample(const Scenario& shape);
-  void add_shapes(const Scenario& typical, const Scenario& small);
+  std::vector<std::pair<ir::VariableId, ir::VariableId>> quotients() const;
+  void add_shapes(const Bases& bases);
+  void vary_seeds(double& funds);
   void add_floats(const Scenario& shape);
-  void add_long_reductions(const Scenario& small);
+  void add_long_reductions(const Scenario& least);
 
   const verifier::Analysis& analysis_;
   const verifier::SymbolicKernel& symbolic_;

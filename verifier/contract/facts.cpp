@@ -54,6 +54,14 @@ void match(const Read& read, const std::vector<Term>& arguments, const std::vect
       }
     }
   }
+  // For a page `j / 16`, the first `j` in it.
+  for (size_t axis = 0; axis < arguments.size(); ++axis) {
+    visit(read.subscripts[axis], [&](Term part) {
+      if (part.is(Kind::Div) && std::ranges::count(symbols, part[0]) > 0 &&
+          part[1].depends_only_on_shape() && !indices.binds(part[0]))
+        indices.bind(part[0], arguments[axis] * part[1]);
+    });
+  }
 }
 
 void add_to(Term& conjunction, Term part) {
@@ -148,8 +156,7 @@ class Axioms {
   void add_overruns(const std::vector<Read>& reads) {
     for (const Read& read : reads) {
       const Term overrun = read.when && !inside(read.parameter, read.subscripts);
-      if (!overrun.is_false() && !overrun->has_calls &&
-          std::ranges::count(facts_.overruns, overrun) == 0)
+      if (!overrun.is_false() && std::ranges::count(facts_.overruns, overrun) == 0)
         facts_.overruns.push_back(overrun);
     }
   }
@@ -193,14 +200,15 @@ class Axioms {
     }
   }
 
-  /// The first and the last instance.
+  /// Some instances at the ends of the ranges.
   void add_ends(const Statement& statement) {
-    for (const bool is_last : {false, true}) {
+    for (size_t corner = 0; corner < 4; ++corner) {
       Substitution indices;
       for (size_t nth = 0; nth < statement.symbols.size(); ++nth) {
         const auto& [low, high] = statement.ends[nth];
         if (low.empty() || high.empty()) return;
-        indices.bind(statement.symbols[nth], indices(is_last ? high - 1 : low));
+        indices.bind(statement.symbols[nth],
+                     indices((corner >> nth % 2 & 1) != 0 ? high - 1 : low));
       }
       add_to(facts_.can_be_met, indices(statement.body()));
     }
@@ -328,7 +336,12 @@ class Axioms {
         const std::vector<Term> at = parameters(0, read.subscripts.size());
         Substitution indices;
         match(read, at, translator.symbols, indices);
-        if (indices.values().size() == translator.symbols.size())
+        // The one instance that is tried must be the only one that can name the element.
+        const auto is_recovered = [&](Term symbol) {
+          return indices.binds(symbol) &&
+                 Substitution(at, read.subscripts)(indices(symbol)) == symbol;
+        };
+        if (std::ranges::all_of(translator.symbols, is_recovered))
           is_unset = indices(instance && pairwise_equal(terms_, read.subscripts, at));
       }
     } catch (const TooComplex&) {

@@ -24,7 +24,7 @@ struct ContractFacts {
   std::map<ir::BufferId, Term> unset;
   /// It follows from the `requires`, and so rules out shapes that no data can satisfy.
   Term can_be_met;
-  /// Each holds only where a `requires` or an `unset` reads outside a tensor.
+  /// Each may hold where a `requires` or an `unset` reads outside a tensor.
   std::vector<Term> overruns;
 };
 
