@@ -115,7 +115,9 @@ class Rewriter {
 
   bool is_fixed(const Site& site) const {
     if (site.item->as<ast::Return>() != nullptr) return !fault_.is(FindingClass::Value);
-    return is_result_extent(site) && site.expr->kind != ExprKind::Shape;
+    const bool is_dimension = site.named != nullptr && site.named->kind == NameKind::Dimension;
+    return is_result_extent(site) && site.expr->kind != ExprKind::Shape &&
+           !(is_dimension && site.is_whole());
   }
 
   /// Whether a float is part of it.
@@ -367,6 +369,7 @@ class Rewriter {
   void rename(const Declaration& named) {
     for (const Declaration& other : text_.declarations()) {
       if (&other == &named || other.kind == NameKind::Macro || !is_usable(other)) continue;
+      if (is_result_extent(*site_) && other.kind != NameKind::Dimension) continue;
       if (const auto cost = cost_of_confusing(named, other)) offer(*cost, other.name);
     }
   }

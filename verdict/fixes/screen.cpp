@@ -1,6 +1,7 @@
 #include "verdict/fixes/screen.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "ir/contract.h"
@@ -85,7 +86,8 @@ void Screen::prepare() {
   const bool is_free = typical.blocks.empty() && !original_.options.inputs.has_any();
   for (const auto& [name, extent] : typical.shape) {
     Scenario longer = typical;
-    longer.shape[name] = 2 * extent;
+    const int64_t longest = std::ranges::max(std::views::values(typical.shape));
+    longer.shape[name] = std::min(longest / extent + 1, kGrowth) * extent;
     if (is_free && typical.shape.size() > 1 && symbolic.allows(longer))
       add_case(longer, stretched_);
   }

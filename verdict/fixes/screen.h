@@ -71,7 +71,7 @@ class Screen {
   bool is_prepared_ = false;
   /// A regular shape at which the kernel has no fault as it stands, if one was run.
   std::optional<Case> reference_;
-  /// The typical shape with each dimension doubled in turn, so that none passes for another.
+  /// The typical shape with each dimension the longest in turn, so that none passes for another.
   std::vector<Case> stretched_;
 };
 
