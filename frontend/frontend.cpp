@@ -99,7 +99,7 @@ class Compiler {
       if (!prevents_lowering(lowered.findings)) add_contract(lowered.kernel, parsed.clauses, own);
     }
     if (options_.index_symbols)
-      add_symbols(tree, dialect.value_or(lowered.kernel.dialect), result.index);
+      add_symbols(parsed, dialect.value_or(lowered.kernel.dialect), result.index);
     result.printed += lowered.printed;
     own.findings.insert(own.findings.end(), lowered.findings.begin(), lowered.findings.end());
     for (Finding& finding : own.findings) {
@@ -153,9 +153,10 @@ class Compiler {
     lowered.findings.back().hint = "`--dialect current` or `--dialect legacy` settles it";
   }
 
-  void add_symbols(const ast::Kernel& tree, Dialect dialect, SymbolIndex& index) const {
+  void add_symbols(const ParsedKernel& parsed, Dialect dialect, SymbolIndex& index) const {
     const SymbolId kernel(index.symbols.size());
-    for (IndexedSymbol& symbol : index_kernel(tree, options_, dialect)) {
+    for (IndexedSymbol& symbol : index_kernel(parsed.tree, options_, dialect)) {
+      add_references(symbol, parsed.clauses);
       if (symbol.kind != SymbolKind::Kernel) symbol.kernel = kernel;
       index.symbols.push_back(std::move(symbol));
     }

@@ -4,12 +4,16 @@
 
 #include "frontend/contract/builder.h"
 #include "frontend/contract/parse.h"
+#include "frontend/symbols.h"
 
 namespace croq::frontend {
 
 /// Gives a lowered kernel its contract: the clauses, and its host's asserts on elements. What is
 /// wrong with a clause is reported, and the kernel must then not be used.
 void add_contract(ir::Kernel& kernel, const std::vector<Tokens>& clauses, Reporter& reporter);
+
+/// Adds the places where the clauses name the symbol, if it is a parameter or a dimension.
+void add_references(IndexedSymbol& symbol, const std::vector<Tokens>& clauses);
 
 // clauses.cpp
 void lower_clauses(const std::vector<WrittenClause>& clauses, ContractBuilder& build,

@@ -146,6 +146,10 @@ class FileReader {
 
   void read_contract(KernelText& kernel) {
     std::vector<Tokens> clauses = split_clauses(contract_comments());
+    for (const Tokens& clause : clauses) {
+      for (size_t at = 0; session_.recorder && at < clause.size(); ++at)
+        session_.recorder->read(std::span(clause).subspan(at), directives_.macros);
+    }
     clauses.insert(clauses.end(), session_.given_clauses.begin(), session_.given_clauses.end());
     for (const Tokens& clause : clauses) {
       try {

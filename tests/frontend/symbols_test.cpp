@@ -109,6 +109,16 @@ TEST(Symbols, OutliveMistakes) {
                   "3 buffer s: shared f32 [8]; 5", "4 variable v: ; 5 6", "6 loop index i: ; 6"));
 }
 
+TEST(Symbols, AreNamedInContracts) {
+  EXPECT_THAT(
+      listed("#define A 2\n"
+             "//@ requires sorted(k) && max > A\n"
+             "//@ ensures k[0] == max(k < N: k)\n"
+             "__co__ void f(s32 [N] &k, int max) {}"),
+      ElementsAre("1 macro A: 2; 2", "4 kernel f: (s32 [N] k, s32 max);", "4 dimension N: s32; 3",
+                  "4 parameter k: s32 [N]; 2 3", "4 parameter max: s32; 2"));
+}
+
 /// The text with each symbol under a name of its own.
 std::string renamed(const Compiled& compiled) {
   const auto& symbols = compiled.result.index.symbols;
