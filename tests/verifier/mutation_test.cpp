@@ -7,13 +7,11 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <cstdlib>
-#include <filesystem>
 #include <random>
 
 #include "api/load.h"
 #include "support/system/files.h"
-#include "support/text.h"
+#include "tests/verifier/mutation_setup.h"
 #include "tests/verifier/mutator.h"
 #include "verdict/runner.h"
 
@@ -23,28 +21,6 @@ namespace {
 constexpr int64_t kQuickMutants = 80;
 constexpr size_t kChosenShapes = 10;
 constexpr int kRandomShapes = 6;
-
-int64_t from_environment(const char* name, int64_t otherwise) {
-  const char* text = std::getenv(name);
-  return text == nullptr ? otherwise : parse_integer(text).value();
-}
-
-/// The kernels that are expected to have no finding.
-std::vector<std::string> correct_files() {
-  std::vector<std::string> folders = {CROQ_SOURCE_DIR "/corpus",
-                                      CROQ_SOURCE_DIR "/tests/files/proofs"};
-  if (const char* folder = std::getenv("CROQ_MUTANT_FILES")) folders = {folder};
-  std::vector<std::string> paths;
-  for (const std::string& folder : folders) {
-    for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
-      if (entry.path().extension() != ".co") continue;
-      const std::string text = read_file(entry.path(), api::kMaxSourceBytes);
-      if (text.find("// expect") == std::string::npos) paths.push_back(entry.path());
-    }
-  }
-  std::ranges::sort(paths);
-  return paths;
-}
 
 std::vector<Scenario> shapes_for(const Analysis& analysis, uint64_t seed) {
   const std::optional<Scenario> typical = typical_scenario(analysis);
@@ -111,7 +87,8 @@ void check(const ir::Kernel& kernel, uint64_t seed, const std::string& what, Tal
 }
 
 TEST(Mutation, NoProvedPropertyIsEverViolated) {
-  const std::vector<std::string> paths = correct_files();
+  const std::vector<std::string> paths =
+      correct_files({CROQ_SOURCE_DIR "/corpus", CROQ_SOURCE_DIR "/tests/files/proofs"});
   const int64_t first = from_environment("CROQ_MUTANT_SEED", 0);
   const int64_t count = from_environment("CROQ_MUTANTS", kQuickMutants);
   Tally tally;

@@ -16,4 +16,8 @@ struct Mutant {
 /// and it may be harmless.
 Mutant mutate(const std::string& source, uint64_t seed);
 
+/// The same for a mistake that is meant to change only the numbers: an index, a mask, a scale, a
+/// term, a dropped or repeated update, or an operation.
+Mutant mutate_values(const std::string& source, uint64_t seed);
+
 }  // namespace croq::verifier
