@@ -137,7 +137,9 @@ std::optional<Scenario> ContractSearch::satisfied_near(const verifier::Analysis&
   }
   if (scenario != wanted && is_met(scenario)) return scenario;
   // At another shape, a witness's data would mean nothing.
-  if (scenario.data != given_.data || other_shapes_tried_ >= kMaxOtherShapes) return std::nullopt;
+  if (scenario.data != given_.data || other_shapes_tried_ >= kMaxOtherShapes ||
+      analysis.oracle().refutes(analysis.contract_can_be_met(), "asserts"))
+    return std::nullopt;
   for (const Scenario& other : other_shapes(analysis, scenario)) {
     ++other_shapes_tried_;
     if (is_met(other)) return other;

@@ -40,6 +40,7 @@ struct Run {
   Findings findings;
   /// It came to its end, or to a fault of the kernel that ends it.
   bool conclusive = false;
+  int64_t steps = 0;
   /// The limit at which it was stopped.
   std::optional<Finding> limit;
   /// See `interp::RunResult` and `interp::RunOptions`.

@@ -232,8 +232,27 @@ double count_of(Term count, Valuation values) {
   return static_cast<double>(std::max<Wide>(most, 0));
 }
 
-double steps_of(const ir::Kernel& kernel, const ThreadClass& thread_class,
-                const Valuation& values) {
+/// Whether a condition on the block, which the values must give, fails in the first iteration and
+/// in the last.
+bool is_idle(const Point& point, const Valuation& values) {
+  return std::ranges::any_of(conjuncts_of(point.when), [&](Term condition) {
+    const auto is_given = [&](Term symbol) {
+      return symbol->sort == Sort::Block && values.contains(symbol);
+    };
+    if (condition->has_calls || std::ranges::none_of(condition->symbols, is_given)) return false;
+    Valuation first = values;
+    Valuation last = values;
+    for (const Level& loop : point.loops) {
+      if (loop.trips.empty()) continue;
+      last.try_emplace(loop.iteration, std::max<Wide>(value_of(loop.trips, last) - 1, 0));
+      first.try_emplace(loop.iteration, 0);
+    }
+    return evaluate(condition, first) == 0 && evaluate(condition, last) == 0;
+  });
+}
+
+void add_steps(const ir::Kernel& kernel, const ThreadClass& thread_class, const Valuation& values,
+               double blocks, Workload& work) {
   TermMap<double> known;
   const auto count = [&](Term term) {
     const auto [entry, is_new] = known.try_emplace(term);
@@ -241,6 +260,7 @@ double steps_of(const ir::Kernel& kernel, const ThreadClass& thread_class,
     return entry->second;
   };
   const auto executions = [&](const Point& point) {
+    if (is_idle(point, values)) return 0.0;
     double product = 1;
     // The threads of a fragment's owner share its elements.
     for (const Level& loop : point.loops) {
@@ -257,12 +277,29 @@ double steps_of(const ir::Kernel& kernel, const ThreadClass& thread_class,
   const double warps = static_cast<double>(thread_class.threads.size() - 1) / ir::kWarpSize + 1;
   double steps = kStepsToStart;
   for (const Point& point : thread_class.points) steps += executions(point) * warps;
+  work.statements += blocks * steps;
   for (const Access& access : thread_class.accesses) {
     double elements = 1;
     for (const Term element : access.elements) elements *= count(element->limit);
     steps += executions(*access.point) * elements / kElementsPerStep;
   }
-  return steps;
+  work.steps += blocks * steps;
+}
+
+/// A grid of a fixed size is often persistent, and its later blocks have no work at a small shape.
+/// Its blocks are counted in runs that double in length, each like its first.
+void add_launch(const ir::Kernel& kernel, const LaunchTrace& launch, Valuation values,
+                double blocks, Workload& work) {
+  const bool is_fixed = launch.extents.size() == 1 && launch.extents[0].is_literal();
+  const double together = launch.rank.empty() ? 1 : launch.op->cluster_size;
+  for (double first = 0; first < blocks;) {
+    const double end = is_fixed ? std::min(std::max(2 * first, together), blocks) : blocks;
+    if (is_fixed) values[launch.blocks.back()] = static_cast<Wide>(first / together);
+    if (is_fixed && !launch.rank.empty()) values[launch.rank] = 0;
+    for (const auto& thread_class : launch.thread_classes)
+      add_steps(kernel, *thread_class, values, end - first, work);
+    first = end;
+  }
 }
 
 }  // namespace
@@ -436,8 +473,9 @@ std::vector<Scenario> scenarios_below(const SymbolicKernel& symbolic, const Scen
 
 Workload workload_of(const Analysis& analysis, const Scenario& scenario) {
   const Valuation values = analysis.domain().lower(analysis.symbolic().values_in(scenario));
-  Workload work{.steps = steps_of(analysis.symbolic().kernel, analysis.trace().host, values)};
   const ir::Kernel& kernel = analysis.symbolic().kernel;
+  Workload work;
+  add_steps(kernel, analysis.trace().host, values, 1, work);
   for (const ir::Parameter& input : kernel.parameters) {
     if (input.kind != ir::ParameterKind::Tensor ||
         analysis.symbolic().flow.of(input.buffer) == Reach::Nothing)
@@ -456,8 +494,7 @@ Workload workload_of(const Analysis& analysis, const Scenario& scenario) {
       blocks *= count_of(extent, values);
       last.push_back(std::max<int64_t>(narrow(value_of(extent, values)) - 1, 0));
     }
-    for (const auto& thread_class : launch.thread_classes)
-      work.steps += blocks * steps_of(kernel, *thread_class, values);
+    add_launch(kernel, launch, values, blocks, work);
     work.blocks = std::max(work.blocks, blocks);
     if (last.empty()) last = {0};
     samples.insert(last);

@@ -52,6 +52,8 @@ std::vector<Scenario> scenarios_below(const SymbolicKernel& symbolic, const Scen
 struct Workload {
   /// In statements executed by one warp, or tiles of that cost.
   double steps = 0;
+  /// The same, with a tile as one statement.
+  double statements = 0;
   /// The elements of the largest input whose values matter.
   double data = 0;
   /// Of the launch that has the most.

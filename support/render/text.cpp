@@ -109,9 +109,12 @@ std::string runs_text(const std::vector<Scenario>& runs) {
 std::string outcomes_text(const KernelReport& kernel, TextStyle style) {
   std::map<Verdict, std::vector<std::string>> by_verdict;
   std::map<std::string, std::vector<std::string>> by_reason;
+  std::string values;
   for (const auto& [property, outcome] : kernel.outcomes) {
     by_verdict[outcome.verdict].emplace_back(name_of(property));
-    if (!outcome.reason.empty() && outcome.verdict != Verdict::Proved) {
+    if (property == Property::Value && outcome.verdict == Verdict::Tested) {
+      values = fmt::format("  value tested: {}\n", printable(outcome.reason));
+    } else if (!outcome.reason.empty() && outcome.verdict != Verdict::Proved) {
       by_reason[outcome.reason].emplace_back(name_of(property));
     }
   }
@@ -130,6 +133,7 @@ std::string outcomes_text(const KernelReport& kernel, TextStyle style) {
   for (const auto& [reason, properties] : by_reason) {
     text += fmt::format("  {} not proved: {}\n", joined(properties), printable(reason));
   }
+  text += values;
   if (by_verdict.contains(Verdict::Tested)) text += "  tested on " + runs_text(kernel.runs) + "\n";
   return text;
 }

@@ -207,7 +207,12 @@ class ClauseCheck {
     const long double a = evaluator_.number(left);
     const long double b = evaluator_.number(right);
     Suspect suspect{id, is_swapped ? b : a, is_swapped ? a : b};
-    const bool is_real = contract_[left].sort == ir::Sort::Real;
+    const auto is_input = [&](FormulaId side) {
+      return contract_[side].form == Form::Element && !contract_[side].tensor.at_exit;
+    };
+    // Two inputs are compared exactly, so that a rule for ties means something.
+    const bool is_real =
+        contract_[left].sort == ir::Sort::Real && !(is_input(left) && is_input(right));
     if (std::isnan(suspect.expected) ||
         (std::isfinite(suspect.expected) && std::fabs(suspect.expected) > tolerance_.largest)) {
       is_skipped_ = true;
@@ -221,9 +226,13 @@ class ClauseCheck {
     if (is_real) {
       suspect.excess = static_cast<double>(std::fabs(a - b));
       const double least = tolerance_.relative * static_cast<double>(std::fabs(suspect.expected));
-      allowed_ = bound != nullptr ? tolerance_.allowed(bound->of(left) + bound->of(right), row_)
+      const double room = bound != nullptr ? bound->of(left) + bound->of(right) : 0;
+      allowed_ = bound != nullptr ? tolerance_.allowed(room, row_)
                                   : tolerance_.allowed(std::isfinite(least) ? least : 0, 0);
-      if (suspect.excess <= allowed_ || std::isinf(allowed_)) return std::nullopt;
+      // Terms that cancel may overflow though their sum does not.
+      const bool overflows = bound != nullptr && bound->of(is_swapped ? left : right) >
+                                                     tolerance_.largest * tolerance_.relative;
+      if (suspect.excess <= allowed_ || std::isinf(allowed_) || overflows) return std::nullopt;
     } else if (evaluator_.holds(id) || is_excused(id, bound)) {
       return std::nullopt;
     }

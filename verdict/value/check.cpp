@@ -13,6 +13,7 @@
 #include "support/codes/fault.h"
 #include "support/error.h"
 #include "support/text.h"
+#include "verdict/fixes/conditions.h"
 #include "verdict/judge.h"
 #include "verdict/value/describe.h"
 #include "verdict/value/trials.h"
@@ -95,7 +96,8 @@ class Examiner {
 class ValueCheck {
  public:
   ValueCheck(const verifier::Analysis& analysis, Runner& runner, const Options& options)
-      : symbolic_(analysis.symbolic()),
+      : analysis_(analysis),
+        symbolic_(analysis.symbolic()),
         kernel_(symbolic_.kernel),
         runner_(runner),
         options_(options),
@@ -212,14 +214,15 @@ class ValueCheck {
   }
 
   void add_condition(Finding& finding) {
-    for (const verifier::Requirement& multiple : symbolic_.regularity()) {
+    std::vector<const verifier::Requirement*> broken;
+    const verifier::Requirements regularity = symbolic_.regularity();
+    for (const verifier::Requirement& multiple : regularity) {
       if (symbolic_.satisfies(finding.scenario, multiple)) continue;
+      broken.push_back(&multiple);
       multiples_.push_back(multiple);
       evidence_.requirements.push_back(multiple.text);
     }
-    const std::string advice = fmt::format("handle the ragged edge, or add `//@ requires {}`",
-                                           joined(evidence_.requirements, " && "));
-    finding.hint = finding.hint.empty() ? advice : finding.hint + "; " + advice;
+    offer_conditions(analysis_, broken, finding);
   }
 
   std::optional<Finding> shortfall() const {
@@ -266,6 +269,7 @@ class ValueCheck {
     }
   }
 
+  const verifier::Analysis& analysis_;
   const verifier::SymbolicKernel& symbolic_;
   const ir::Kernel& kernel_;
   Runner& runner_;

@@ -5,6 +5,7 @@
 
 #include "interp/arguments.h"
 #include "ir/analysis/effects.h"
+#include "ir/analysis/regions.h"
 #include "ir/query.h"
 #include "ir/walk.h"
 #include "verifier/thresholds.h"
@@ -16,17 +17,27 @@ using verifier::Input;
 using verifier::Wide;
 
 // In the units of `verifier::Workload::steps`.
-constexpr double kFundsForShapes = 1.5e5;
+constexpr double kLeastFundsForShapes = 1.5e5;
+constexpr double kMostFundsForShapes = 1.2e6;
+/// A kernel whose least shape is costly still gets about so many.
+constexpr double kLeastShapes = 16;
 constexpr double kFundsForFloats = 6e4;
 constexpr double kFundsForLongReductions = 1e5;
 /// A few trials are made whatever the funds, unless they cost more than this.
 constexpr double kMostForNeededTrial = 6e5;
 constexpr double kMostForOnlyShape = 6e6;
 constexpr double kStepsPerRun = 400;
+/// A measurement says little of a shape that is more than so many times as costly.
+constexpr double kSimilarSize = 6;
 constexpr double kElementsPerStep = 48;
 constexpr double kMostElementsSampled = 1 << 28;
 
-constexpr Wide kLongReduction = 4096;
+/// An `f16` sum of ones stops at 4096.
+constexpr Wide kLongReduction = 16384;
+constexpr Wide kLongMmaReduction = 4096;
+constexpr Wide kLeastLongReduction = 256;
+/// Just past the powers of two at which a mask or a narrow counter would wrap.
+constexpr Wide kLargeSize = 1031;
 constexpr Wide kMaxTileToPass = 1024;
 
 /// Floats that show what N(0, 1) hides.
@@ -38,10 +49,12 @@ struct Floats {
   Signs signs = Signs::Alike;
   bool checks_formula = false;
   bool checks_rounding = true;
+  /// If it is not empty, whole numbers are drawn from it instead.
+  DataRange whole;
 };
 
 constexpr double kExtremeMean = 100;
-constexpr std::array<Floats, 9> kFloats = {{
+constexpr std::array<Floats, 11> kFloats = {{
     // A maximum that starts at 0, and a mask of zeros.
     {.mean = -6, .checks_formula = true},
     // Clamps, and `exp` with no maximum taken off.
@@ -50,8 +63,12 @@ constexpr std::array<Floats, 9> kFloats = {{
     {.deviation = 0x1p-8, .checks_formula = true, .checks_rounding = false},
     // Products that are all far below zero.
     {.mean = 6, .signs = Floats::Signs::FirstOpposed, .checks_formula = true},
-    {.mean = 200},
-    {.mean = -200},
+    // Overflow and underflow of `exp`, and of a square in `f16`.
+    {.mean = 300},
+    {.mean = -300},
+    // Ties and zeros.
+    {.checks_formula = true, .checks_rounding = false, .whole = {-1, 3}},
+    {.checks_formula = true, .checks_rounding = false, .whole = {0, 1}},
     // Cancellation.
     {.mean = 4096},
     {.mean = 6, .signs = Floats::Signs::Alternating},
@@ -143,11 +160,24 @@ Scenario TrialPlanner::for_reference(const Scenario& scenario) const {
 }
 
 double TrialPlanner::cost_of(const Scenario& scenario) const {
-  double cost = kStepsPerRun + verifier::workload_of(analysis_, scenario).steps +
+  const double steps = verifier::workload_of(analysis_, scenario).steps;
+  double cost = kStepsPerRun + steps -
+                idle_share_ * std::min(steps, measured_steps_ * kSimilarSize) +
                 elements_of(kernel_, scenario) / kElementsPerStep;
   if (reference_)
     cost += verifier::workload_of(*reference_analysis_, for_reference(scenario)).steps;
   return cost;
+}
+
+/// The estimate counts blocks and loops that a guard leaves idle, as most of a persistent grid is.
+void TrialPlanner::measure(const Scenario& shape) {
+  const verifier::Workload work = verifier::workload_of(analysis_, shape);
+  if (work.steps < kLeastFundsForShapes / 64 || work.steps > kMostForOnlyShape) return;
+  std::optional<Scenario> whole = runner_.complete(analysis_, with_integers(shape));
+  const Run* run = whole ? runner_.run_exactly(*whole, Purpose::Probe) : nullptr;
+  if (run == nullptr || !run->conclusive) return;
+  measured_steps_ = work.steps;
+  idle_share_ = std::max(0.0, 1 - static_cast<double>(run->steps) / work.statements);
 }
 
 std::optional<Scenario> TrialPlanner::changed(const Scenario& base, const Change& change) const {
@@ -210,6 +240,11 @@ std::optional<Trial> TrialPlanner::at_shape(Trial trial, const Scenario& shape) 
   if (!allowed || allowed->shape != shape.shape || cost_of(scenario) > kMostForNeededTrial)
     return std::nullopt;
   scenario.ranges = allowed->ranges;
+  for (const ir::Parameter& input : kernel_.parameters) {
+    if (input.buffer && ir::is_float(kernel_[input.buffer].type) &&
+        trial.scenario.ranges.contains(input.name))
+      scenario.ranges[input.name] = trial.scenario.ranges.at(input.name);
+  }
   const std::optional<Scenario> whole = runner_.complete(analysis_, with_integers(scenario));
   if (!whole || whole->shape != shape.shape) return std::nullopt;
   trial.scenario = *whole;
@@ -246,7 +281,7 @@ bool TrialPlanner::add_sample(const Scenario& shape) {
       sample.scalars.try_emplace(input.name, interp::normal_text(0, 1));
   }
   const std::optional<Scenario> whole = runner_.complete(analysis_, with_integers(sample));
-  if (whole) trials_.push_back({.scenario = *whole, .checks_rounding = true});
+  if (whole) trials_.push_back({.scenario = *whole, .checks_rounding = trials_.empty()});
   return whole.has_value();
 }
 
@@ -265,8 +300,27 @@ std::vector<std::pair<ir::VariableId, ir::VariableId>> TrialPlanner::quotients()
   return {pairs.begin(), pairs.end()};
 }
 
+/// For a typical shape that costs too much, as a persistent kernel's does: some of its blocks, and
+/// its whole outputs from the least of inputs.
+void TrialPlanner::add_parts_of(const Scenario& typical) {
+  add_sample(typical);
+  std::set<ir::VariableId> of_outputs;
+  for (const ir::BufferId id : kernel_.buffers.ids()) {
+    if (kernel_[id].storage != ir::Storage::Global || !symbolic_.flow.is_written(id)) continue;
+    for (const ir::ExprId extent : kernel_[id].shape) {
+      ir::walk(kernel_, extent,
+               [&](ir::ExprId, const ir::Expr& part) { of_outputs.insert(part.variable); });
+    }
+  }
+  const std::optional<Scenario> thin = changed(typical, [&](const Input& input, Wide value) {
+    return input.is_dimension && !of_outputs.contains(input.variable) ? input.tile : value;
+  });
+  double funds = 0;
+  if (thin) add({*thin}, funds, kMostForNeededTrial);
+}
+
 void TrialPlanner::add_shapes(const Bases& bases) {
-  double funds = kFundsForShapes;
+  double funds = funds_for_shapes_;
   std::set<std::pair<std::map<std::string, int64_t>, std::map<std::string, std::string>>> seen{
       {trials_[0].scenario.shape, bases.typical.scalars}};
   const auto try_shape = [&](const std::optional<Scenario>& shape, double most = 0) {
@@ -279,7 +333,7 @@ void TrialPlanner::add_shapes(const Bases& bases) {
   };
   // It falls back on a base that costs less.
   const auto try_all = [&](const Change& change, double most = 0) {
-    const double share = kFundsForShapes / 8;
+    const double share = funds_for_shapes_ / 8;
     for (const Scenario* base : {&bases.typical, &bases.small}) {
       const std::optional<Scenario> shape =
           cost_of(*base) < share ? changed(*base, change) : std::nullopt;
@@ -287,7 +341,7 @@ void TrialPlanner::add_shapes(const Bases& bases) {
     }
     return try_shape(changed(bases.least, change), most);
   };
-  const Scenario& base = cost_of(bases.small) < kFundsForShapes / 32 ? bases.small : bases.least;
+  const Scenario& base = cost_of(bases.small) < funds_for_shapes_ / 32 ? bases.small : bases.least;
   const auto try_one = [&](const Input& one, Wide value) {
     return funds >= kStepsPerRun && try_shape(changed(base, [&](const Input& input, Wide own) {
              return &input == &one ? value : own;
@@ -331,7 +385,9 @@ void TrialPlanner::add_shapes(const Bases& bases) {
   try_each([](const Input& input, Wide) { return input.is_dimension ? 1 : 0; });
   try_each([](const Input& input, Wide value) { return 2 * value + input.tile; });
   try_each([](const Input& input, Wide) { return 13 * input.tile; });
-  try_each([](const Input& input, Wide) { return 33 * input.tile; });
+  try_each([](const Input& input, Wide) {
+    return std::max<Wide>(33, kLargeSize / input.tile + 1) * input.tile;
+  });
 }
 
 /// Tables and scalars differ from seed to seed: the first seeds give each kind of spread.
@@ -344,7 +400,7 @@ void TrialPlanner::vary_seeds(double& funds) {
     std::optional<Scenario> shape = changed(other, [](const Input&, Wide value) { return value; });
     if (!shape || (nth >= 2 && cost_of(*shape) > funds / 6)) continue;
     shape->seed = nth < 4 ? nth + 1 : nth % 3;
-    add({*shape}, funds, nth < 2 ? kFundsForShapes / 2 : 0);
+    add({*shape}, funds, nth < 2 ? funds_for_shapes_ / 2 : 0);
   }
 }
 
@@ -362,8 +418,12 @@ void TrialPlanner::add_floats(const Scenario& shape) {
         continue;
       const bool is_opposed = floats.signs == Floats::Signs::FirstOpposed ? nth == 0 : nth % 2 == 1;
       const bool is_negated = floats.signs != Floats::Signs::Alike && is_opposed;
-      trial.scenario.scalars[input.name] =
-          interp::normal_text(is_negated ? -floats.mean : floats.mean, floats.deviation);
+      if (floats.whole.low < floats.whole.high) {
+        trial.scenario.ranges[input.name] = floats.whole;
+      } else {
+        trial.scenario.scalars[input.name] =
+            interp::normal_text(is_negated ? -floats.mean : floats.mean, floats.deviation);
+      }
       ++nth;
     }
     trial.scenario.seed = trials_.size();
@@ -381,18 +441,21 @@ void TrialPlanner::add_long_reductions(const Scenario& least) {
   const ir::Contract& contract = ir::contract_of(kernel_);
   std::set<ir::VariableId> lengths;
   bool is_any_long = reference_ != nullptr;
-  for (const ir::Formula& formula : contract.formulas) {
-    if (formula.form != ir::Form::Reduction || formula.op != ir::Op::Add) continue;
+  const auto add_lengths = [&](ir::FormulaId, const ir::Formula& formula) {
+    if (formula.form != ir::Form::Reduction || formula.op != ir::Op::Add) return;
     ir::walk(contract, formula.operands[1], [&](ir::FormulaId, const ir::Formula& part) {
       if (part.form == ir::Form::Variable) lengths.insert(part.variable);
       is_any_long |= part.form == ir::Form::Index || part.form == ir::Form::Element;
     });
-  }
+  };
+  for (const ir::Clause& clause : contract.guarantees) ir::walk(contract, clause, add_lengths);
+  const Wide longest =
+      ir::contains<ir::Mma>(kernel_, kernel_.body) ? kLongMmaReduction : kLongReduction;
   double funds = kFundsForLongReductions;
   for (const Input& one : symbolic_.inputs) {
     if (!is_any_long && !lengths.contains(one.variable)) continue;
     const double most = lengths.contains(one.variable) ? kFundsForLongReductions : 0;
-    for (Wide length = kLongReduction; length >= kLongReduction / 8; length /= 2) {
+    for (Wide length = longest; length >= kLeastLongReduction; length /= 2) {
       const std::optional<Scenario> shape = changed(least, [&](const Input& input, Wide value) {
         return &input == &one ? std::max(length, value) : value;
       });
@@ -418,6 +481,9 @@ std::vector<Trial> TrialPlanner::plan(const Scenario& wanted) {
                     with([](const Input& input, Wide value) {
                       return input.is_dimension ? input.tile : std::min<Wide>(value, 2);
                     })};
+  measure(bases.small);
+  funds_for_shapes_ =
+      std::clamp(kLeastShapes * cost_of(bases.least), kLeastFundsForShapes, kMostFundsForShapes);
   const bool is_only_shape = bases.least.shape == bases.typical.shape;
   double funds = 0;
   const auto add_first = [&](const Scenario& shape, double most) {
@@ -430,6 +496,7 @@ std::vector<Trial> TrialPlanner::plan(const Scenario& wanted) {
     add_sample(bases.least);
     return std::move(trials_);
   }
+  if (trials_[0].scenario.shape != bases.typical.shape) add_parts_of(bases.typical);
   add_shapes(bases);
   const auto is_cheap = [&](const Scenario& shape) {
     return cost_of(shape) * kFloats.size() <= kFundsForFloats;

@@ -45,12 +45,14 @@ class TrialPlanner {
 
   std::optional<Scenario> changed(const Scenario& base, const Change& change) const;
   Scenario for_reference(const Scenario& scenario) const;
+  void measure(const Scenario& shape);
   double cost_of(const Scenario& scenario) const;
   Scenario with_integers(Scenario scenario) const;
   bool is_only_written(const ir::Parameter& tensor) const;
   bool add(Trial trial, double& funds, double most);
   bool add_sample(const Scenario& shape);
   std::vector<std::pair<ir::VariableId, ir::VariableId>> quotients() const;
+  void add_parts_of(const Scenario& typical);
   void add_shapes(const Bases& bases);
   void vary_seeds(double& funds);
   void add_floats(const Scenario& shape);
@@ -62,6 +64,10 @@ class TrialPlanner {
   Runner& runner_;
   std::unique_ptr<verifier::SymbolicKernel> reference_;
   std::unique_ptr<verifier::Analysis> reference_analysis_;
+  /// Of one small shape: its estimate, and the share of that which a run did not need.
+  double measured_steps_ = 0;
+  double idle_share_ = 0;
+  double funds_for_shapes_ = 0;
   std::vector<Trial> trials_;
 };
 
