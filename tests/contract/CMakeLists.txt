@@ -1,0 +1,1 @@
+croq_test(contract croq_api)
