@@ -43,8 +43,10 @@ void finish_report(FileReport& report, const Options& options, const Findings& e
     const auto may_come_first = [&](const Finding& other) {
       return &other != &finding && other.confirmed && other.kernel == finding.kernel;
     };
-    // A run looks for skipped work only when it is asked to.
+    // A run looks for skipped work, and for wrong values in large tensors, only when it is asked
+    // to.
     if (finding.code == &codes::kWorkSkipped ||
+        finding.code->finding_class == FindingClass::Value ||
         std::ranges::any_of(report.findings, may_come_first) ||
         std::ranges::any_of(earlier, may_come_first)) {
       finding.replay += fmt::format(" --finding {}:{}", finding.code->name, finding.location.line);

@@ -12,6 +12,7 @@
 #include "host/program.h"
 #include "ir/query.h"
 #include "verdict/severity.h"
+#include "verdict/value/one_run.h"
 
 namespace croq::api {
 namespace {
@@ -94,6 +95,14 @@ std::vector<Output> KernelRun::run(const RunListener& listener) && {
     options_.progress(fmt::format("{}: block {} of {}", kernel_.name, done, all));
   };
   interp::RunResult result = interp::run(kernel_, inputs_.arguments, how);
+  const auto is_note = [](const Finding& finding) { return finding.severity == Severity::Note; };
+  if (result.finished && std::ranges::all_of(result.findings, is_note)) {
+    verdict::Options settings = verdict_options(options_);
+    settings.device_code = device_code.get();
+    if (auto found = verdict::check_after_run(kernel_, inputs_.scenario, settings,
+                                              inputs_.arguments, result))
+      result.findings.push_back(std::move(found->finding));
+  }
   for (Finding& finding : result.findings) {
     finding.scenario = inputs_.scenario;
     add_finding(file_, std::move(finding), options_, listener);

@@ -4,6 +4,7 @@
 #include "api/layer_options.h"
 #include "api/reference.h"
 #include "api/report.h"
+#include "support/text.h"
 #include "verdict/verify.h"
 
 namespace croq::api {
@@ -25,6 +26,10 @@ void verify(LoadedFile& file, const Options& options, const VerifyOptions& how) 
     if (kernel.outcomes.empty()) verdict::judge_invalid(kernel, file.report.findings);
   }
   finish_report(file.report, options);
+  for (Finding& finding : file.report.findings) {
+    if (reference && !finding.replay.empty() && finding.code->finding_class == FindingClass::Value)
+      finding.replay += " --against " + shell_word(how.against);
+  }
 }
 
 }  // namespace croq::api

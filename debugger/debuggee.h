@@ -17,6 +17,9 @@ struct Mismatch {
   /// The finding arises at the last of this many writes of the element, or else as the run ends.
   interp::Element element;
   int64_t writes = 0;
+  /// If set, it arises at this execution of this statement instead, counted from 1.
+  ir::StmtId stmt;
+  int64_t visit = 0;
 };
 
 /// What is being debugged. The kernel, the sources and any device code must outlive its users.

@@ -6,10 +6,10 @@ find_package(ZLIB REQUIRED)
 croq_library(interp
   PUBLIC croq_ir
   PRIVATE croq_numerics Boost::headers nlohmann_json::nlohmann_json ZLIB::ZLIB
-  HEADERS arguments.h device_code.h inputs.h machine.h npy.h observer.h probe.h run.h tensor.h
-          arrays/archive.h arrays/array_files.h
+  HEADERS arguments.h device_code.h inputs.h machine.h non_finite.h npy.h observer.h probe.h run.h
+          tensor.h arrays/archive.h arrays/array_files.h
           check/clocks.h check/race_detector.h check/ranks.h check/reporter.h check/wait_graph.h
-          contract/draw.h contract/entry.h contract/evaluator.h contract/groups.h
+          contract/draw.h contract/entry.h contract/equations.h contract/evaluator.h contract/groups.h
           execute/lane_arithmetic.h prepare/program.h prepare/register_owners.h prepare/relevance.h
           state/access.h state/allocation.h state/block.h state/context.h state/copying.h
           state/growing_array.h state/lanes.h state/resident_blocks.h state/thread_set.h

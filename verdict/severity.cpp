@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "frontend/ignored.h"
+#include "support/codes/fault.h"
 
 namespace croq::verdict {
 namespace {
@@ -19,8 +20,9 @@ bool is_silenced(const Finding& finding, const std::vector<ir::Ignored>& ignored
 }  // namespace
 
 void judge_on_given_inputs(Finding& finding) {
+  // How much precision is enough is the author's to say, on any inputs.
   if (finding.confirmed && finding.severity == Severity::Warning &&
-      property_of(finding.code->finding_class)) {
+      finding.code != &codes::kPrecisionLost && property_of(finding.code->finding_class)) {
     finding.severity = Severity::Error;
   }
 }

@@ -1,10 +1,37 @@
 #include "api/debug/expecting.h"
 
+#include <algorithm>
 #include "api/debug/debuggee.h"
+#include "api/layer_options.h"
+#include "api/reference.h"
 #include "interp/arrays/array_files.h"
+#include "ir/contract.h"
 #include "support/system/overwrite.h"
+#include "verdict/value/one_run.h"
 
 namespace croq::api {
+namespace {
+
+/// Beyond this, the debugger opens at once and leaves the values unchecked.
+constexpr int64_t kMaxElementsChecked = 1 << 20;
+
+bool has_small_inputs(const debugger::Debuggee& debuggee) {
+  const ir::Kernel& kernel = debuggee.kernel;
+  int64_t elements = 0;
+  for (const ir::Parameter& parameter : kernel.parameters) {
+    if (!parameter.buffer) continue;
+    std::vector<int64_t> shape;
+    for (const ir::ExprId id : kernel[parameter.buffer].shape) {
+      const ir::Expr& extent = kernel[id];
+      shape.push_back(extent.variable ? debuggee.scenario.shape.at(kernel[extent.variable].name)
+                                      : extent.integer);
+    }
+    elements += std::min(interp::element_count(shape), kMaxElementsChecked + 1);
+  }
+  return elements <= kMaxElementsChecked;
+}
+
+}  // namespace
 
 ExpectingDebuggee make_expecting_debuggee(const std::shared_ptr<LoadedFile>& file,
                                           const ir::Kernel& kernel, const Expectation& expectation,
@@ -30,6 +57,27 @@ ExpectingDebuggee make_expecting_debuggee(const std::shared_ptr<LoadedFile>& fil
     plain->save(path, tensor);
   };
   return {debuggee, std::move(agreements)};
+}
+
+std::shared_ptr<const debugger::Debuggee> with_value_check(
+    std::shared_ptr<const debugger::Debuggee> plain, const ValueCheck& how,
+    const Options& options) {
+  verdict::Options settings = verdict_options(options);
+  settings.device_code = plain->options.device_code;
+  std::optional<ReferenceFile> reference;
+  if (!how.against.empty())
+    settings.reference = reference.emplace(how.against, options).for_kernel(plain->kernel);
+  if (!reference && !how.is_replay && !has_small_inputs(*plain)) return plain;
+  std::optional<verdict::ValueFinding> found =
+      verdict::check_one_run(plain->kernel, plain->scenario, settings,
+                             how.is_replay ? verdict::Reason::Replay : verdict::Reason::Check);
+  if (!found || !found->finding.confirmed) return plain;
+  const auto both =
+      std::make_shared<std::pair<std::shared_ptr<const debugger::Debuggee>, debugger::Debuggee>>(
+          plain, *plain);
+  both->second.mismatches.push_back(
+      {std::move(found->finding), found->element, found->writes, found->stmt, found->visit});
+  return {both, &both->second};
 }
 
 }  // namespace croq::api

@@ -19,4 +19,17 @@ ExpectingDebuggee make_expecting_debuggee(const std::shared_ptr<LoadedFile>& fil
                                           const ir::Kernel& kernel, const Expectation& expectation,
                                           Options options);
 
+/// What the values of a debugged run are compared with, besides the kernel's `ensures`.
+struct ValueCheck {
+  /// As `VerifyOptions::against`.
+  std::string against;
+  /// A finding about values is expected, so it is looked for however large the inputs are.
+  bool is_replay = false;
+};
+
+/// The same debuggee, whose run also has a finding where it first makes a value that the contract
+/// or the reference shows to be wrong. Throws `UsageError` for a reference that does not fit.
+std::shared_ptr<const debugger::Debuggee> with_value_check(
+    std::shared_ptr<const debugger::Debuggee> plain, const ValueCheck& how, const Options& options);
+
 }  // namespace croq::api

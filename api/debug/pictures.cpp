@@ -59,6 +59,8 @@ IllustratedReport illustrate(const FileReport& report, const Options& options) {
       if (finding.kernel != kernel->name || !finding.confirmed ||
           !property_of(finding.code->finding_class))
         continue;
+      // A wrong value has its heat map, and no moment in a timeline.
+      if (finding.code->finding_class == FindingClass::Value) continue;
       const debugger::FindingKey key{std::string(finding.code->name), finding.location.line};
       illustrated.pictures.push_back({picture(file, *kernel, finding.scenario, key, options), nth});
       ++pictured;

@@ -6,6 +6,7 @@
 
 #include "debugger/commands/commands.h"
 #include "debugger/core/inspect.h"
+#include "debugger/expression/contract_values.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -42,7 +43,9 @@ std::vector<std::string> Commands::info_topics() {
 
 Reply Commands::print(std::string_view expression) {
   const Value value = session_.evaluate(std::string(expression));
-  return {printable(expression) + " = " + format_value(value, session_.viewpoint(), grid_)};
+  std::string text = format_value(value, session_.viewpoint(), grid_);
+  text.insert(text.find('\n'), expectation_of(value, session_.execution()));
+  return {printable(expression) + " = " + text};
 }
 
 Reply Commands::display(std::string_view expression) {

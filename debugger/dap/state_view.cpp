@@ -7,6 +7,7 @@
 
 #include "debugger/core/display.h"
 #include "debugger/core/inspect.h"
+#include "debugger/expression/contract_values.h"
 #include "support/error.h"
 
 namespace croq::debugger::dap {
@@ -203,9 +204,9 @@ Json StateView::evaluate(const Json& arguments) {
   const int64_t thread = thread_of_frame(arguments);
   const Expression expression = session_.parse(text);
   const bool bracketed = expression.is_conditional();
-  Json made = variable(text, bracketed ? "(" + text + ")" : text,
-                       expression.evaluate(viewpoint_of(thread)), thread);
-  made["result"] = made["value"];
+  const Value value = expression.evaluate(viewpoint_of(thread));
+  Json made = variable(text, bracketed ? "(" + text + ")" : text, value, thread);
+  made["result"] = made["value"].get<std::string>() + expectation_of(value, session_.execution());
   for (const char* key : {"name", "value", "evaluateName"}) made.erase(key);
   return made;
 }

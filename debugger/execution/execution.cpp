@@ -66,12 +66,18 @@ void Execution::build() {
   save_if_due();
 }
 
+const std::vector<interp::Argument>& Execution::arguments_at_entry() {
+  if (!at_entry_) at_entry_ = debuggee_.make_arguments();
+  return *at_entry_;
+}
+
 interp::RunResult Execution::result() const {
   interp::RunResult result = machine_->result();
   for (const Incident& incident : incidents_) {
-    const Code& code = *incident.finding.code;
-    if (incident.tick < state_.now &&
-        (code.finding_class == FindingClass::Mismatch || &code == &codes::kWorkSkipped))
+    const Code* code = incident.finding.code;
+    const bool is_mismatch = std::ranges::any_of(
+        debuggee_.mismatches, [&](const Mismatch& one) { return one.finding.code == code; });
+    if (incident.tick < state_.now && (is_mismatch || code == &codes::kWorkSkipped))
       result.findings.push_back(incident.finding);
   }
   return result;
@@ -277,16 +283,30 @@ void Execution::count_writes(const interp::Access& access, const interp::Allocat
                              int64_t first, int64_t count) {
   if (access.kind == interp::AccessKind::Read) return;
   for (size_t nth = 0; nth < debuggee_.mismatches.size(); ++nth) {
-    const auto& [finding, element, writes] = debuggee_.mismatches[nth];
-    const bool is_hit = allocation.buffer == element.buffer && first <= element.number &&
-                        element.number < first + count;
-    if (is_hit && ++state_.writes[nth] == writes) on_finding(finding);
+    const Mismatch& mismatch = debuggee_.mismatches[nth];
+    const auto& [buffer, element] = mismatch.element;
+    const bool is_hit = !mismatch.stmt && allocation.buffer == buffer && first <= element &&
+                        element < first + count;
+    if (is_hit && ++state_.writes[nth] == mismatch.writes) on_finding(mismatch.finding);
+  }
+}
+
+void Execution::on_statement(const interp::Step& step) {
+  for (size_t nth = 0; nth < debuggee_.mismatches.size(); ++nth) {
+    const Mismatch& mismatch = debuggee_.mismatches[nth];
+    if (mismatch.stmt == step.stmt && ++state_.writes[nth] == mismatch.visit)
+      on_finding(mismatch.finding);
   }
 }
 
 void Execution::raise_other_mismatches() {
-  for (const Mismatch& mismatch : debuggee_.mismatches) {
-    if (mismatch.writes == 0) on_finding(mismatch.finding);
+  for (size_t nth = 0; nth < debuggee_.mismatches.size(); ++nth) {
+    const Mismatch& mismatch = debuggee_.mismatches[nth];
+    // A value that is wrong without rounding may take another path with it.
+    const bool was_missed = mismatch.finding.code->finding_class == FindingClass::Value &&
+                            !state_.skipped_blocks &&
+                            state_.writes[nth] < (mismatch.stmt ? mismatch.visit : mismatch.writes);
+    if (mismatch.writes == 0 || was_missed) on_finding(mismatch.finding);
   }
 }
 

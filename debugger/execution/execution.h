@@ -99,6 +99,8 @@ class Execution : private interp::Observer {
   const Lines& lines() const { return lines_; }
   interp::ResidentBlocks& resident() { return machine_->resident(); }
   interp::Context& context() { return machine_->context(); }
+  /// As they were before the run changed any.
+  const std::vector<interp::Argument>& arguments_at_entry();
   /// Its findings include the mismatches and the skipped work that the run has passed.
   interp::RunResult result() const;
 
@@ -150,7 +152,7 @@ class Execution : private interp::Observer {
     Flights flights;
     /// By rank: threads that have tried the instruction at which they still stand.
     std::vector<interp::ThreadSet> lingering{1};
-    /// By mismatch: the writes of its element so far.
+    /// By mismatch: the writes of its element so far, or the executions of its statement.
     std::vector<int64_t> writes;
   };
 
@@ -159,6 +161,7 @@ class Execution : private interp::Observer {
     std::shared_ptr<const interp::Checkpoint> machine;
   };
 
+  void on_statement(const interp::Step& step) override;
   void on_elements(const interp::Access& access, const interp::Allocation& allocation,
                    const interp::ActiveLanes& active, const int64_t* elements) override;
   void on_run(const interp::Access& access, const interp::Allocation& allocation, int64_t first,
@@ -191,6 +194,7 @@ class Execution : private interp::Observer {
   Lines lines_;
   interp::RunOptions options_;
   std::unique_ptr<interp::Machine> machine_;
+  std::optional<std::vector<interp::Argument>> at_entry_;
   State state_;
   Due due_;
   bool stalled_ = false;

@@ -16,15 +16,6 @@ double real_at(const interp::Allocation& allocation, int64_t element) {
 
 }  // namespace
 
-void NonFiniteProbe::Seen::add(double value) {
-  nan = nan || std::isnan(value);
-  infinity = infinity || std::isinf(value);
-}
-
-bool NonFiniteProbe::Seen::is_news(double value) const {
-  return std::isnan(value) ? !nan : std::isinf(value) && !infinity;
-}
-
 NonFiniteProbe::NonFiniteProbe(const ir::Kernel& kernel)
     : written_buffers_(ir::written_buffers(kernel)) {
   for (const ir::Stmt& stmt : kernel.stmts) {
@@ -89,14 +80,13 @@ bool NonFiniteProbe::after(Execution& execution) {
   for (const Written& run : written_) {
     for (int64_t element = run.first; element < run.first + run.count; ++element) {
       const double value = real_at(*run.allocation, element);
-      if (inputs_.is_news(value))
-        return found(run.allocation->describe(element), value, run.thread);
+      if (inputs_.makes(value)) return found(run.allocation->describe(element), value, run.thread);
     }
   }
   for (const ir::VariableId id : statement_->set) {
     const interp::Register& held = execution.resident().blocks[due_.rank].registers[id.index()];
     for (int thread = 0; thread < execution.resident().threads; ++thread) {
-      if (!due_.threads.has(thread) || !inputs_.is_news(held.value_of(thread).real)) continue;
+      if (!due_.threads.has(thread) || !inputs_.makes(held.value_of(thread).real)) continue;
       const ir::Variable& variable = execution.debuggee().kernel[id];
       return found(variable.hidden ? "a value" : variable.name, held.value_of(thread).real, thread);
     }

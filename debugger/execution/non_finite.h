@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "debugger/execution/execution.h"
+#include "interp/non_finite.h"
 
 namespace croq::debugger {
 
@@ -27,17 +28,8 @@ class NonFiniteProbe : public Probe {
   const std::string& text() const { return text_; }
 
  private:
-  struct Seen {
-    bool nan = false;
-    bool infinity = false;
-
-    void add(double value);
-    /// Whether the value is of a kind that it has not seen.
-    bool is_news(double value) const;
-  };
-
   struct Statement {
-    Seen literals;
+    interp::NonFiniteInputs literals;
     std::vector<ir::VariableId> read;
     std::vector<ir::VariableId> set;
     bool accumulates = false;
@@ -59,7 +51,7 @@ class NonFiniteProbe : public Probe {
   // Of the step under way.
   const Statement* statement_ = nullptr;
   BlockThreads due_;
-  Seen inputs_;
+  interp::NonFiniteInputs inputs_;
   std::vector<Written> written_;
 
   BlockThreads who_;

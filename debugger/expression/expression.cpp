@@ -1,6 +1,7 @@
 #include "debugger/expression/expression.h"
 
 #include <utility>
+#include "debugger/expression/contract_values.h"
 #include "debugger/expression/translate.h"
 #include "frontend/syntax/standalone.h"
 #include "support/error.h"
@@ -45,7 +46,8 @@ Value compute(const Term& term, Calculator& calculator) {
 
 std::optional<std::string> first_unknown_name(const ast::Expr& expr, const Names& names,
                                               uint32_t pc) {
-  if (expr.kind == ast::ExprKind::Name && !is_predefined(expr.text) && !names.find(expr.text, pc))
+  if (expr.kind == ast::ExprKind::Name && !is_predefined(expr.text) && !names.find(expr.text, pc) &&
+      !find_definition(names.kernel(), expr.text))
     return expr.text;
   for (const ast::Exprs* parts : {&expr.operands, &expr.extra}) {
     for (const ast::Expr& part : *parts) {

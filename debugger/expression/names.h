@@ -30,6 +30,7 @@ class Names {
 
   Names(const ir::Kernel& kernel, const Lines& lines);
 
+  const ir::Kernel& kernel() const { return kernel_; }
   const std::vector<Name>& all() const { return names_; }
   const ir::NamedView& operator[](NamedViewId id) const { return views_[id]; }
   std::optional<Entity> find(std::string_view text, uint32_t pc) const;

@@ -12,12 +12,14 @@
 #include <span>
 
 #include <array>
+#include "debugger/expression/contract_values.h"
 #include "debugger/expression/slices.h"
 #include "ir/builder.h"
 #include "ir/fragment_layout.h"
 #include "ir/query.h"
 #include "support/error.h"
 #include "support/overloaded.h"
+#include "support/text.h"
 
 namespace croq::debugger {
 namespace {
@@ -44,6 +46,14 @@ bool is_index(const ir::Variable& variable) {
 }
 
 bool is_range(const ast::Expr& expr) { return expr.kind == ExprKind::Binary && expr.text == ":"; }
+
+/// The name in `function(name)`, or null if the expression is anything else.
+const std::string* name_in(std::string_view function, const ast::Expr& expr) {
+  const bool fits = expr.kind == ExprKind::Component && expr.operands.size() == 2 &&
+                    expr.operands[0].kind == ExprKind::Name && expr.operands[0].text == function &&
+                    expr.operands[1].kind == ExprKind::Name;
+  return fits ? &expr.operands[1].text : nullptr;
+}
 
 /// `_` or `:`.
 bool is_whole_dimension(const ast::Expr& expr) {
@@ -112,6 +122,7 @@ class Translator {
         viewpoint_(viewpoint) {}
 
   Term term(const ast::Expr& expr) {
+    if (std::optional<Term> promised = of_contract(expr)) return *promised;
     switch (expr.kind) {
       case ExprKind::Name:
         return name(expr.text, viewpoint_.names.find(expr.text, viewpoint_.pc()));
@@ -129,6 +140,66 @@ class Translator {
   }
 
  private:
+  /// `mean[i]` or `scale` for a `let`, `let(mean)[i]` where the kernel hides it, and `old(x)[i]`.
+  std::optional<Term> of_contract(const ast::Expr& expr) {
+    const bool has_indices = expr.kind == ExprKind::Subscript;
+    const ast::Expr& head = has_indices ? expr.operands[0] : expr;
+    const Arguments indices = has_indices ? Arguments(expr.operands).subspan(1) : Arguments();
+    if (const std::string* inside = name_in("old", head)) return old(*inside, indices);
+    const std::string* marked = name_in("let", head);
+    if (marked == nullptr && head.kind != ExprKind::Name) return std::nullopt;
+    const std::string& text = marked != nullptr ? *marked : head.text;
+    const ir::Kernel& kernel = viewpoint_.kernel();
+    const ir::DefinitionId id = find_definition(kernel, text);
+    if (marked != nullptr && !id)
+      throw UsageError(fmt::format("the contract has no `let {}`", text));
+    if (!id) return std::nullopt;
+    const auto entity = viewpoint_.names.find(text, viewpoint_.pc());
+    if (marked == nullptr && entity &&
+        (!has_indices || !std::holds_alternative<ir::VariableId>(*entity)))
+      return std::nullopt;
+    return at_indices(text, ir::contract_of(kernel)[id].indices.size(), indices,
+                      type_of_definition(kernel, id),
+                      [id](Execution& execution, const std::vector<int64_t>& index) {
+                        return value_of_definition(execution, id, index);
+                      });
+  }
+
+  Term old(const std::string& text, Arguments indices) {
+    const ir::Kernel& kernel = viewpoint_.kernel();
+    const auto parameter = std::ranges::find(kernel.parameters, text, &ir::Parameter::name);
+    if (parameter == kernel.parameters.end() || !parameter->buffer)
+      throw UsageError(fmt::format("`old` needs a tensor parameter, and `{}` is none", text));
+    const size_t place = parameter - kernel.parameters.begin();
+    const ir::Buffer& buffer = kernel[parameter->buffer];
+    return at_indices("old(" + text + ")", buffer.shape.size(), indices, buffer.type,
+                      [place](Execution& execution, const std::vector<int64_t>& index) {
+                        return old_value(execution, place, index);
+                      });
+  }
+
+  Term at_indices(const std::string& text, size_t rank, Arguments indices, ir::Type type,
+                  const std::function<Number(Execution&, const std::vector<int64_t>&)>& compute) {
+    if (indices.size() != rank) {
+      throw UsageError(
+          fmt::format("`{}` takes {}", text, counted(static_cast<int64_t>(rank), "subscript")));
+    }
+    std::vector<ExprId> values;
+    values.reserve(rank);
+    for (const ast::Expr& index : indices) {
+      if (is_range(index)) throw UsageError(fmt::format("`{}` gives one element at a time", text));
+      values.push_back(number(term(index)).value);
+      if (!ir::is_integer(lowering_.kernel()[values.back()].type))
+        throw UsageError("a subscript must be an integer");
+    }
+    return {Term::Scalar{{translation_.define(type, [values, compute](Calculator& calculator) {
+      std::vector<int64_t> index;
+      index.reserve(values.size());
+      for (const ExprId value : values) index.push_back(calculator.index(value));
+      return compute(calculator.viewpoint().execution, index);
+    })}}};
+  }
+
   Term name(const std::string& text, const std::optional<Entity>& entity) {
     if (const auto unit = unit_named(text))
       return {
@@ -187,7 +258,8 @@ class Translator {
   /// As `term`, but the name of a future stands for its data.
   Term tile(const ast::Expr& expr) {
     if (expr.kind != ExprKind::Name) return term(expr);
-    return name(expr.text, viewpoint_.names.find_tile(expr.text, viewpoint_.pc()));
+    const auto entity = viewpoint_.names.find_tile(expr.text, viewpoint_.pc());
+    return entity ? name(expr.text, entity) : term(expr);
   }
 
   /// Has the frontend lower a node whose operands are quoted.

@@ -50,6 +50,9 @@ class LoadingCommand : public Command {
   std::vector<Flag> with_common_flags(std::vector<Flag> flags) {
     flags.push_back({"--finding", "CODE:LINE",
                      "Open at this finding; with --seed alone, at the first", &finding_});
+    flags.push_back({"--against", "FILE.co[:KERNEL]",
+                     "A simpler kernel with the same parameters, whose values it must have",
+                     &against_});
     for (Flag& flag : expected_.flags()) flags.push_back(std::move(flag));
     return flags;
   }
@@ -82,7 +85,10 @@ class LoadingCommand : public Command {
     }
     if (!aside.findings.empty()) print_aside(aside, options, console);
     on_tolerances_ = std::move(aside.findings);
-    return debuggee;
+    const std::optional<debugger::FindingKey> key = chosen_finding();
+    const Code* wanted = key ? find_code(key->code) : nullptr;
+    const bool is_replay = wanted != nullptr && wanted->finding_class == FindingClass::Value;
+    return api::with_value_check(std::move(debuggee), {against_, is_replay}, options);
   }
 
   const Findings& findings_on_tolerances() const { return on_tolerances_; }
@@ -90,6 +96,7 @@ class LoadingCommand : public Command {
 
  private:
   std::string finding_;
+  std::string against_;
   ExpectFlags expected_;
   Findings on_tolerances_;
   int load_status_ = kSuccess;

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <numeric>
 #include "support/ranges.h"
 #include "support/render/render.h"
 #include "support/text.h"
@@ -77,6 +78,12 @@ Json to_json(const Finding& finding, const FileReport& report) {
   }
   result["fixes"] = Json::array();
   for (const Fix& fix : finding.fixes) result["fixes"].push_back(to_json(fix, report));
+  for (const HeatMap& map : finding.wrong_elements) {
+    result["wrong_elements"].push_back(
+        {{"tensor", printable(map.tensor)},
+         {"shape", map.shape},
+         {"count", std::reduce(map.counts.begin(), map.counts.end())}});
+  }
   result.update(to_json(finding.scenario));
   result.erase("seed");
   result["confirmed"] = finding.confirmed;

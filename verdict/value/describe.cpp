@@ -3,59 +3,42 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "ir/analysis/effects.h"
 #include "ir/walk.h"
 #include "support/codes/fault.h"
 #include "support/text.h"
+#include "verdict/value/explain/box.h"
+#include "verdict/value/explain/cause.h"
+#include "verdict/value/explain/difference.h"
+#include "verdict/value/explain/reruns.h"
 
 namespace croq::verdict {
 namespace {
 
+using interp::format_number;
+
 /// The last statement that may store to the output, or that returns it.
 Location likely_writer(const ir::Kernel& kernel, ir::TensorRef output) {
   Location place = kernel.location;
-  ir::BufferId buffer;
-  if (output.parameter != ir::TensorRef::kResult)
-    buffer = kernel.parameters[output.parameter].buffer;
+  const ir::BufferId buffer = buffer_of(kernel, output);
   ir::walk(kernel, kernel.body, [&](ir::StmtId, const ir::Stmt& stmt) {
-    const auto* result = std::get_if<ir::Return>(&stmt.op);
-    if (result == nullptr || output.parameter != ir::TensorRef::kResult) return;
-    buffer = result->buffer;
-    place = stmt.location;
+    if (std::holds_alternative<ir::Return>(stmt.op) && output.parameter == ir::TensorRef::kResult)
+      place = stmt.location;
   });
   ir::walk(kernel, kernel.body, [&](ir::StmtId, const ir::Stmt& stmt) {
-    if (std::ranges::count(ir::buffers_of(kernel, stmt).writes, buffer) > 0) place = stmt.location;
+    if (ir::buffers_of(kernel, stmt).writes.contains(buffer)) place = stmt.location;
   });
   return place;
 }
 
-/// "c[64..127, 0..63]": the box around the elements.
-std::string box_around(const std::string& name, const std::vector<int64_t>& shape,
-                       const std::vector<int64_t>& elements) {
-  std::vector<int64_t> low = shape;
-  std::vector<int64_t> high(shape.size());
-  for (const int64_t element : elements) {
-    const std::vector<int64_t> index = interp::index_of(element, shape);
-    for (size_t axis = 0; axis < shape.size(); ++axis) {
-      low[axis] = std::min(low[axis], index[axis]);
-      high[axis] = std::max(high[axis], index[axis]);
-    }
-  }
-  std::vector<std::string> sides;
-  sides.reserve(shape.size());
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    sides.push_back(low[axis] == high[axis] ? std::to_string(low[axis])
-                                            : fmt::format("{}..{}", low[axis], high[axis]));
-  }
-  return fmt::format("{}[{}]", name, joined(sides));
-}
-
-std::string headline(const ValueFault& fault, const std::string& output) {
+std::string headline(const ValueFault& fault, const std::string& output, bool blames_input) {
   const std::string source = fault.specification->name();
   if (fault.code == &codes::kNotFinite) {
-    return fmt::format("finite inputs give {} in {}, where {} has an ordinary number",
-                       std::isnan(fault.mismatch.got) ? "NaN" : "an infinity", output, source);
+    return fmt::format("{}{} holds {} where {} has an ordinary number",
+                       blames_input ? "" : "with finite inputs, ", output,
+                       std::isnan(fault.mismatch.got) ? "NaN" : "an infinity", source);
   }
   if (fault.code == &codes::kPrecisionLost) {
     return fmt::format("{} loses far more precision than `{}` explains", output,
@@ -64,59 +47,130 @@ std::string headline(const ValueFault& fault, const std::string& output) {
   return fmt::format("{} is not what {} says", output, source);
 }
 
+/// How a clause that is no equation fails.
+std::string failure_of(const ir::Kernel& kernel, const Mismatch& mismatch) {
+  std::string why = mismatch.detail;
+  if (mismatch.comparison) {
+    why += fmt::format("{}it compares {} with {}", why.empty() ? "" : ", ",
+                       format_number(mismatch.got), format_number(mismatch.expected));
+  }
+  if (mismatch.clause == nullptr) return why;
+  return fmt::format("`{}` is false{}{}", ir::to_string(kernel, mismatch.clause->subject),
+                     why.empty() ? "" : ": ", why);
+}
+
+/// "8 of 64 elements are wrong, within c[0..1, 0..3]".
+std::string extent_of(const Mismatch& mismatch, const std::string& name,
+                      const std::vector<int64_t>& shape) {
+  const auto wrong = std::ssize(mismatch.elements);
+  return fmt::format(
+      "{} of {}{} {} wrong, {} {}", wrong, counted(std::max(mismatch.compared, wrong), "element"),
+      mismatch.is_complete ? "" : " that were sampled", wrong == 1 ? "is" : "are",
+      wrong == 1 ? "at" : "within", Box::around(mismatch.elements, shape).text(name));
+}
+
+/// Moves the finding to its cause. What it said of the store becomes a related place.
+void move_to(const Cause& cause, const ir::Kernel& kernel, ValueFinding& shown) {
+  Finding& finding = shown.finding;
+  finding.related.insert(finding.related.begin(), {finding.location, finding.label});
+  finding.location = kernel[cause.stmt].location;
+  finding.label = cause.label;
+  finding.hint = cause.hint;
+  if (cause.visit == 0) return;
+  shown.stmt = cause.stmt;
+  shown.visit = cause.visit;
+}
+
+std::string general_hint(const ValueFault& fault, bool is_unwritten) {
+  if (is_unwritten) return "make the grid and the loops cover the whole output";
+  if (fault.code == &codes::kNotFinite)
+    return "look for an overflow, a division by zero, or `-inf` less `-inf`";
+  if (fault.code == &codes::kPrecisionLost)
+    return "accumulate in a wider type, and avoid subtracting nearly equal numbers";
+  return fmt::format("compare the kernel with {} at this element; the replay stops at its store",
+                     fault.specification->name());
+}
+
 }  // namespace
 
-Finding describe(const Executor& executor, const ValueFault& fault) {
+const Code* code_of(const Mismatch& mismatch, const Tolerance& tolerance) {
+  if (!std::isfinite(mismatch.got) && std::isfinite(mismatch.expected)) return &codes::kNotFinite;
+  return tolerance.numbers == Numbers::Wide ? &codes::kWrongValue : &codes::kPrecisionLost;
+}
+
+ValueFinding locate_fault(const Executor& executor, const ValueFault& fault) {
   const ir::Kernel& kernel = executor.kernel();
   const Mismatch& mismatch = fault.mismatch;
-  const std::string name = mismatch.tensor ? ir::to_string(kernel, *mismatch.tensor) : "";
-  Finding finding(*fault.code,
-                  mismatch.clause != nullptr ? mismatch.clause->location : kernel.location,
-                  headline(fault, name.empty() ? "the output" : "`" + name + "`"));
+  ValueFinding shown{{*fault.code,
+                      mismatch.clause != nullptr ? mismatch.clause->location : kernel.location,
+                      headline(fault, "the output", /*blames_input=*/false)}};
+  Finding& finding = shown.finding;
   finding.kernel = kernel.name;
   finding.confirmed = true;
   finding.scenario = fault.scenario;
-  std::string why = mismatch.detail;
-  if (mismatch.comparison && !mismatch.is_equation) {
-    why +=
-        fmt::format("{}it compares {} with {}", why.empty() ? "" : ", ",
-                    interp::format_number(mismatch.got), interp::format_number(mismatch.expected));
-  }
-  if (mismatch.clause != nullptr && !mismatch.is_equation)
-    why = fmt::format("`{}` is false{}{}", ir::to_string(kernel, mismatch.clause->subject),
-                      why.empty() ? "" : ": ", why);
   if (!mismatch.tensor) {
-    finding.label = why;
-    return finding;
+    finding.label = failure_of(kernel, mismatch);
+    return shown;
   }
 
-  const Execution execution = executor.run(executor.draw(fault.scenario), fault.scenario,
-                                           fault.tolerance.numbers, Watch::Stores);
-  const interp::Tensor& tensor = execution.values[*mismatch.tensor];
-  const ir::StmtId writer = execution.writer_of(*mismatch.tensor, mismatch.element);
-  const std::string element =
-      tensor.shape.empty() ? name : box_around(name, tensor.shape, {mismatch.element});
-  finding.location = writer ? kernel[writer].location : likely_writer(kernel, *mismatch.tensor);
-  const bool is_unwritten = !writer && !tensor.shape.empty();
-  finding.label =
-      is_unwritten
-          ? element + " is never written"
-          : fmt::format("{} is {}", element,
-                        interp::format_number(interp::number_at(tensor, mismatch.element)));
+  const ir::TensorRef output = *mismatch.tensor;
+  const TrialInputs inputs = executor.draw(fault.scenario);
+  const bool is_wide = fault.tolerance.numbers == Numbers::Wide;
+  ElementLog log({buffer_of(kernel, output), mismatch.element});
+  const Execution execution =
+      executor.run(is_wide ? executor.wide().kernel : kernel, inputs, fault.scenario,
+                   is_wide ? interp::Arithmetic::Fast : interp::Arithmetic::Exact, &log);
+  const std::string name = ir::to_string(kernel, output);
+  finding.message = headline(fault, "`" + name + "`", /*blames_input=*/false);
+  // Only a time limit stops a run that finished before.
+  if (!execution.finished) return shown;
+  const interp::Tensor& tensor = execution.values[output];
+  shown.element = log.element;
+  shown.writes = log.writes;
+
+  const std::string element = Box::around({mismatch.element}, tensor.shape).text(name);
+  const bool is_unwritten = log.writes == 0 && log.element.buffer;
+  finding.location = log.writer ? kernel[log.writer].location : likely_writer(kernel, output);
+  finding.label = is_unwritten
+                      ? element + " is never written"
+                      : fmt::format("{} is {}", element,
+                                    format_number(interp::number_at(tensor, mismatch.element)));
   if (mismatch.is_equation)
-    finding.label += fmt::format(", but should be {}", interp::format_number(mismatch.expected));
-  if (mismatch.clause != nullptr)
-    finding.related.push_back(
-        {mismatch.clause->location, mismatch.is_equation ? "promised here" : why});
-  if (tensor.shape.empty()) return finding;
-  const auto wrong = std::ssize(mismatch.elements);
-  finding.message += fmt::format(
-      ": {} of {}{}, {} {}", wrong, counted(std::max(mismatch.compared, wrong), "element"),
-      mismatch.is_complete ? "" : " that were sampled", wrong == 1 ? "at" : "within",
-      box_around(name, tensor.shape, mismatch.elements));
+    finding.label += fmt::format(", but should be {}", format_number(mismatch.expected));
+  if (!log.who.empty()) finding.label += fmt::format("; written by {}", log.who);
+  finding.hint = general_hint(fault, is_unwritten);
+  if (mismatch.clause != nullptr) {
+    finding.related.push_back({mismatch.clause->location, mismatch.is_equation
+                                                              ? "promised here"
+                                                              : failure_of(kernel, mismatch)});
+  }
+
+  std::optional<Cause> cause;
+  std::optional<Difference> difference;
+  if (fault.code == &codes::kNotFinite) {
+    cause = find_non_finite(executor, fault, inputs);
+  } else if (fault.code == &codes::kPrecisionLost) {
+    cause = find_rounding(executor, fault, inputs, tensor);
+  } else if (!is_unwritten) {
+    difference = find_difference(executor, fault, inputs);
+  }
+  if (cause) {
+    finding.message = headline(fault, "`" + name + "`", cause->is_input);
+    move_to(*cause, kernel, shown);
+  }
+  if (difference) {
+    finding.message += fmt::format(": {} {}", element, difference->phrase);
+    finding.hint = difference->hint;
+  }
+  if (tensor.shape.empty()) return shown;
+  finding.message += (difference ? "; " : ": ") + extent_of(mismatch, name, tensor.shape);
   HeatMap& map = finding.wrong_elements.emplace_back(name, tensor.shape);
   for (const int64_t at : mismatch.elements) map.add(at);
-  return finding;
+  return shown;
+}
+
+Finding describe(const Executor& executor, const ValueFault& fault) {
+  return locate_fault(executor, fault).finding;
 }
 
 }  // namespace croq::verdict

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "verdict/value/one_run.h"
 #include "verdict/value/specification.h"
 
 namespace croq::verdict {
@@ -14,7 +15,11 @@ struct ValueFault {
   Mismatch mismatch;
 };
 
-/// Says what is wrong and where. It runs the kernel again.
+const Code* code_of(const Mismatch& mismatch, const Tolerance& tolerance);
+
+/// Says what is wrong, where and why. It runs the kernel again, many times.
+ValueFinding locate_fault(const Executor& executor, const ValueFault& fault);
+/// The finding alone.
 Finding describe(const Executor& executor, const ValueFault& fault);
 
 }  // namespace croq::verdict

@@ -61,6 +61,7 @@ class Executor {
                 interp::Arithmetic arithmetic, interp::Observer* observer) const;
 
   const ir::Kernel& kernel() const { return kernel_; }
+  const Options& options() const { return options_; }
   const WideKernel& wide() const { return wide_; }
 
  private:

@@ -21,8 +21,10 @@ std::vector<ir::ViewId> tied_views(const ir::Stmt& stmt) {
 }
 
 /// By buffer.
-std::vector<bool> keeps_its_type(const ir::Kernel& kernel) {
+std::vector<bool> keeps_its_type(const ir::Kernel& kernel,
+                                 const std::vector<ir::BufferId>& narrow) {
   std::vector<bool> kept(kernel.buffers.size());
+  for (const ir::BufferId buffer : narrow) kept[buffer.index()] = true;
   const auto is_kept = [&](ir::ViewId view) { return kept[kernel[view].buffer.index()]; };
   const auto keep = [&](ir::ViewId view) { kept[kernel[view].buffer.index()] = true; };
   for (const ir::Stmt& stmt : kernel.stmts) {
@@ -70,8 +72,9 @@ std::vector<Type> rounding_types(const ir::Kernel& kernel, const ir::Stmt& stmt,
 
 }  // namespace
 
-WideKernel::WideKernel(const ir::Kernel& original) : kernel(original) {
-  const std::vector<bool> kept = keeps_its_type(original);
+WideKernel::WideKernel(const ir::Kernel& original, const std::vector<ir::BufferId>& narrow)
+    : kernel(original) {
+  const std::vector<bool> kept = keeps_its_type(original, narrow);
   for (const ir::Stmt& stmt : original.stmts) {
     for (const Type type : rounding_types(original, stmt, kept)) {
       if (ir::is_float(type)) roundoff = std::max(roundoff, numerics::unit_roundoff(type));

@@ -9,7 +9,8 @@ namespace croq::verdict {
 /// floats is the identity. Its statements and expressions keep their ids. Only the interpreter can
 /// run it.
 struct WideKernel {
-  explicit WideKernel(const ir::Kernel& original);
+  /// The `narrow` buffers keep their types, as do those that copies and MMAs tie to them.
+  explicit WideKernel(const ir::Kernel& original, const std::vector<ir::BufferId>& narrow = {});
 
   ir::Kernel kernel;
   /// C++ and sparse metadata need some types as they are. This is the most that those round by.
