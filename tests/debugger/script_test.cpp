@@ -47,6 +47,51 @@ TEST(Debug, FollowsARaceFromTheReportToTheEarlyRelease) {
   EXPECT_THAT(said[7], HasSubstr("| a_load = tma"));
 }
 
+const std::string kCentre = driver::testing::source_path("tests/debugger/kernels/centre.co");
+std::string value_case(const std::string& name) {
+  return driver::testing::source_path("tests/files/values/" + name);
+}
+
+TEST(Debug, PrintsTheNamesOfAContract) {
+  const Words said =
+      debug({kCentre, "--arg", "x=4"},
+            {"break " + line_of(kCentre, "-= mean") + " if n == 1 && mean[row] > share", "c",
+             "p mean[row] - mean", "p share", "p old(x)[0, 0]", "p x[0, 0]", "p x[0, 1]",
+             "p let(mean)[1]", "p mean[2]", "p mean[0, 0]", "p old(row)[0]"});
+  EXPECT_EQ(said[3], "mean[row] - mean = 0\n");
+  EXPECT_EQ(said[4], "share = 0.125\n");
+  EXPECT_EQ(said[5], "old(x)[0, 0] = 4\n");
+  EXPECT_EQ(said[6], "x[0, 0] = 0 (the contract expects 0)\n");
+  EXPECT_EQ(said[7], "x[0, 1] = 4 (the contract expects 0)\n");
+  EXPECT_EQ(said[8], "let(mean)[1] = 4\n");
+  EXPECT_THAT(said[9], HasSubstr("x[2, 0] is outside"));
+  EXPECT_THAT(said[10], HasSubstr("takes 1 subscript"));
+  EXPECT_THAT(said[11], HasSubstr("needs a tensor parameter"));
+}
+
+TEST(Debug, ReplaysAWrongValueJustBeforeItsStore) {
+  const Words said = debug(replay(invoke({"verify", kCentre, "-D", "LAST=7"}).out),
+                           {"p n", "p x[0, 0] == old(x)[0, 0]"});
+  EXPECT_THAT(said[0], HasSubstr("x[0, 0] lacks n = 7"));
+  EXPECT_EQ(said[1], "n = 0\n");
+  EXPECT_EQ(after_equals(said[2]), " = true\n");
+}
+
+TEST(Debug, ReplaysANaNWhereItIsMade) {
+  const Words said =
+      debug(replay(invoke({"verify", value_case("causal_mix_bad.co")}).out), {"p higher", "p j"});
+  EXPECT_THAT(said[0], HasSubstr("[not-finite]"));
+  EXPECT_EQ(said[1], "higher = -inf\n");
+  EXPECT_EQ(said[2], "j = 0\n");
+}
+
+TEST(Debug, ReplaysAMismatchWithAReference) {
+  const std::string file = value_case("against.co");
+  const std::string report =
+      invoke({"verify", file, "--kernel", "short_loop", "--against", file + ":simple"}).out;
+  EXPECT_THAT(debug(replay(report), {})[0], HasSubstr("lacks x[0, 24..31]"));
+}
+
 TEST(Debug, ShowsTheWrongSumOfARaceWhenTheMmaIsHeld) {
   const auto sum = [](int fault, const std::string& hold) {
     return debug(ring(fault), {"hold " + hold, "c", "c", "c", "p sum(c)"})[5];

@@ -72,9 +72,14 @@ std::string extent_of(const Mismatch& mismatch, const std::string& name,
 /// Moves the finding to its cause. What it said of the store becomes a related place.
 void move_to(const Cause& cause, const ir::Kernel& kernel, ValueFinding& shown) {
   Finding& finding = shown.finding;
-  finding.related.insert(finding.related.begin(), {finding.location, finding.label});
-  finding.location = kernel[cause.stmt].location;
-  finding.label = cause.label;
+  const Location place = kernel[cause.stmt].location;
+  if (place == finding.location) {
+    finding.label = cause.label + "; " + finding.label;
+  } else {
+    finding.related.insert(finding.related.begin(), {finding.location, finding.label});
+    finding.location = place;
+    finding.label = cause.label;
+  }
   finding.hint = cause.hint;
   if (cause.visit == 0) return;
   shown.stmt = cause.stmt;
@@ -151,7 +156,9 @@ ValueFinding locate_fault(const Executor& executor, const ValueFault& fault) {
     cause = find_non_finite(executor, fault, inputs);
   } else if (fault.code == &codes::kPrecisionLost) {
     cause = find_rounding(executor, fault, inputs, tensor);
-  } else if (!is_unwritten) {
+  } else if (is_unwritten) {
+    difference = {"is never written", finding.hint};
+  } else {
     difference = find_difference(executor, fault, inputs);
   }
   if (cause) {
@@ -163,7 +170,8 @@ ValueFinding locate_fault(const Executor& executor, const ValueFault& fault) {
     finding.hint = difference->hint;
   }
   if (tensor.shape.empty()) return shown;
-  finding.message += (difference ? "; " : ": ") + extent_of(mismatch, name, tensor.shape);
+  if (tensor.size() > 1)
+    finding.message += (difference ? "; " : ": ") + extent_of(mismatch, name, tensor.shape);
   HeatMap& map = finding.wrong_elements.emplace_back(name, tensor.shape);
   for (const int64_t at : mismatch.elements) map.add(at);
   return shown;

@@ -80,6 +80,12 @@ class OneRun {
       return ValueFinding{std::move(*judgement.fault)};
     }
     if (!judgement.mismatch) return std::nullopt;
+    if (!judgement.mismatch->is_complete) {
+      Tolerance thorough = tolerance;
+      thorough.is_thorough = true;
+      Judgement whole = own->judge(inputs_, scenario_, execution, thorough);
+      if (whole.mismatch) judgement = std::move(whole);
+    }
     const Code* code = code_of(*judgement.mismatch, tolerance);
     return locate_fault(executor_,
                         {code, scenario_, own.get(), tolerance, std::move(*judgement.mismatch)});

@@ -27,6 +27,8 @@ using ir::Type;
 constexpr int64_t kBudget = 120'000'000;
 /// A line is to blame if it alone loses this share of what the kernel does.
 constexpr double kShareToBlame = 1.0 / 8;
+/// A cancellation rounds only once, and magnifies the errors of long sums before it.
+constexpr double kShareOfCancellation = 1.0 / 512;
 /// A sum cancels if it is smaller than its terms by this much.
 constexpr double kCancelling = 64;
 constexpr size_t kMaxCancellationsTried = 3;
@@ -232,7 +234,9 @@ class RoundingSearch {
         reruns_(executor, inputs, fault.scenario, output, fault.mismatch.element, kBudget),
         elements_(reruns_.covered(fault.mismatch.elements)),
         lost_(error_of(rounded)),
-        explained_(fault.mismatch.allowed / fault.tolerance.margin) {}
+        explained_(fault.mismatch.allowed / fault.tolerance.margin),
+        relative_(fault.tolerance.relative),
+        size_(static_cast<double>(std::fabs(fault.mismatch.expected))) {}
 
   std::optional<Cause> run() {
     if (lines_.empty() || !(lost_ > 0)) return std::nullopt;
@@ -278,8 +282,9 @@ class RoundingSearch {
     found.resize(std::min(found.size(), kMaxCancellationsTried));
     for (const Addition& addition : found) {
       // One that the specification has too loses no more than its own inputs explain.
+      const bool is_own = addition.sides * relative_ * size_ > 2 * explained_ * addition.results;
       const double loss = loss_of({&lines_[addition.line], 1});
-      if (loss < kShareToBlame * lost_ && loss <= explained_) continue;
+      if (loss < (is_own ? kShareOfCancellation : kShareToBlame) * lost_) continue;
       return Cause{
           addition.stmt, 0,
           fmt::format("this subtracts nearly equal numbers, such as {:.9g} and {:.9g}, so "
@@ -299,6 +304,9 @@ class RoundingSearch {
   /// The kernel's own error, and what the precision of its inputs accounts for.
   double lost_;
   double explained_;
+  /// That precision, and the size of the right value.
+  double relative_;
+  double size_;
 };
 
 }  // namespace
