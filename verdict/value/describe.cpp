@@ -33,11 +33,11 @@ Location likely_writer(const ir::Kernel& kernel, ir::TensorRef output) {
   return place;
 }
 
-std::string headline(const ValueFault& fault, const std::string& output, bool blames_input) {
+std::string headline(const ValueFault& fault, const std::string& output, bool has_odd_inputs) {
   const std::string source = fault.specification->name();
   if (fault.code == &codes::kNotFinite) {
     return fmt::format("{}{} holds {} where {} has an ordinary number",
-                       blames_input ? "" : "with finite inputs, ", output,
+                       has_odd_inputs ? "" : "with finite inputs, ", output,
                        std::isnan(fault.mismatch.got) ? "NaN" : "an infinity", source);
   }
   if (fault.code == &codes::kPrecisionLost) {
@@ -45,6 +45,17 @@ std::string headline(const ValueFault& fault, const std::string& output, bool bl
                        ir::name_of(fault.tolerance.narrowest));
   }
   return fmt::format("{} is not what {} says", output, source);
+}
+
+bool has_non_finite(const TrialInputs& inputs) {
+  return std::ranges::any_of(inputs.wide, [](const interp::Argument& argument) {
+    const interp::Tensor& tensor = argument.tensor;
+    if (tensor.data == nullptr || !ir::is_float(tensor.type)) return false;
+    for (int64_t at = 0, size = tensor.size(); at < size; ++at) {
+      if (!std::isfinite(tensor.at(at).real)) return true;
+    }
+    return false;
+  });
 }
 
 /// How a clause that is no equation fails.
@@ -108,7 +119,7 @@ ValueFinding locate_fault(const Executor& executor, const ValueFault& fault) {
   const Mismatch& mismatch = fault.mismatch;
   ValueFinding shown{{*fault.code,
                       mismatch.clause != nullptr ? mismatch.clause->location : kernel.location,
-                      headline(fault, "the output", /*blames_input=*/false)}};
+                      headline(fault, "the output", /*has_odd_inputs=*/false)}};
   Finding& finding = shown.finding;
   finding.kernel = kernel.name;
   finding.confirmed = true;
@@ -126,7 +137,8 @@ ValueFinding locate_fault(const Executor& executor, const ValueFault& fault) {
       executor.run(is_wide ? executor.wide().kernel : kernel, inputs, fault.scenario,
                    is_wide ? interp::Arithmetic::Fast : interp::Arithmetic::Exact, &log);
   const std::string name = ir::to_string(kernel, output);
-  finding.message = headline(fault, "`" + name + "`", /*blames_input=*/false);
+  finding.message =
+      headline(fault, "`" + name + "`", fault.code == &codes::kNotFinite && has_non_finite(inputs));
   // Only a time limit stops a run that finished before.
   if (!execution.finished) return shown;
   const interp::Tensor& tensor = execution.values[output];
@@ -161,10 +173,7 @@ ValueFinding locate_fault(const Executor& executor, const ValueFault& fault) {
   } else {
     difference = find_difference(executor, fault, inputs);
   }
-  if (cause) {
-    finding.message = headline(fault, "`" + name + "`", cause->is_input);
-    move_to(*cause, kernel, shown);
-  }
+  if (cause) move_to(*cause, kernel, shown);
   if (difference) {
     finding.message += fmt::format(": {} {}", element, difference->phrase);
     finding.hint = difference->hint;

@@ -115,10 +115,11 @@ class OneRun {
   TrialInputs inputs_;
 };
 
-/// What kept the values from being compared is only a note, since the run itself is whole.
-ValueFinding unchecked(const ir::Kernel& kernel, const std::string& why) {
+/// A warning makes the result incomplete. A note is for a run that was never to be checked.
+ValueFinding unchecked(const ir::Kernel& kernel, const std::string& why,
+                       Severity severity = Severity::Warning) {
   Finding finding(codes::kLimitReached, kernel.location, "the values were not checked: " + why);
-  finding.severity = Severity::Note;
+  finding.severity = severity;
   finding.kernel = kernel.name;
   return {std::move(finding)};
 }
@@ -141,6 +142,8 @@ std::optional<ValueFinding> attempt(const ir::Kernel& kernel,
 std::optional<ValueFinding> check_one_run(const ir::Kernel& kernel, const Scenario& scenario,
                                           const Options& options, Reason reason) {
   if (!has_specification(kernel, options)) return std::nullopt;
+  // Other blocks may have a part in the same elements. `verify` samples only where none has.
+  if (!scenario.blocks.empty() && reason != Reason::Replay) return std::nullopt;
   return attempt(kernel, [&] { return OneRun(kernel, scenario, options).check(reason); });
 }
 
@@ -152,10 +155,12 @@ std::optional<ValueFinding> check_after_run(const ir::Kernel& kernel, const Scen
   int64_t elements = result.tensor.data == nullptr ? 0 : result.tensor.size();
   for (const interp::Argument& argument : arguments)
     elements += argument.tensor.data == nullptr ? 0 : argument.tensor.size();
-  if (elements > kMaxElements) return unchecked(kernel, "the tensors are too large");
+  if (elements > kMaxElements)
+    return unchecked(kernel, "the tensors are too large", Severity::Note);
+  if (!scenario.blocks.empty()) return unchecked(kernel, "only some blocks ran", Severity::Note);
   const bool is_cheap = result.steps <= kCheapSteps && elements <= kCheapElements;
-  const bool has_whole_outputs = scenario.blocks.empty() && options.reference.kernel == nullptr &&
-                                 (!kernel.result || !result.tensor.shape.empty());
+  const bool has_whole_outputs =
+      options.reference.kernel == nullptr && (!kernel.result || !result.tensor.shape.empty());
   return attempt(kernel, [&]() -> std::optional<ValueFinding> {
     OneRun run(kernel, scenario, options);
     if (!is_cheap && has_whole_outputs && run.looks_right(arguments, result)) return std::nullopt;

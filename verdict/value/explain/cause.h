@@ -14,8 +14,6 @@ struct Cause {
   int64_t visit = 0;
   std::string label;
   std::string hint;
-  /// Whether the bad number is one of the inputs.
-  bool is_input = false;
 };
 
 /// For `not-finite`: where the NaN or the infinity that reaches the element is first made.

@@ -131,7 +131,17 @@ Dependence::Support Dependence::support_of(const Response& response, const Eleme
 
 std::string Dependence::moving_only(const Response& mover, const Response& still,
                                     const Support& other) const {
-  const Support found = support_of(mover, all_but(other.elements, interp::element_count(shape_)));
+  const int64_t size = interp::element_count(shape_);
+  Elements among = all_but(other.elements, size);
+  if (!moves(mover, among)) return "";
+  // Most often they lie beyond the others along one axis, where far fewer runs find them.
+  for (size_t axis = shape_.size(); !other.elements.empty() && axis-- > 0;) {
+    const Elements line = elements_of(other.box.with(axis, 0, shape_[axis] - 1));
+    if (moves(mover, all_but(line, size))) continue;
+    among = common(among, line);
+    break;
+  }
+  const Support found = support_of(mover, among);
   if (found.elements.empty()) return "";
   const auto is_plain = [&](const Elements& elements) {
     return std::fabs(change(mover, elements)) > kPlain * noise_ && !moves(still, elements);
@@ -143,11 +153,11 @@ std::string Dependence::moving_only(const Response& mover, const Response& still
 }
 
 std::string Dependence::at_the_edges() {
-  const Elements all{{0, interp::element_count(shape_)}};
-  needed_ = support_of(wanted_, all);
+  needed_ = support_of(wanted_, {{0, interp::element_count(shape_)}});
   const std::string extra = moving_only(got_, wanted_, needed_);
-  const std::string lacking =
-      needed_.elements.empty() ? "" : moving_only(wanted_, got_, support_of(got_, all));
+  const std::string lacking = needed_.elements.empty()
+                                  ? ""
+                                  : moving_only(wanted_, got_, support_of(got_, needed_.elements));
   if (extra.empty()) return lacking.empty() ? "" : "lacks " + lacking;
   return lacking.empty() ? "also depends on " + extra
                          : fmt::format("uses {} in place of {}", extra, lacking);

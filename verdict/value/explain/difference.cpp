@@ -19,7 +19,7 @@ namespace croq::verdict {
 namespace {
 
 /// As `ElementLog::work`.
-constexpr int64_t kBudget = 40'000'000;
+constexpr int64_t kBudget = 60'000'000;
 constexpr int64_t kMaxInputElements = 1 << 22;
 constexpr int kOtherSamples = 2;
 constexpr size_t kMaxPhrases = 2;

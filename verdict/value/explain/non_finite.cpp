@@ -83,7 +83,6 @@ std::optional<Cause> find_non_finite(const Executor& executor, const ValueFault&
     }
     Cause cause{origin->stmt, origin->visit,
                 fmt::format("`{}` is {}", ir::to_string(kernel, origin->expr), value)};
-    cause.is_input = origin->is_given;
     cause.hint = origin->is_given ? "skip such inputs, or rule them out with `requires`"
                                   : hint_for(expr, *origin);
     std::vector<std::string> operands;
