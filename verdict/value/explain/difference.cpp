@@ -1,4 +1,4 @@
-// A pattern is reported only if it holds on the fault's inputs and on two more sets of them, so
+// A pattern is reported only if it holds on the fault's inputs and on further sets of them, so
 // that it is no coincidence. Failing any, the inputs are disturbed part by part.
 
 #include "verdict/value/explain/difference.h"
@@ -21,7 +21,9 @@ namespace {
 /// As `ElementLog::work`.
 constexpr int64_t kBudget = 60'000'000;
 constexpr int64_t kMaxInputElements = 1 << 22;
-constexpr int kOtherSamples = 2;
+constexpr size_t kSamples = 3;
+/// Whole numbers agree by chance far more often.
+constexpr size_t kSamplesOfWholeNumbers = 10;
 constexpr size_t kMaxPhrases = 2;
 constexpr int64_t kMaxRunsTried = 1 << 20;
 /// It leaves room for a constant such as `1.442695f`.
@@ -107,8 +109,10 @@ class DifferenceSearch {
   }
 
   bool take_samples() {
+    const double excess = samples_[0].got - samples_[0].wanted;
+    const size_t count = excess == std::trunc(excess) ? kSamplesOfWholeNumbers : kSamples;
     try {
-      for (int nth = 0; nth < kOtherSamples; ++nth) {
+      while (samples_.size() < count) {
         Sample sample{moved(Move::Slightly)};
         sample.got = reruns_.value(sample.inputs);
         sample.wanted = truth_->value(sample.inputs);
@@ -147,6 +151,21 @@ class DifferenceSearch {
     return std::nullopt;
   }
 
+  /// ", a factor equal to `scale`", if a float parameter or its reciprocal has this value.
+  std::string scalar_like(double ratio) const {
+    for (size_t place = 0; place < kernel_.parameters.size(); ++place) {
+      const ir::Parameter& parameter = kernel_.parameters[place];
+      if (parameter.kind != ir::ParameterKind::Scalar ||
+          !ir::is_float(kernel_[parameter.variable].type))
+        continue;
+      const double value = samples_[0].inputs.own[place].scalar.real;
+      if (is_close(ratio, value)) return fmt::format(", a factor equal to `{}`", parameter.name);
+      if (is_close(ratio * value, 1))
+        return fmt::format(", a factor equal to `1 / {}`", parameter.name);
+    }
+    return "";
+  }
+
   std::optional<Difference> multiple() {
     const double ratio = samples_[0].got / samples_[0].wanted;
     // Nearer to 1 than this, any small error would pass for a factor.
@@ -156,7 +175,7 @@ class DifferenceSearch {
       return std::nullopt;
     if (is_close(ratio, -1))
       return Difference{"has the wrong sign", "check the order of a subtraction"};
-    return Difference{fmt::format("is {:.5g} times the right value", ratio),
+    return Difference{fmt::format("is {:.5g} times the right value{}", ratio, scalar_like(ratio)),
                       "look for a factor or a divisor that is wrong, missing or applied twice"};
   }
 
@@ -210,8 +229,17 @@ class DifferenceSearch {
     const auto slack = [&](size_t nth) {
       return kClose * (std::fabs(excess(nth)) + std::fabs(samples_[nth].wanted));
     };
-    if (!std::isfinite(totals[0].back()) || std::fabs(excess(0)) < 20 * slack(0))
-      return std::nullopt;
+    for (size_t nth = 0; nth < totals.size(); ++nth) {
+      if (!std::isfinite(totals[nth].back()) || std::fabs(excess(nth)) <= 20 * slack(nth))
+        return std::nullopt;
+    }
+    const auto fits = [&](int64_t first, int64_t end, size_t samples) {
+      for (size_t nth = 1; nth < samples; ++nth) {
+        if (std::fabs(totals[nth][end] - totals[nth][first] - excess(nth)) > slack(nth))
+          return false;
+      }
+      return true;
+    };
     std::multimap<double, int64_t> starts;
     std::optional<std::pair<int64_t, int64_t>> best;
     int64_t tried = 0;
@@ -220,14 +248,13 @@ class DifferenceSearch {
       for (auto start = starts.lower_bound(target - slack(0));
            start != starts.end() && start->first <= target + slack(0); ++start, ++tried) {
         const int64_t first = start->second;
-        bool fits = !best || end - first < best->second - best->first;
-        for (size_t nth = 1; fits && nth < totals.size(); ++nth)
-          fits = std::fabs(totals[nth][end] - totals[nth][first] - excess(nth)) <= slack(nth);
-        if (fits) best = {first, end};
+        const bool is_shorter = !best || end - first < best->second - best->first;
+        if (is_shorter && fits(first, end, kSamples)) best = {first, end};
       }
       starts.emplace(totals[0][end], end);
     }
-    return best;
+    // Among so many runs one may fit by chance, so any further samples only test the choice.
+    return best && fits(best->first, best->second, totals.size()) ? best : std::nullopt;
   }
 
   std::optional<Difference> misplaced() {
