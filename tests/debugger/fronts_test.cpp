@@ -182,6 +182,17 @@ TEST(Protocol, AnswersEachMalformedMessageAndGoesOn) {
   EXPECT_EQ(responses[responses.size() - 2]["body"]["result"], "65");
 }
 
+TEST(Protocol, EvaluatesTheNamesOfAContract) {
+  const std::string file = driver::testing::source_path("tests/debugger/kernels/centre.co");
+  const std::vector<Json> responses = responses_to(
+      request(1, "launch", {{"program", file}, {"args", Json::array({"--arg", "x=4"})}}) +
+      request(2, "evaluate", {{"expression", "mean[1] * share"}}) +
+      request(3, "evaluate", {{"expression", "x[1, 2]"}}));
+  ASSERT_EQ(responses.size(), 3);
+  EXPECT_EQ(responses[1]["body"]["result"], "0.5");
+  EXPECT_EQ(responses[2]["body"]["result"], "4 (the contract expects 0)");
+}
+
 TEST(Trace, HasSlicesThatNeverOverlapAndFlowsThatBind) {
   const TemporaryDirectory folder;
   EXPECT_EQ(invoke({"run", kRing, "-D", "FAULT=1", "--shape", "M=64,K=256", "--trace",

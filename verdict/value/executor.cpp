@@ -77,15 +77,14 @@ TrialInputs Executor::draw(const Scenario& scenario) const {
       interp::load_inputs(kernel_, given, {.cancellation = options_.cancellation}).arguments);
 }
 
-Execution Executor::run(const TrialInputs& inputs, const Scenario& scenario, Numbers numbers,
-                        Watch watch) const {
+Execution Executor::run(const TrialInputs& inputs, const Scenario& scenario,
+                        Numbers numbers) const {
   const bool is_wide = numbers == Numbers::Wide;
   StoreLog log;
   std::map<int, const std::byte*> outputs;
-  Execution execution =
-      run(is_wide ? wide_.kernel : kernel_, inputs, scenario,
-          is_wide ? interp::Arithmetic::Fast : interp::Arithmetic::Exact,
-          watch == Watch::Stores || !scenario.blocks.empty() ? &log : nullptr, outputs);
+  Execution execution = run(is_wide ? wide_.kernel : kernel_, inputs, scenario,
+                            is_wide ? interp::Arithmetic::Fast : interp::Arithmetic::Exact,
+                            scenario.blocks.empty() ? nullptr : &log, outputs);
   for (const auto& [place, address] : outputs) {
     if (log.logs.contains(address)) execution.writers[place] = log.logs.at(address);
     if (execution.is_sample) blank_unwritten(execution, {place, /*at_exit=*/true});

@@ -29,7 +29,7 @@ struct TrialInputs {
 struct Execution {
   /// Whether it came to its end with no fault.
   bool is_sound() const { return finished && faults.empty(); }
-  /// The statement that last stored the element, or none. It needs `Watch::Stores`.
+  /// The statement that last stored the element, or none. It is known only for a sample.
   ir::StmtId writer_of(ir::TensorRef tensor, int64_t element) const;
 
   /// Every float is an `F64`.
@@ -43,8 +43,6 @@ struct Execution {
   std::map<int, interp::Tensor> writers;
 };
 
-enum class Watch : uint8_t { Nothing, Stores };
-
 /// Runs one kernel for its values, with or without rounding.
 class Executor {
  public:
@@ -54,8 +52,7 @@ class Executor {
   /// Throws `UsageError` if they are too large, and `Cancelled`.
   TrialInputs draw(const Scenario& scenario) const;
   /// Of the scenario, only the seed and the blocks are used.
-  Execution run(const TrialInputs& inputs, const Scenario& scenario, Numbers numbers,
-                Watch watch = Watch::Nothing) const;
+  Execution run(const TrialInputs& inputs, const Scenario& scenario, Numbers numbers) const;
   /// The same for any variant of the kernel that has its parameters, in either type.
   Execution run(const ir::Kernel& variant, const TrialInputs& inputs, const Scenario& scenario,
                 interp::Arithmetic arithmetic, interp::Observer* observer) const;
