@@ -20,8 +20,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array<std::string_view, 5> kOnlyRead = {"-x", "--expect", "--native", "--record",
-                                                       "--results"};
+constexpr std::array<std::string_view, 6> kOnlyRead = {"-x",       "--against", "--expect",
+                                                       "--native", "--record",  "--results"};
 
 struct PathOption {
   std::string name;
@@ -63,6 +63,9 @@ Paths paths_of(const std::vector<Flag>& flags) {
     for (std::string path : values_of(flag)) {
       if (flag.value_name.starts_with("NAME=") && !is_bare_archive(path))
         path = interp::path_of_source(path.substr(path.find('=') + 1));
+      if (const size_t kernel = path.rfind(".co:");
+          name == "--against" && kernel != std::string::npos)
+        path.resize(kernel + std::string_view(".co").size());
       if (std::ranges::count(kOnlyRead, name) > 0) {
         add_input(paths, path);
       } else if (!path.empty() && !(name == "-o" && path == "-")) {

@@ -94,20 +94,38 @@ Scalar parse_scalar(const std::string& name, ir::Type type, const std::string& t
 
 constexpr std::string_view kNormal = "normal(";
 
-void fill_normally(const std::string& name, const Tensor& tensor, std::string_view text,
-                   uint64_t key) {
+struct Normal {
+  double mean = 0;
+  double deviation = 1;
+};
+
+Normal parse_normal(const std::string& name, ir::Type type, std::string_view text) {
   const auto parts = split(text.substr(kNormal.size(), text.size() - kNormal.size() - 1), ',');
   const auto mean = parts.size() == 2 ? parse_real(parts[0]) : std::nullopt;
   const auto deviation = parts.size() == 2 ? parse_real(parts[1]) : std::nullopt;
-  if (!mean || !deviation || !text.ends_with(')') || !ir::is_float(tensor.type)) {
-    throw UsageError(
-        fmt::format("`{}={}`: only a float tensor takes `normal(MEAN,DEVIATION)`, with two numbers",
-                    name, text));
+  if (mean && deviation && text.ends_with(')') && ir::is_float(type)) return {*mean, *deviation};
+  throw UsageError(fmt::format(
+      "`{}={}`: only a float tensor takes `normal(MEAN,DEVIATION)`, with two numbers", name, text));
+}
+
+/// The type must be no wider than `F32`.
+void fill_singles(const Tensor& tensor, uint64_t key, const Normal& from) {
+  const auto mean = static_cast<float>(from.mean);
+  const auto deviation = static_cast<float>(from.deviation);
+  std::array<float, 1024> values;
+  for (int64_t at = 0, size = tensor.size(); at < size; at += values.size()) {
+    const int64_t count = std::min<int64_t>(values.size(), size - at);
+    for (int64_t nth = 0; nth < count; ++nth)
+      values[nth] = mean + deviation * normal(mix(key + at + nth));
+    numerics::encode_many(tensor.type, values.data(), tensor.element(at), count);
   }
+}
+
+void fill_normally(const Tensor& tensor, uint64_t key, const Normal& from) {
+  if (tensor.type != ir::Type::F64) return fill_singles(tensor, key, from);
   for (int64_t at = 0, size = tensor.size(); at < size; ++at) {
-    const double value = *mean + *deviation * normal(mix(key + at));
     write_element(tensor.type, tensor.element(at),
-                  {.real = numerics::round_to(tensor.type, value)});
+                  {.real = from.mean + from.deviation * normal(mix(key + at))});
   }
 }
 
@@ -232,8 +250,8 @@ class ArgumentMaker {
     const bool filled = is_filled(parameter, result.size());
     const auto given = scenario_.scalars.find(parameter.name);
     if (given != scenario_.scalars.end() && given->second.starts_with(kNormal)) {
-      if (filled || !ir::is_float(result.type))
-        fill_normally(parameter.name, result, given->second, key_of(scenario_.seed, nth));
+      const Normal from = parse_normal(parameter.name, result.type, given->second);
+      if (filled) fill_normally(result, key_of(scenario_.seed, nth), from);
     } else if (given != scenario_.scalars.end()) {
       const Scalar value = parse_scalar(parameter.name, result.type, given->second);
       for (int64_t at = 0; filled && at < result.size(); ++at)
@@ -291,12 +309,7 @@ void fill_randomly(const Tensor& tensor, uint64_t seed, size_t parameter, const 
       write_element(type, tensor.element(at), random_value(type, mix(key + at), range));
     return;
   }
-  std::array<float, 1024> values;
-  for (int64_t at = 0; at < size; at += values.size()) {
-    const int64_t count = std::min<int64_t>(values.size(), size - at);
-    for (int64_t nth = 0; nth < count; ++nth) values[nth] = normal(mix(key + at + nth));
-    numerics::encode_many(type, values.data(), tensor.element(at), count);
-  }
+  fill_singles(tensor, key, {});
 }
 
 std::vector<int64_t> dimensions_of(const ir::Kernel& kernel,

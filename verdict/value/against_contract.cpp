@@ -99,9 +99,44 @@ class ClauseCheck {
     return output_ && !reads_others;
   }
 
-  bool was_run() {
-    return !execution_.is_sample ||
-           execution_.writer_of(contract_[output_].tensor, evaluator_.element_of(output_));
+  /// Whether the instances are just the output's elements, each with its own subscripts.
+  bool is_elementwise() const {
+    std::set<ir::IndexId> subscripts;
+    for (const FormulaId subscript : contract_[output_].operands) {
+      if (contract_[subscript].form != Form::Index) return false;
+      subscripts.insert(contract_[subscript].index);
+    }
+    return subscripts.size() == contract_[output_].operands.size() &&
+           subscripts.size() == clause_.ranges.size();
+  }
+
+  /// Those whose element a block that ran has stored.
+  void for_each_instance(const std::function<void()>& visit) {
+    const ir::TensorRef output = output_ ? contract_[output_].tensor : ir::TensorRef();
+    if (!execution_.is_sample || !is_elementwise()) {
+      evaluator_.for_each_instance(clause_, [&] {
+        if (!execution_.is_sample || execution_.writer_of(output, evaluator_.element_of(output_)))
+          visit();
+        return true;
+      });
+      return;
+    }
+    if (!execution_.writers.contains(output.parameter)) return;
+    const interp::Tensor& log = execution_.writers.at(output.parameter);
+    const auto* writers = reinterpret_cast<const uint32_t*>(log.data);
+    const auto is_in_range = [&](const ir::IndexRange& range) {
+      const auto [low, high] = evaluator_.ends(range.low, range.high);
+      return low <= evaluator_[range.index] && evaluator_[range.index] < high;
+    };
+    for (int64_t element = 0, size = log.size(); element < size; ++element) {
+      if (writers[element] == 0) continue;
+      const std::vector<int64_t> at = interp::index_of(element, execution_.values[output].shape);
+      for (size_t axis = 0; axis < at.size(); ++axis)
+        evaluator_[contract_[contract_[output_].operands[axis]].index] = at[axis];
+      if (std::ranges::all_of(clause_.ranges, is_in_range) &&
+          (!clause_.filter || evaluator_.holds(clause_.filter)))
+        visit();
+    }
   }
 
   /// A sample could miss the few elements that a kernel skips, but they keep their random values.
@@ -116,16 +151,12 @@ class ClauseCheck {
     const int64_t work = tolerance_.is_thorough ? kWorkForThorough : kWorkForSample;
     int64_t left = 0;
     evaluator_.work_limit = evaluator_.work + kMostWork;
-    evaluator_.for_each_instance(clause_, [&] {
-      left += was_run() ? 1 : 0;
-      return true;
-    });
+    for_each_instance([&] { ++left; });
     int64_t spent = 0;
     int64_t looked_at = 0;
     double credit = 0;
     evaluator_.work_limit = evaluator_.work + kMostWork;
-    evaluator_.for_each_instance(clause_, [&] {
-      if (!was_run()) return true;
+    for_each_instance([&] {
       // What is left of the work is spread over what is left of the instances, out of step with
       // rows.
       const double each = looked_at == 0 ? 0 : static_cast<double>(spent) / looked_at;
@@ -134,13 +165,12 @@ class ClauseCheck {
       credit = std::fmod(credit + 0.6180339887498949, 1.0);
       if (credit >= share && left > 0 && !(spent < 2 * work && seems_unwritten())) {
         is_complete_ = false;
-        return true;
+        return;
       }
       const int64_t before = evaluator_.work;
       look_at_instance();
       spent += evaluator_.work - before;
       ++looked_at;
-      return true;
     });
     if (sized_ > 0) row_ = std::sqrt(squares_ / static_cast<double>(sized_));
     if (usual_ == 0) usual_ = row_;
