@@ -39,6 +39,10 @@ std::vector<std::string> signature_of(const ir::Kernel& kernel, bool with_names)
 
 }  // namespace
 
+bool have_same_parameters(const ir::Kernel& left, const ir::Kernel& right) {
+  return signature_of(left, /*with_names=*/false) == signature_of(right, /*with_names=*/false);
+}
+
 ReferenceFile::ReferenceFile(const std::string& name, const Options& options) {
   const size_t colon = name.rfind(".co:");
   Options own = options;
@@ -66,7 +70,7 @@ verdict::Reference ReferenceFile::for_kernel(const ir::Kernel& kernel) const {
                                  file_.report.path));
   }
   const ir::Kernel& reference = *candidates.front();
-  if (signature_of(reference, /*with_names=*/false) != signature_of(kernel, /*with_names=*/false)) {
+  if (!have_same_parameters(reference, kernel)) {
     throw UsageError(
         fmt::format("the reference `{}` must have the parameters of `{}`: ({}), not ({})",
                     reference.name, kernel.name, joined(signature_of(kernel, /*with_names=*/true)),

@@ -9,6 +9,9 @@
 
 namespace croq::api {
 
+/// Whether two kernels take and return the same, whatever they call it.
+bool have_same_parameters(const ir::Kernel& left, const ir::Kernel& right);
+
 /// The file that `--against` names.
 class ReferenceFile {
  public:

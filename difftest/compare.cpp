@@ -11,6 +11,7 @@
 #include "interp/tensor.h"
 #include "numerics/convert.h"
 #include "support/text.h"
+#include "difftest/inputs.h"
 
 namespace croq::difftest {
 namespace {
@@ -63,12 +64,14 @@ struct Tiling {
   int64_t across;
 };
 
+/// Of the elements that were written. The marker in the others is so large that beside it any
+/// error would look small.
 double root_mean_square(ir::Type type, std::string_view elements) {
   long double sum = 0;
   int64_t finite = 0;
   for (int64_t index = 0; index < count_of(type, elements); ++index) {
     const long double value = numerics::decode(type, bits_at(type, elements, index));
-    if (!std::isfinite(value)) continue;
+    if (!std::isfinite(value) || is_poison(type, elements, index)) continue;
     sum += value * value;
     ++finite;
   }
@@ -86,6 +89,27 @@ double epsilon_of(ir::Type type) {
   double gap = 1;
   while (numerics::round_to(type, 1 + gap / 2) - 1 == gap / 2) gap /= 2;
   return gap;
+}
+
+/// A bound that follows the tensor's large values would accept zeros for its small ones. Rounding
+/// gives an exact zero only now and then.
+void add_lost_values(ir::Type type, std::string_view expected, std::string_view actual,
+                     double typical, std::vector<int64_t>& wrong) {
+  constexpr size_t kFew = 4;
+  constexpr size_t kRare = 32;
+  const double least = std::max({typical * 0x1p-20, 4 * numerics::smallest_positive(type), 0x1p-100});
+  std::vector<int64_t> lost;
+  size_t candidates = 0;
+  for (int64_t index = 0; index < count_of(type, expected); ++index) {
+    if (!(std::abs(numerics::decode(type, bits_at(type, expected, index))) >= least)) continue;
+    ++candidates;
+    if (numerics::decode(type, bits_at(type, actual, index)) == 0) lost.push_back(index);
+  }
+  if (lost.empty() || (lost.size() < candidates && lost.size() <= std::max(kFew, candidates / kRare)))
+    return;
+  std::vector<int64_t> both;
+  std::ranges::set_union(wrong, lost, std::back_inserter(both));
+  wrong = std::move(both);
 }
 
 struct Run {
@@ -181,7 +205,14 @@ Difference compare_elements(ir::Type type, std::string_view expected, std::strin
     }
     difference.elements.push_back(index);
   }
+  if (bound > 0) add_lost_values(type, expected, actual, typical, difference.elements);
   return difference;
+}
+
+bool is_poison(ir::Type type, std::string_view elements, int64_t index) {
+  const int size = ir::byte_size(type);
+  return elements.substr(index * size, size).find_first_not_of(static_cast<char>(kPoison)) ==
+         std::string_view::npos;
 }
 
 bool is_permutation(ir::Type type, std::string_view expected, std::string_view actual) {

@@ -37,6 +37,9 @@ struct Difference {
 Difference compare_elements(ir::Type type, std::string_view expected, std::string_view actual,
                             const Rule& rule);
 
+/// Whether the element has the bits of one that was never written.
+bool is_poison(ir::Type type, std::string_view elements, int64_t index);
+
 /// Whether the elements are the same but for their order.
 bool is_permutation(ir::Type type, std::string_view expected, std::string_view actual);
 

@@ -66,6 +66,13 @@ void check_consistency(const Unit& unit) {
   for (const CompiledKernel& compiled : unit.compiled_kernels) {
     require(compiled.library < unit.libraries.size(), "the library of `" + compiled.kernel + "`");
     for (const Case& work : compiled.cases) check_case(work);
+    if (!compiled.peer) continue;
+    const std::string peer = "the peer of `" + compiled.kernel + "`";
+    require(compiled.peer->library < unit.libraries.size() && !compiled.cases.empty(), peer);
+    for (const Output& output : compiled.peer->outputs) {
+      checked_elements(output.name, output.type, output.shape);
+      require(has_parameter(compiled.cases.back(), output), peer);
+    }
   }
 }
 

@@ -57,8 +57,27 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Output, name, parameter, type, shape, hashes,
                                    sample)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Case, scenario, inputs, outputs, timed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Library, compiled, bytes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CompiledKernel, kernel, line, column, native, library, signature,
-                                   rule, cases)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Peer, name, library, rule, outliers, outputs, are_filled)
+
+void to_json(nlohmann::json& json, const CompiledKernel& compiled) {
+  json = {{"kernel", compiled.kernel},   {"line", compiled.line},
+          {"column", compiled.column},   {"native", compiled.native},
+          {"library", compiled.library}, {"signature", compiled.signature},
+          {"rule", compiled.rule},       {"cases", compiled.cases}};
+  if (compiled.peer) json["peer"] = *compiled.peer;
+}
+
+void from_json(const nlohmann::json& json, CompiledKernel& compiled) {
+  json.at("kernel").get_to(compiled.kernel);
+  json.at("line").get_to(compiled.line);
+  json.at("column").get_to(compiled.column);
+  json.at("native").get_to(compiled.native);
+  json.at("library").get_to(compiled.library);
+  json.at("signature").get_to(compiled.signature);
+  json.at("rule").get_to(compiled.rule);
+  json.at("cases").get_to(compiled.cases);
+  if (json.contains("peer")) compiled.peer = json["peer"].get<Peer>();
+}
 
 /// What packs call `Unit::compiled_kernels`.
 constexpr const char* kKernelsKey = "subjects";
@@ -88,7 +107,7 @@ void from_json(const nlohmann::json& json, Unit& unit) {
 }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Task, backend, arch, library_path, kernel, signature, rule, work,
-                                   launches, timeout_seconds, follows)
+                                   launches, timeout_seconds, follows, is_edited, peer_path, peer)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CaseResult, ending, detail, identical, error, output, actual,
                                    milliseconds, device)
 

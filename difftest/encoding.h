@@ -24,6 +24,11 @@ struct Task {
   double timeout_seconds = 0;
   /// It runs only if the task before it agreed.
   bool follows = false;
+  /// Whether someone wrote the code.
+  bool is_edited = false;
+  /// Empty if there is no peer.
+  std::string peer_path;
+  Peer peer;
 };
 
 std::string encode(const Unit& unit);

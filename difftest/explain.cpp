@@ -113,10 +113,9 @@ class Mismatch {
 
   std::string unwritten(const Difference& difference) const {
     const size_t size = ir::byte_size(output_.type);
-    const std::string poison(size, static_cast<char>(kPoison));
-    const auto count = std::count_if(
-        difference.elements.begin(), difference.elements.end(),
-        [&](int64_t element) { return result_.actual.compare(element * size, size, poison) == 0; });
+    const auto count = std::ranges::count_if(difference.elements, [&](int64_t element) {
+      return is_poison(output_.type, result_.actual, element);
+    });
     // One byte in 256 is the poison by chance.
     const bool telling = size > 1 ? count > 0 : count * 2 > std::ssize(difference.elements);
     return telling ? fmt::format(" ({} never written)", count) : "";

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <vector>
+#include <optional>
 
 #include "frontend/frontend.h"
 #include "ir/type.h"
@@ -79,6 +80,21 @@ struct Library {
   std::string bytes;
 };
 
+/// Other code for the same kernel. A large case is interpreted only in part, so the outputs of the
+/// two are compared on the device, whole.
+struct Peer {
+  /// Such as "the generated code".
+  std::string name;
+  size_t library = 0;
+  Rule rule;
+  /// The share of written elements that may break the rule, since rounding can tip a choice.
+  double outliers = 0;
+  /// With no contents. Of a returned tensor's shape, only the rank is known.
+  std::vector<Output> outputs;
+  /// Whether every element of them must be written, even one that the peer leaves out.
+  bool are_filled = false;
+};
+
 /// One compiled kernel. Its cases run in order, up to the first that fails.
 struct CompiledKernel {
   std::string kernel;
@@ -91,6 +107,8 @@ struct CompiledKernel {
   std::string signature;
   Rule rule;
   std::vector<Case> cases;
+  /// For the last case.
+  std::optional<Peer> peer;
   /// Why a result that differs says nothing on the device at hand, or empty. No pack holds it.
   std::string unknown_arithmetic;
 };

@@ -13,6 +13,7 @@
 #include "ir/query.h"
 #include "ir/walk.h"
 #include "support/error.h"
+#include "ir/contract.h"
 
 namespace croq::difftest {
 namespace {
@@ -119,7 +120,8 @@ Stimulus make_stimulus(const ir::Kernel& kernel, const Scenario& scenario,
       stimulus.inputs.push_back({.name = parameter.name,
                                  .position = nth,
                                  .bits = stream ? 0 : std::bit_cast<uint64_t>(scalar)});
-    } else if (written[parameter.buffer.index()] && !read[parameter.buffer.index()]) {
+    } else if (written[parameter.buffer.index()] && !read[parameter.buffer.index()] &&
+               !ir::is_constrained(kernel, parameter)) {
       std::memset(tensor.data, kPoison, tensor.bytes());
       stimulus.inputs.push_back(
           {parameter.name, nth, Input::Kind::Poison, tensor.type, tensor.shape});

@@ -5,6 +5,7 @@
 
 #include "ir/walk.h"
 #include "support/text.h"
+#include "numerics/convert.h"
 
 namespace croq::difftest {
 namespace {
@@ -72,6 +73,19 @@ Features features_of(const ir::Kernel& kernel) {
   return features;
 }
 
+/// What another order of sums, or another rounding of each step, can do to a result.
+double rounding_error_of(const ir::Kernel& kernel) {
+  constexpr double kLeast = 0x1p-12;
+  constexpr double kMost = 0x1p-5;
+  constexpr double kRoundings = 8;
+  double error = kLeast;
+  for (const ir::Buffer& buffer : kernel.buffers) {
+    if (ir::is_float(buffer.type))
+      error = std::max(error, kRoundings * numerics::unit_roundoff(buffer.type));
+  }
+  return std::min(error, kMost);
+}
+
 bool mentions(const Sources& sources, std::string_view name) {
   const std::string call = std::string(name) + "(";
   for (size_t file = 0; file < sources.size(); ++file) {
@@ -110,6 +124,20 @@ Rule rule_for(const ir::Kernel& kernel, const Sources& sources, const Allowances
   rule.unordered = features.order_matters;
   if (rule.unordered) reasons.emplace_back("the order of its atomics shows in its result");
   rule.reason = joined(reasons, "; ");
+  return rule;
+}
+
+Rule rule_for_rival(const ir::Kernel& kernel, const Sources& sources, Allowances allowances) {
+  Rule rule = rule_for(kernel, sources, allowances);
+  allowances.tolerance.reset();
+  const double most = std::max(rounding_error_of(kernel), rule_for(kernel, sources, allowances).relative);
+  if (rule.relative > most) {
+    rule.relative = most;
+    rule.ulps = 1;
+    rule.reason = "rounding explains no more, whatever the --tolerance";
+  }
+  if (rule.unordered) rule.reason += ", but an edit must keep the interpreter's order";
+  rule.unordered = false;
   return rule;
 }
 

@@ -18,4 +18,8 @@ struct Allowances {
 /// Bit for bit, unless something in the kernel rules that out. `sources` holds the C++ it may call.
 Rule rule_for(const ir::Kernel& kernel, const Sources& sources, const Allowances& allowances);
 
+/// The same for edited code that may be crowned, which no tolerance excuses from more than rounding
+/// explains, and whose outputs may not be permuted.
+Rule rule_for_rival(const ir::Kernel& kernel, const Sources& sources, Allowances allowances);
+
 }  // namespace croq::difftest

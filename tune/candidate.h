@@ -45,6 +45,15 @@ struct Candidate {
   std::string reason;
   double milliseconds = 0;
   std::string device;
+
+  /// The `origin` of the file as written when its values were judged. Empty if they never were, as
+  /// in a tree that an earlier release wrote.
+  std::string judged_by;
+  /// What its values were found to agree with. Empty unless they did.
+  std::string values;
+
+  /// Whether it may be crowned.
+  bool is_contender() const { return standing == Standing::Timed && !values.empty(); }
 };
 
 /// A candidate's texts. `native` is empty at the `.co` level.

@@ -15,7 +15,7 @@ namespace {
 
 constexpr int kJsonVersion = 1;
 constexpr size_t kRankedRows = 10;
-constexpr size_t kMaxReasonBytes = 240;
+constexpr size_t kMaxReasonBytes = 400;
 constexpr size_t kMaxIndentLevels = 30;
 constexpr size_t kPlotColumns = 60;
 constexpr int kPlotRows = 8;
@@ -39,6 +39,20 @@ int64_t count_of(std::span<const Candidate> candidates, Standing standing) {
                        [&](const Candidate& candidate) { return candidate.standing == standing; });
 }
 
+bool is_unchecked(const Candidate& candidate) {
+  return candidate.values.empty() &&
+         (candidate.standing == Standing::Timed || candidate.standing == Standing::Verified);
+}
+
+std::string render_unchecked(std::span<const Candidate> candidates) {
+  const int64_t count = std::ranges::count_if(candidates, is_unchecked);
+  if (count == 0) return "";
+  return fmt::format(
+      "The values of {} were never checked, so none of them can be best. Repeat the `croq tune` "
+      "command that made them.\n",
+      counted(count, "candidate"));
+}
+
 std::string render_tally(std::span<const Candidate> candidates) {
   std::vector<std::string> parts;
   for (const Standing standing :
@@ -46,7 +60,8 @@ std::string render_tally(std::span<const Candidate> candidates) {
     const int64_t count = count_of(candidates, standing);
     if (count > 0) parts.push_back(fmt::format("{} {}", count, name_of(standing)));
   }
-  return fmt::format("{}: {}\n", counted(std::ssize(candidates), "candidate"), joined(parts));
+  return fmt::format("{}: {}\n", counted(std::ssize(candidates), "candidate"), joined(parts)) +
+         render_unchecked(candidates);
 }
 
 /// One example for each cause.
@@ -79,13 +94,15 @@ std::string render_ranking(std::span<const Candidate> candidates) {
   const Candidate& start = candidates.front();
   std::string text = fmt::format("\nOn {}:\n rank      id          ms  speed-up  parameters\n",
                                  joined(std::vector(devices.begin(), devices.end()), " and "));
+  size_t contenders = 0;
   for (size_t rank = 0; rank < timed.size(); ++rank) {
     const Candidate& row = *timed[rank];
-    if (rank >= kRankedRows && &row != &start) continue;
+    const std::string place = row.is_contender() ? std::to_string(++contenders) : "-";
+    if ((row.is_contender() ? contenders - 1 : rank) >= kRankedRows && &row != &start) continue;
     const std::string gain =
         start.milliseconds > 0 ? fmt::format("{:.2f}", start.milliseconds / row.milliseconds) : "-";
     text +=
-        fmt::format("{:>5} {:>7} {:>11.5g} {:>9}  {}{}{}\n", rank + 1, fmt::format("#{}", row.id),
+        fmt::format("{:>5} {:>7} {:>11.5g} {:>9}  {}{}{}\n", place, fmt::format("#{}", row.id),
                     row.milliseconds, gain, label_of(row), &row == &start ? " (start)" : "",
                     devices.size() > 1 ? " on " + printable(row.device) : "");
   }
@@ -130,6 +147,9 @@ nlohmann::ordered_json to_json(const Candidate& candidate) {
   if (!candidate.code.empty()) json["code"] = candidate.code;
   if (!candidate.reason.empty()) json["reason"] = candidate.reason;
   if (candidate.milliseconds > 0) json["milliseconds"] = candidate.milliseconds;
+  json["values_checked"] = !candidate.values.empty();
+  if (!candidate.values.empty()) json["values"] = candidate.values;
+  if (is_unchecked(candidate)) json["reason"] = "its values were never checked";
   if (!candidate.device.empty()) json["device"] = candidate.device;
   return json;
 }
@@ -139,7 +159,7 @@ nlohmann::ordered_json to_json(const Candidate& candidate) {
 const Candidate* fastest(std::span<const Candidate> candidates) {
   const Candidate* best = nullptr;
   for (const Candidate& candidate : candidates) {
-    if (candidate.standing != Standing::Timed) continue;
+    if (!candidate.is_contender()) continue;
     if (best == nullptr || candidate.milliseconds < best->milliseconds) best = &candidate;
   }
   return best;
@@ -148,7 +168,8 @@ const Candidate* fastest(std::span<const Candidate> candidates) {
 std::string render_line(const Candidate& candidate) {
   const std::string head = fmt::format("#{} {}: ", candidate.id, label_of(candidate));
   if (candidate.standing == Standing::Timed) {
-    return head + fmt::format("{:.5g} ms\n", candidate.milliseconds);
+    return head + fmt::format("{:.5g} ms{}\n", candidate.milliseconds,
+                              is_unchecked(candidate) ? ", values not checked" : "");
   }
   if (candidate.standing == Standing::Verified) return head + "verified, not yet run\n";
   return head + fmt::format("{}: {} [{}]\n", name_of(candidate.standing), reason_of(candidate),
@@ -164,7 +185,8 @@ std::string render_search(std::span<const Candidate> candidates, bool brief) {
            (best != nullptr ? "best " + render_line(*best) : "");
   }
   text = printable(candidates.front().setting) + "\n" + text + render_losses(candidates);
-  return best != nullptr ? text + render_ranking(candidates) + render_plot(candidates) : text;
+  if (count_of(candidates, Standing::Timed) > 0) text += render_ranking(candidates);
+  return best != nullptr ? text + render_plot(candidates) : text;
 }
 
 std::string render_tree(std::span<const Candidate> candidates, bool brief) {

@@ -7,7 +7,7 @@
 
 namespace croq::tune {
 
-/// The fastest timed candidate, or null.
+/// The fastest timed candidate whose values were checked, or null.
 const Candidate* fastest(std::span<const Candidate> candidates);
 
 /// One line: its id, standing, time or reason, and parameters.

@@ -37,9 +37,11 @@ constexpr const char* kCandidatesTable = R"(CREATE TABLE candidates (
   native TEXT NOT NULL REFERENCES texts,
   recorded TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP))";
 
-constexpr std::string_view kSelect =
-    "SELECT id, key, parent, level, parameters, setting, origin, note, verdict, code, reason, "
-    "milliseconds, device FROM candidates ";
+/// A table of its own, so that every release can use the same file. An earlier one does not make it.
+constexpr const char* kValuesTable = R"(CREATE TABLE IF NOT EXISTS value_checks (
+  key TEXT PRIMARY KEY,
+  judged_by TEXT NOT NULL,
+  agreement TEXT NOT NULL))";
 
 using Value = std::variant<int64_t, double, std::string_view>;
 
@@ -75,7 +77,9 @@ Candidate to_candidate(const Row& row) {
           .code = row[9].text,
           .reason = row[10].text,
           .milliseconds = row[11].real,
-          .device = row[12].text};
+          .device = row[12].text,
+          .judged_by = row[13].text,
+          .values = row[14].text};
 }
 
 }  // namespace
@@ -124,6 +128,35 @@ class Tree::Connection {
     std::string hash = fmt::format("{:016x}", difftest::hash_bytes(text));
     query("INSERT OR IGNORE INTO texts VALUES (?, ?)", {hash, text});
     return hash;
+  }
+
+  std::vector<Row> candidates(std::string_view clause, const std::vector<Value>& values = {}) const {
+    const bool has_checks =
+        number("SELECT count(*) FROM sqlite_master WHERE name = 'value_checks'") > 0;
+    return query(
+        fmt::format("SELECT id, key, parent, level, parameters, setting, origin, note, verdict, "
+                    "code, reason, milliseconds, device, {} {}",
+                    has_checks ? "judged_by, agreement FROM candidates LEFT JOIN value_checks USING (key)"
+                               : "'', '' FROM candidates",
+                    clause),
+        values);
+  }
+
+  /// Makes a change to a candidate and to the record of its values as one.
+  void change(const Candidate& candidate, std::string_view sql, const std::vector<Value>& values) const {
+    query("BEGIN IMMEDIATE");
+    try {
+      query(sql, values);
+      if (::sqlite3_changes(handle_.get()) > 0 && !candidate.judged_by.empty()) {
+        query(kValuesTable);
+        query("INSERT OR REPLACE INTO value_checks VALUES (?, ?, ?)",
+              {candidate.key, candidate.judged_by, candidate.values});
+      }
+      query("COMMIT");
+    } catch (const UsageError&) {
+      ::sqlite3_exec(handle_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+      throw;
+    }
   }
 
  private:
@@ -180,7 +213,7 @@ Candidate Tree::add(const Candidate& candidate, const Texts& texts) {
   const std::string co = connection_->store(texts.co);
   const std::string native = connection_->store(texts.native);
   const std::string parameters = joined(to_overrides(candidate.parameters), "\n");
-  connection_->query(
+  connection_->change(candidate,
       "INSERT INTO candidates (key, parent, level, parameters, setting, origin, note, verdict, "
       "code, reason, milliseconds, device, co, native) VALUES (?, nullif(?, 0), ?, ?, ?, ?, ?, ?, "
       "?, ?, nullif(?, 0), ?, ?, ?) ON CONFLICT (key) DO NOTHING",
@@ -191,7 +224,7 @@ Candidate Tree::add(const Candidate& candidate, const Texts& texts) {
 }
 
 void Tree::update(const Candidate& candidate) {
-  connection_->query(
+  connection_->change(candidate,
       "UPDATE candidates SET verdict = ?, code = ?, reason = ?, milliseconds = nullif(?, 0), "
       "device = ? WHERE id = ?",
       {name_of(candidate.standing), candidate.code, candidate.reason, candidate.milliseconds,
@@ -200,19 +233,19 @@ void Tree::update(const Candidate& candidate) {
 
 std::vector<Candidate> Tree::all() const {
   std::vector<Candidate> candidates;
-  for (const Row& row : connection_->query(std::string(kSelect) + "ORDER BY id")) {
+  for (const Row& row : connection_->candidates("ORDER BY id")) {
     candidates.push_back(to_candidate(row));
   }
   return candidates;
 }
 
 std::optional<Candidate> Tree::find(const std::string& key) const {
-  const std::vector<Row> rows = connection_->query(std::string(kSelect) + "WHERE key = ?", {key});
+  const std::vector<Row> rows = connection_->candidates("WHERE key = ?", {key});
   return rows.empty() ? std::nullopt : std::optional(to_candidate(rows[0]));
 }
 
 Candidate Tree::get(int64_t id) const {
-  const std::vector<Row> rows = connection_->query(std::string(kSelect) + "WHERE id = ?", {id});
+  const std::vector<Row> rows = connection_->candidates("WHERE id = ?", {id});
   if (rows.empty())
     throw UsageError(fmt::format("'{}' has no candidate {}", connection_->path(), id));
   return to_candidate(rows[0]);

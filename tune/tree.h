@@ -24,7 +24,7 @@ class Tree {
 
   /// Returns it as recorded: with its id, or as it already was if its key is known.
   Candidate add(const Candidate& candidate, const Texts& texts);
-  /// Stores its standing, reason, time and device.
+  /// Stores its standing, reason, time, device and value check.
   void update(const Candidate& candidate);
 
   /// By id.

@@ -22,6 +22,7 @@
 #include "verdict/value/check.h"
 #include "verifier/entry_checks.h"
 #include "verifier/preconditions.h"
+#include "verdict/values.h"
 
 namespace croq::verdict {
 namespace {
@@ -115,12 +116,28 @@ class Pipeline {
             !on_data && !analysis_->why_not_proved(Property::Bounds)};
   }
 
+  ValueReport values() {
+    const Requirements pins = symbolic_.pins_of(runner_.given());
+    std::optional<Scenario> typical;
+    if (symbolic_.is_satisfiable() && symbolic_.has_small_shape && symbolic_.is_satisfiable(pins)) {
+      only_witnesses_ = true;
+      analyse(pins);
+      infer_requirements();
+      typical = verifier::typical_scenario(*analysis_);
+    }
+    if (!typical) return {{Verdict::Unknown, "no shape was found that the kernel allows"}};
+    ValueEvidence evidence = check_values(*analysis_, *typical, runner_, options_);
+    return {std::move(evidence.outcome), std::move(evidence.findings),
+            std::ranges::any_of(evidence.runs,
+                                [](const Scenario& run) { return run.blocks.empty(); })};
+  }
+
  private:
   std::optional<ValueEvidence> examine_values() {
     const auto is_real = [&](const Finding& one) {
       return is_fault(one) && !is_ignored(kernel_, one);
     };
-    if (!has_specification(kernel_, options_) || main_run_ == nullptr ||
+    if (!options_.judges_values || !has_specification(kernel_, options_) || main_run_ == nullptr ||
         std::ranges::any_of(main_run_->findings, is_real) || a_run_showed_sync_fault())
       return std::nullopt;
     tell("checking the values of");
@@ -394,6 +411,14 @@ GuardedKernel guard_kernel(const ir::Kernel& kernel, const Options& options) {
   }
 }
 
+ValueReport judge_values(const ir::Kernel& kernel, const Options& options) {
+  try {
+    return Pipeline(kernel, options).values();
+  } catch (const verifier::TooComplex& error) {
+    return {{Verdict::Unknown, fmt::format("the verifier cannot handle {}", error.what())}};
+  }
+}
+
 Verification run_pipeline(const ir::Kernel& kernel, const Options& options) {
   Verification result;
   try {
@@ -401,7 +426,7 @@ Verification run_pipeline(const ir::Kernel& kernel, const Options& options) {
   } catch (const verifier::TooComplex& error) {
     result = beyond_limits(kernel, fmt::format("the verifier cannot handle {}", error.what()));
   }
-  if (has_specification(kernel, options)) {
+  if (options.judges_values && has_specification(kernel, options)) {
     result.report.outcomes.try_emplace(
         Property::Value, Outcome{Verdict::Unknown, "values are checked once the rest is sound"});
   }

@@ -13,16 +13,66 @@
 #include "support/error.h"
 #include "support/text.h"
 #include "verdict/verify.h"
+#include "interp/arguments.h"
+#include "ir/contract.h"
+#include "interp/contract/entry.h"
 
 namespace croq::api {
 namespace {
 
 constexpr size_t kShapes = 4;
+constexpr size_t kShapesForEdits = 12;
+/// With the first, these seeds give each way to spread data within a contract.
+constexpr uint64_t kOtherSeeds = 4;
 /// A case whose tensors hold more elements than this is checked on a sample.
 constexpr int64_t kMaxWholeElements = int64_t{1} << 20;
 
 bool includes_own_headers(std::string_view source) {
   return source.find("#include \"") != std::string_view::npos;
+}
+
+int64_t elements_of(const std::vector<difftest::Input>& inputs) {
+  int64_t elements = 0;
+  for (const difftest::Input& input : inputs) elements += interp::element_count(input.shape);
+  return elements;
+}
+
+/// The same shape with other data.
+std::vector<Scenario> variations_of(const ir::Kernel& kernel, const difftest::Case& work,
+                                    const interp::GivenInputs& given, Author author) {
+  std::vector<Scenario> scenarios;
+  if (!is_small(work)) return scenarios;
+  if (author == Author::User || constrains_data(kernel)) {
+    for (uint64_t step = 1; step <= kOtherSeeds; ++step)
+      scenarios.emplace_back(work.scenario).seed = (work.scenario.seed & ~interp::kEvenSeed) + step;
+  }
+  if (author == Author::Croq) return scenarios;
+  // These show a maximum that starts at 0, a clamp or an overflow, and a lost epsilon.
+  for (const auto& [mean, deviation] : {std::pair(-6.0, 1.0), {0.0, 32.0}, {0.0, 0x1p-8}}) {
+    Scenario scenario = work.scenario;
+    for (const difftest::Input& input : work.inputs) {
+      if (!input.shape.empty() && input.kind != difftest::Input::Kind::Poison &&
+          ir::is_float(input.type) && ir::byte_size(input.type) > 1 &&
+          !given.has_tensor(input.name) && !scenario.ranges.contains(input.name))
+        scenario.scalars.try_emplace(input.name, interp::normal_text(mean, deviation));
+    }
+    if (scenario != work.scenario) scenarios.push_back(std::move(scenario));
+  }
+  return scenarios;
+}
+
+/// The first `requires` that the arguments break.
+std::optional<Finding> breach_in(const ir::Kernel& kernel, const difftest::Stimulus& stimulus) {
+  const interp::CallValues values(kernel, stimulus.arguments);
+  interp::ContractEvaluator evaluator(kernel, values, {});
+  for (const ir::Clause& clause : ir::contract_of(kernel).requirements) {
+    std::optional<Finding> breach = interp::breach_of(evaluator, clause);
+    if (!breach) continue;
+    breach->kernel = kernel.name;
+    breach->scenario = stimulus.scenario;
+    return breach;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -109,30 +159,74 @@ void UnitMaker::add_findings(Findings findings) {
   }
 }
 
-difftest::Stimulus UnitMaker::stimulus_for(const ir::Kernel& kernel,
-                                           const Scenario& scenario) const {
+interp::GivenInputs UnitMaker::given_with(const Scenario& scenario) const {
   interp::GivenInputs given = options_.inputs;
   given.scenario = scenario;
-  interp::Inputs inputs = interp::load_inputs(kernel, given, run_options());
+  return given;
+}
+
+difftest::Stimulus UnitMaker::stimulus_for(const ir::Kernel& kernel,
+                                           const Scenario& scenario) const {
+  interp::Inputs inputs = interp::load_inputs(kernel, given_with(scenario), run_options());
   return difftest::make_stimulus(kernel, inputs.scenario, std::move(inputs.arguments));
 }
 
 std::vector<Scenario> UnitMaker::scenarios_for(const ir::Kernel& kernel,
                                                const Scenario& given) const {
-  const auto is_given = [&](ir::VariableId id) { return given.shape.contains(kernel[id].name); };
-  if (!given.shape.empty() && std::ranges::all_of(kernel.dimensions, is_given)) return {given};
+  return scenarios_for(kernel, given_with(given), Author::Croq);
+}
+
+std::vector<Scenario> UnitMaker::scenarios_for(const ir::Kernel& kernel,
+                                               const interp::GivenInputs& given,
+                                               Author author) const {
+  const auto& shape = given.scenario.shape;
+  const auto is_given = [&](ir::VariableId id) { return shape.contains(kernel[id].name); };
+  if (!shape.empty() && std::ranges::all_of(kernel.dimensions, is_given)) return {given.scenario};
   verdict::Options options = verdict_options(options_);
-  options.inputs.scenario = given;
-  return verdict::choose_scenarios(skeleton_of(kernel), options, kShapes);
+  options.inputs = given;
+  return verdict::choose_scenarios(skeleton_of(kernel), options,
+                                   author == Author::User ? kShapesForEdits : kShapes);
+}
+
+void UnitMaker::add_accepted(const ir::Kernel& kernel, const difftest::Rule& rule,
+                             interp::GivenInputs given, const std::vector<Scenario>& scenarios,
+                             std::vector<difftest::Case>& cases) {
+  for (const Scenario& scenario : scenarios) {
+    given.scenario = scenario;
+    interp::Inputs inputs = interp::load_inputs(kernel, given, run_options());
+    if (inputs.search != interp::Search::Found) continue;
+    const difftest::Stimulus stimulus =
+        difftest::make_stimulus(kernel, inputs.scenario, std::move(inputs.arguments));
+    difftest::Reference reference =
+        difftest::interpret(kernel, stimulus, run_options(), keeps_values(kernel, rule));
+    if (reference.work && !refusal(kernel, stimulus)) cases.push_back(std::move(*reference.work));
+    // On data that the contract allows, a fault is the kernel's.
+    std::erase_if(reference.findings, [&](const Finding& finding) {
+      return !constrains_data(kernel) || interp::is_breach(kernel, finding);
+    });
+    for (Finding& finding : reference.findings)
+      finding.severity = std::min(finding.severity, Severity::Warning);
+    add_findings(std::move(reference.findings));
+  }
+}
+
+std::vector<difftest::Case> UnitMaker::free_cases(const ir::Kernel& kernel,
+                                                  const difftest::Rule& rule) {
+  const interp::GivenInputs nothing{{.seed = options_.inputs.scenario.seed}};
+  std::vector<difftest::Case> cases;
+  add_accepted(kernel, rule, nothing, scenarios_for(kernel, nothing, Author::User), cases);
+  if (!cases.empty())
+    add_accepted(kernel, rule, nothing, variations_of(kernel, cases[0], nothing, Author::User), cases);
+  return cases;
 }
 
 std::vector<difftest::Case> UnitMaker::whole_cases(const ir::Kernel& kernel,
                                                    const difftest::Rule& rule,
-                                                   const Scenario& given) {
+                                                   const Scenario& given, Author author) {
   std::vector<difftest::Case> cases;
   Findings findings;
   Findings refusals;
-  for (const Scenario& scenario : scenarios_for(kernel, given)) {
+  for (const Scenario& scenario : scenarios_for(kernel, given_with(given), author)) {
     const difftest::Stimulus stimulus = stimulus_for(kernel, scenario);
     difftest::Reference reference =
         difftest::interpret(kernel, stimulus, run_options(), keeps_values(kernel, rule));
@@ -150,16 +244,22 @@ std::vector<difftest::Case> UnitMaker::whole_cases(const ir::Kernel& kernel,
     if (!cases.empty()) finding.severity = std::min(finding.severity, Severity::Warning);
   }
   add_findings(std::move(findings));
+  if (cases.empty()) return cases;
+  // The last case is the one that may be timed, and stays last.
+  std::vector<difftest::Case> varied;
+  add_accepted(kernel, rule, options_.inputs, variations_of(kernel, cases[0], options_.inputs, author), varied);
+  cases.insert(cases.end() - 1, varied.begin(), varied.end());
   return cases;
 }
 
 std::optional<difftest::Case> UnitMaker::large_case(const ir::Kernel& kernel,
                                                     const difftest::Rule& rule,
                                                     difftest::Stimulus stimulus) {
-  int64_t elements = 0;
-  for (const difftest::Input& input : stimulus.inputs)
-    elements += interp::element_count(input.shape);
-  if (elements > kMaxWholeElements) {
+  if (std::optional<Finding> breach = breach_in(kernel, stimulus)) {
+    add_findings({std::move(*breach)});
+    return std::nullopt;
+  }
+  if (elements_of(stimulus.inputs) > kMaxWholeElements) {
     stimulus.scenario.blocks = difftest::sample_blocks(kernel, stimulus.scenario);
     if (stimulus.scenario.blocks.empty()) return difftest::unchecked_case(kernel, stimulus);
   }
@@ -204,6 +304,44 @@ difftest::Library UnitMaker::native_library(const ir::Kernel& kernel, const std:
     return library_of(std::move(source), when);
   } catch (const UsageError& error) {
     throw UsageError(fmt::format("'{}' cannot be built: {}", path, error.what()));
+  }
+}
+
+bool is_small(const difftest::Case& work) { return elements_of(work.inputs) <= kMaxWholeElements; }
+
+bool constrains_data(const ir::Kernel& kernel) {
+  return std::ranges::any_of(kernel.parameters, [&](const ir::Parameter& parameter) {
+    return parameter.buffer && ir::is_constrained(kernel, parameter);
+  });
+}
+
+Scenario for_timing(const ir::Kernel& kernel, Scenario scenario) {
+  if (constrains_data(kernel)) scenario.seed |= interp::kEvenSeed;
+  return scenario;
+}
+
+std::vector<difftest::Output> outputs_of(const ir::Kernel& kernel, const difftest::Case& work) {
+  std::vector<difftest::Output> outputs;
+  for (const int place : ir::output_parameters(kernel)) {
+    const difftest::Input& input = work.inputs[place];
+    outputs.push_back({input.name, place, input.type, input.shape});
+  }
+  if (kernel.result) {
+    outputs.push_back({"result", difftest::kReturned, kernel.result->type,
+                       std::vector<int64_t>(kernel.result->rank)});
+  }
+  return outputs;
+}
+
+void add_generated_peer(const ir::Kernel& kernel, size_t library, difftest::CompiledKernel& edited) {
+  const difftest::Case& last = edited.cases.back();
+  std::vector<difftest::Output> outputs = outputs_of(kernel, last);
+  if (last.outputs.size() < outputs.size() ||
+      std::ranges::any_of(last.outputs, &difftest::Output::sampled)) {
+    edited.peer = {.name = "the generated code",
+                   .library = library,
+                   .rule = edited.rule,
+                   .outputs = std::move(outputs)};
   }
 }
 

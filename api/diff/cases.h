@@ -13,6 +13,9 @@
 
 namespace croq::api {
 
+/// Edited code may be wrong in more ways than generated code, and gets more cases.
+enum class Author : uint8_t { Croq, User };
+
 /// Makes the job for one file: its cases, by interpreting its kernels, and its libraries.
 class UnitMaker {
  public:
@@ -30,9 +33,12 @@ class UnitMaker {
   /// `given` itself if it has every dimension; otherwise several small ones that agree with it.
   std::vector<Scenario> scenarios_for(const ir::Kernel& kernel, const Scenario& given) const;
   /// A case for each of those. One in which the interpreter finds a fault gives no case, and its
-  /// findings are added to the file's report. Nor does one that the entry checks refuse.
+  /// findings are added to the file's report. Nor does one that the entry checks refuse. Further cases
+  /// vary the data within the contract.
   std::vector<difftest::Case> whole_cases(const ir::Kernel& kernel, const difftest::Rule& rule,
-                                          const Scenario& given);
+                                          const Scenario& given, Author author);
+  /// Cases for edited code, on inputs that owe nothing to the options.
+  std::vector<difftest::Case> free_cases(const ir::Kernel& kernel, const difftest::Rule& rule);
 
   /// The scenario must give every dimension.
   difftest::Stimulus stimulus_for(const ir::Kernel& kernel, const Scenario& scenario) const;
@@ -51,6 +57,12 @@ class UnitMaker {
                                    std::string source, Compile when) const;
 
  private:
+  interp::GivenInputs given_with(const Scenario& scenario) const;
+  std::vector<Scenario> scenarios_for(const ir::Kernel& kernel, const interp::GivenInputs& given,
+                                      Author author) const;
+  /// Adds those that the kernel and its entry checks accept.
+  void add_accepted(const ir::Kernel& kernel, const difftest::Rule& rule, interp::GivenInputs given,
+                    const std::vector<Scenario>& scenarios, std::vector<difftest::Case>& cases);
   bool keeps_values(const ir::Kernel& kernel, const difftest::Rule& rule);
   /// Why generated code would refuse these arguments, if it would.
   std::optional<Finding> refusal(const ir::Kernel& kernel, const difftest::Stimulus& stimulus);
@@ -63,6 +75,22 @@ class UnitMaker {
   /// The file as a machine without its headers would compile it.
   std::optional<ir::Module> alone_;
 };
+
+/// Whether the interpreter runs such a case whole.
+bool is_small(const difftest::Case& work);
+
+/// Whether a `requires` speaks of the elements of a tensor.
+bool constrains_data(const ir::Kernel& kernel);
+
+/// The same, but with the data that a contract governs spread evenly, as real data is. Data that is
+/// meant to find faults has empty segments and repeated indices, which say little about speed.
+Scenario for_timing(const ir::Kernel& kernel, Scenario scenario);
+
+/// The kernel's outputs, as a peer lists them.
+std::vector<difftest::Output> outputs_of(const ir::Kernel& kernel, const difftest::Case& work);
+/// Holds edited code to the generated code in this library, if the interpreter ran only a part of
+/// the last case.
+void add_generated_peer(const ir::Kernel& kernel, size_t library, difftest::CompiledKernel& edited);
 
 /// The options' scenario, but for its shape and blocks.
 Scenario without_shape(Scenario scenario);

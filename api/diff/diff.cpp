@@ -21,14 +21,16 @@ difftest::CompiledKernel make_compiled_kernel(UnitMaker& maker, const ir::Kernel
                                               const Options& options, const DiffOptions& how) {
   difftest::CompiledKernel compiled = maker.compiled_kernel_for(kernel, how.tolerance);
   const Scenario& given = options.inputs.scenario;
-  compiled.cases =
-      maker.whole_cases(kernel, compiled.rule, how.sample ? without_shape(given) : given);
+  const bool is_timed = how.time || !how.native.empty();
+  const Scenario last = is_timed && !given.shape.empty() ? for_timing(kernel, given) : given;
+  compiled.cases = maker.whole_cases(kernel, compiled.rule, how.sample ? without_shape(given) : last,
+                                     how.native.empty() ? Author::Croq : Author::User);
   if (how.sample) {
-    auto large = maker.large_case(kernel, compiled.rule, maker.stimulus_for(kernel, given));
+    auto large = maker.large_case(kernel, compiled.rule, maker.stimulus_for(kernel, last));
     if (large) compiled.cases.push_back(std::move(*large));
     if (!large) compiled.cases.clear();
   }
-  if (!compiled.cases.empty()) compiled.cases.back().timed = how.time || !how.native.empty();
+  if (!compiled.cases.empty()) compiled.cases.back().timed = is_timed;
   return compiled;
 }
 
@@ -96,6 +98,7 @@ void Differ::compare(LoadedFile& file, const Options& options) {
     difftest::CompiledKernel& edited =
         unit.compiled_kernels.emplace_back(difftest::CompiledKernel(unit.compiled_kernels[0]));
     edited.native = how_.native;
+    add_generated_peer(*kernels[0], edited.library, edited);
     edited.library = unit.libraries.size();
     unit.libraries.push_back(maker.native_library(
         *kernels[0], how_.native, read_file(how_.native, kMaxSourceBytes), how_.compile));

@@ -21,6 +21,8 @@ class Inspector {
   tune::Inspection inspect() && {
     result_ = {file_.report.path, kernel_.name, std::string(options_.frontend.target->name),
                maker_.scenarios_for(kernel_, options_.inputs.scenario).front()};
+    if (!options_.inputs.scenario.shape.empty())
+      result_.scenario = for_timing(kernel_, result_.scenario);
     result_.scenario.blocks = options_.inputs.scenario.blocks;
     if (!options_.inputs.scenario.blocks.empty())
       result_.gaps.emplace_back("the counts are of the chosen blocks");

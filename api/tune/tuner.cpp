@@ -6,12 +6,14 @@
 
 #include "api/diff/cases.h"
 #include "api/report.h"
-#include "api/verify.h"
+#include "api/tune/baseline.h"
 #include "difftest/device_arithmetic.h"
 #include "difftest/explain.h"
 #include "support/codes/fault.h"
 #include "support/error.h"
 #include "support/system/parallel.h"
+#include "ir/contract.h"
+#include "ir/query.h"
 
 namespace croq::api {
 namespace {
@@ -23,6 +25,7 @@ void drop(Candidate& candidate, std::string_view code, std::string reason) {
   candidate.standing = Standing::Dropped;
   candidate.code = code;
   candidate.reason = std::move(reason);
+  candidate.milliseconds = 0;
 }
 
 /// Drops it for its first error, or else for what leaves its verification incomplete.
@@ -46,11 +49,29 @@ bool drop_if_faulty(Candidate& candidate, FileReport& report, const Options& opt
 
 bool out_of_time(const Options& options) { return options.cancellation.is_due(); }
 
+/// All that a kernel's drawn inputs depend on.
+std::string inputs_key(const ir::Kernel& kernel) {
+  std::string key = codegen::signature_of(kernel);
+  const ir::Contract& contract = ir::contract_of(kernel);
+  for (const auto* clauses : {&contract.requirements, &contract.unset}) {
+    for (const ir::Clause& clause : *clauses) key += "\n" + ir::to_string(kernel, clause);
+  }
+  for (const ir::Definition& named : contract.definitions) key += "\n" + ir::to_string(kernel, named.body);
+  const std::vector<bool> read = difftest::read_buffers(kernel);
+  const std::vector<bool> written = ir::written_buffers(kernel);
+  for (const ir::Parameter& parameter : kernel.parameters) {
+    if (parameter.buffer)
+      key += fmt::format("\n{} {} {}", parameter.name, read[parameter.buffer.index()], written[parameter.buffer.index()]);
+  }
+  return key;
+}
+
 }  // namespace
 
-Tuner::Tuner(std::string path, const Options& options, tune::Tree& tree,
+Tuner::Tuner(std::string path, Entrant start, const Options& options, tune::Tree& tree,
              difftest::RunSettings settings, std::optional<double> tolerance)
     : path_(std::move(path)),
+      start_(std::move(start)),
       options_(options),
       tree_(tree),
       settings_(std::move(settings)),
@@ -58,6 +79,20 @@ Tuner::Tuner(std::string path, const Options& options, tune::Tree& tree,
   settings_.jobs = options.jobs;
   settings_.cancellation = options.cancellation;
   settings_.progress = options.progress;
+}
+
+Tuner::~Tuner() = default;
+
+Baseline& Tuner::baseline() {
+  std::call_once(loaded_, [&] { baseline_ = std::make_unique<Baseline>(path_, start_.texts.co, options_); });
+  return *baseline_;
+}
+
+bool Tuner::needs_verdict(const std::optional<Candidate>& recorded) const {
+  if (!recorded) return true;
+  if (recorded->standing == Standing::Failed) return false;
+  if (recorded->judged_by.empty()) return recorded->standing != Standing::Dropped;
+  return recorded->judged_by != start_.candidate.origin;
 }
 
 Options Tuner::options_for(const Candidate& candidate, size_t sharers) const {
@@ -74,10 +109,22 @@ void Tuner::show(std::string_view stage, size_t done, size_t total) {
 
 void Tuner::verify(Candidate& candidate, const tune::Texts& texts, size_t sharers) {
   const Options options = options_for(candidate, sharers);
+  // A time stays good, but native code that was timed without these checks must run again.
+  if (candidate.standing == Standing::Dropped ||
+      (candidate.level == tune::Level::Native && candidate.judged_by.empty())) {
+    candidate.standing = Standing::Verified;
+    candidate.milliseconds = 0;
+  }
+  candidate.code = candidate.reason = candidate.values = "";
+  candidate.judged_by = start_.candidate.origin;
   try {
     LoadedFile file = load_text(path_, texts.co, options);
-    if (file.only_kernel() != nullptr) api::verify(file, options, {.suggest_fixes = false});
-    drop_if_faulty(candidate, file.report, options);
+    Baseline::verify_safety(file, options);
+    if (drop_if_faulty(candidate, file.report, options)) return;
+    if (file.only_kernel() == nullptr) throw UsageError("it has no kernel");
+    ValueRuling ruling = baseline().judge(file, options);
+    if (!ruling.code.empty()) return drop(candidate, ruling.code, std::move(ruling.text));
+    candidate.values = std::move(ruling.text);
   } catch (const UsageError& error) {
     drop(candidate, codes::kUnsupported.name, error.what());
   } catch (const Cancelled& error) {
@@ -95,8 +142,8 @@ std::vector<Candidate> Tuner::admit(std::span<const Entrant> entrants) {
   size_t next = 0;
   parallel_for(entrants.size(), options_.jobs, [&](size_t nth) {
     std::optional<Candidate> candidate;
-    if (!recorded[nth] && !out_of_time(options_)) {
-      candidate = entrants[nth].candidate;
+    if (needs_verdict(recorded[nth]) && !out_of_time(options_)) {
+      candidate = recorded[nth].value_or(entrants[nth].candidate);
       verify(*candidate, entrants[nth].texts, entrants.size());
       // A verdict that the time limit may have caused is no verdict.
       if (out_of_time(options_)) candidate.reset();
@@ -106,6 +153,7 @@ std::vector<Candidate> Tuner::admit(std::span<const Entrant> entrants) {
     judged[nth] = std::move(candidate);
     settled[nth] = true;
     for (; next < entrants.size() && settled[next]; ++next) {
+      if (judged[next] && recorded[next]) tree_.update(*judged[next]);
       if (judged[next]) recorded[next] = tree_.add(*judged[next], entrants[next].texts);
       if (recorded[next])
         options_.progress(fmt::format("verified candidate {}", recorded[next]->id));
@@ -129,28 +177,44 @@ std::optional<difftest::Unit> Tuner::make_unit(Candidate& candidate, const tune:
   unit.tag = candidate.key;
   difftest::CompiledKernel& compiled =
       unit.compiled_kernels.emplace_back(maker.compiled_kernel_for(*kernel, tolerance_));
-  if (candidate.level == tune::Level::Native) {
+  const bool is_native = candidate.level == tune::Level::Native;
+  if (is_native) {
     compiled.native = fmt::format("candidate {}", candidate.id);
+    compiled.rule = difftest::rule_for_rival(*kernel, file.report.sources,
+                                             {options.fast_math, options.fast_numerics, tolerance_});
     unit.libraries.push_back(
         maker.native_library(*kernel, compiled.native, texts.native, Compile::Later));
   } else {
     unit.libraries.push_back(maker.library_of(maker.source_of({kernel}), Compile::Later));
   }
-  if (!kernel->dimensions.empty()) {
-    compiled.cases =
-        maker.whole_cases(*kernel, compiled.rule, without_shape(options.inputs.scenario));
-  }
+  const Scenario& given = options.inputs.scenario;
+  const std::string key = inputs_key(*kernel);
   std::unique_lock lock(mutex_);
-  if (!stimuli_.contains(compiled.signature)) {
-    stimuli_.emplace(compiled.signature, maker.stimulus_for(*kernel, options.inputs.scenario));
-  }
-  const difftest::Stimulus& stimulus = stimuli_.at(compiled.signature);
+  if (!stimuli_.contains(key)) stimuli_.emplace(key, maker.stimulus_for(*kernel, for_timing(*kernel, given)));
+  const difftest::Stimulus& stimulus = stimuli_.at(key);
+  const std::optional<Candidate> start = tree_.find(start_.candidate.key);
   lock.unlock();
   std::optional<difftest::Case> timed = maker.large_case(*kernel, compiled.rule, stimulus);
+  const bool has_small_shape = !kernel->dimensions.empty() || (timed && is_small(*timed));
+  if (is_native && has_small_shape) {
+    compiled.cases = maker.free_cases(*kernel, compiled.rule);
+    if (compiled.cases.empty()) {
+      drop(candidate, kNotCompared, "its values were not compared: the `.co` kernel runs at no small shape");
+      return std::nullopt;
+    }
+  } else if (has_small_shape && (!kernel->dimensions.empty() || constrains_data(*kernel))) {
+    compiled.cases = maker.whole_cases(*kernel, compiled.rule, without_shape(given), Author::Croq);
+  }
   if (drop_if_faulty(candidate, file.report, options)) return std::nullopt;
   if (!timed) throw UsageError("the interpreter finds a fault at the timed shape");
   timed->timed = true;
   compiled.cases.push_back(std::move(*timed));
+  if (is_native) {
+    add_generated_peer(*kernel, unit.libraries.size(), compiled);
+    if (compiled.peer) unit.libraries.push_back(maker.library_of(maker.source_of({kernel}), Compile::Later));
+  } else {
+    baseline().add_peer(file, start && !start->values.empty() && start->code.empty(), unit);
+  }
   return unit;
 }
 
@@ -201,7 +265,8 @@ bool record_measurement(tune::Tree& tree, const difftest::Measurement& measureme
   std::optional<Candidate> candidate = tree.find(measurement.tag);
   if (!candidate) return false;
   // One good run does not clear a candidate that has been caught.
-  if (measurement.ending == difftest::Ending::NotRun || candidate->standing == Standing::Failed) {
+  if (measurement.ending == difftest::Ending::NotRun || candidate->standing == Standing::Failed ||
+      candidate->standing == Standing::Dropped) {
     return true;
   }
   const bool agrees = measurement.ending == difftest::Ending::Agrees;

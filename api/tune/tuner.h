@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <vector>
+#include <memory>
 
 #include "api/load.h"
 #include "difftest/pack.h"
@@ -14,6 +15,8 @@
 #include "tune/tree.h"
 
 namespace croq::api {
+
+class Baseline;
 
 /// A candidate that the tree may not know yet.
 struct Entrant {
@@ -30,10 +33,12 @@ enum class Timing : uint8_t {
 /// Takes candidates through their stages, and records each outcome in the tree as it is known.
 class Tuner {
  public:
-  Tuner(std::string path, const Options& options, tune::Tree& tree, difftest::RunSettings settings,
+  /// `start` is the file as it is written, which says what the others must compute.
+  Tuner(std::string path, Entrant start, const Options& options, tune::Tree& tree, difftest::RunSettings settings,
         std::optional<double> tolerance);
+  ~Tuner();
 
-  /// Verifies those that the tree does not know, and returns all as it records them.
+  /// Verifies those that the tree does not know, or whose values it has not judged by this file, and returns all as it records them.
   std::vector<tune::Candidate> admit(std::span<const Entrant> entrants);
 
   /// The jobs of verified candidates. One that cannot be made into a job is dropped.
@@ -43,12 +48,17 @@ class Tuner {
 
  private:
   Options options_for(const tune::Candidate& candidate, size_t sharers) const;
+  bool needs_verdict(const std::optional<tune::Candidate>& recorded) const;
+  Baseline& baseline();
   void verify(tune::Candidate& candidate, const tune::Texts& texts, size_t sharers);
   std::optional<difftest::Unit> make_unit(tune::Candidate& candidate, const tune::Texts& texts,
                                           size_t sharers);
   void show(std::string_view stage, size_t done, size_t total);
 
   std::string path_;
+  Entrant start_;
+  std::once_flag loaded_;
+  std::unique_ptr<Baseline> baseline_;
   const Options& options_;
   tune::Tree& tree_;
   difftest::RunSettings settings_;
@@ -57,7 +67,7 @@ class Tuner {
   std::string device_;
   /// Guards the tree and the stimuli.
   std::mutex mutex_;
-  /// The large inputs are drawn once, and kept by the signature of the kernels that take them.
+  /// The large inputs are drawn once, and kept by the signature and the contract of the kernels that take them.
   std::map<std::string, difftest::Stimulus> stimuli_;
 };
 

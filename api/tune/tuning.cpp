@@ -69,12 +69,20 @@ Tuning::Tuning(std::string path, const Study& study, tune::Tree& tree, const Opt
       tree_(tree),
       options_(options),
       measures_(how.measure),
-      tuner_(std::move(path), options, tree, how.run, how.tolerance) {}
+      tuner_(std::move(path), study.start(), options, tree, how.run, how.tolerance) {}
 
 bool Tuning::admit_start() { return !tuner_.admit(std::array{study_.start()}).empty(); }
 
+std::vector<Candidate> Tuning::review(const std::vector<Candidate>& candidates) {
+  std::vector<Entrant> entrants;
+  entrants.reserve(candidates.size());
+  for (const Candidate& candidate : candidates) entrants.push_back({candidate, tree_.texts_of(candidate.id)});
+  return tuner_.admit(entrants);
+}
+
 std::vector<Candidate> Tuning::search(const Budget& budget) {
   const size_t batch_size = std::max<size_t>(kMinBatch, 2 * options_.jobs);
+  review(study_.members(tree_));
   std::vector<Candidate> members = study_.members(tree_);
   bool measured = false;
   for (size_t known = 0; known < members.size();) {
@@ -107,7 +115,7 @@ std::vector<Candidate> Tuning::record(const EditedCandidate& edited) {
   edit.candidate.note = edited.note;
   if (!edited.variant.empty()) edit.candidate.key += "~" + edited.variant;
   std::vector<Candidate> pair = tuner_.admit({&edit, 1});
-  pair.insert(pair.begin(), parent);
+  pair.insert(pair.begin(), review({parent}).front());
   if (measures_ && pair.back().standing == Standing::Verified)
     tuner_.measure(runnable(pair), Timing::InTurns);
   return pair;

@@ -53,6 +53,9 @@ class Tuning {
   std::vector<difftest::Unit> jobs_for(const std::vector<tune::Candidate>& candidates);
 
  private:
+  /// Judges the values of those that were recorded without a check, or for another file.
+  std::vector<tune::Candidate> review(const std::vector<tune::Candidate>& candidates);
+
   const Study& study_;
   tune::Tree& tree_;
   const Options& options_;

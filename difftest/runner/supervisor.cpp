@@ -6,6 +6,8 @@
 #include <atomic>
 #include <filesystem>
 #include <future>
+#include <map>
+#include <tuple>
 
 #include "codegen/codegen.h"
 #include "difftest/encoding.h"
@@ -62,6 +64,8 @@ class Supervisor {
 
  private:
   using Receiver = std::function<void(size_t, CaseResult)>;
+  /// The unit and the number of each of several equal libraries.
+  using Copies = std::vector<std::pair<size_t, size_t>>;
 
   const CompiledKernel& compiled_kernel_at(Place place) const {
     return units_[place.unit].compiled_kernels[place.compiled];
@@ -80,17 +84,24 @@ class Supervisor {
 
   /// Returns the cases whose library is ready.
   std::vector<Place> install_libraries() {
-    std::vector<std::pair<size_t, size_t>> libraries;
+    // The candidates of a search share a peer, which is built once.
+    std::map<std::tuple<std::string_view, std::string_view, const ir::Target*, bool>, size_t> known;
+    std::vector<Copies> libraries;
     for (size_t unit = 0; unit < units_.size(); ++unit) {
       for (size_t nth = 0; nth < units_[unit].libraries.size(); ++nth) {
         if (!units_[unit].libraries[nth].compiled) require_compiler(units_[unit].backend);
-        libraries.emplace_back(unit, nth);
+        const Unit& own = units_[unit];
+        const auto [entry, is_new] = known.try_emplace(
+            {own.libraries[nth].bytes, own.backend, own.language.target, own.fast_math},
+            libraries.size());
+        if (is_new) libraries.emplace_back();
+        libraries[entry->second].emplace_back(unit, nth);
       }
     }
     std::atomic<size_t> done = 0;
     parallel_for(libraries.size(), settings_.jobs, [&](size_t nth) {
       if (out_of_time()) return;
-      install(libraries[nth].first, libraries[nth].second);
+      install(libraries[nth]);
       say(fmt::format("compiled {} of {}", ++done, libraries.size()));
     });
     std::vector<Place> places;
@@ -107,22 +118,27 @@ class Supervisor {
     return places;
   }
 
-  void install(size_t index, size_t nth) {
-    const Unit& unit = units_[index];
-    const Library& library = unit.libraries[nth];
+  void install(const Copies& copies) {
+    const Unit& unit = units_[copies[0].first];
+    const Library& library = unit.libraries[copies[0].second];
     std::string built;
     try {
       if (!library.compiled) built = compile_library(unit, library.bytes);
     } catch (const UsageError& error) {
-      for (size_t compiled = 0; compiled < unit.compiled_kernels.size(); ++compiled) {
-        if (unit.compiled_kernels[compiled].library != nth || results_[index][compiled].empty())
-          continue;
-        results_[index][compiled][0] = {Ending::NotCompiled, error.what()};
-      }
+      for (const auto& [index, nth] : copies) fail_users_of(index, nth, error.what());
       return;
     }
-    write_file(library_path(index, nth), library.compiled ? library.bytes : built,
-               /*executable=*/true);
+    for (const auto& [index, nth] : copies) {
+      write_file(library_path(index, nth), library.compiled ? library.bytes : built,
+                 /*executable=*/true);
+    }
+  }
+
+  void fail_users_of(size_t unit, size_t library, const std::string& error) {
+    for (size_t nth = 0; nth < results_[unit].size(); ++nth) {
+      if (units_[unit].compiled_kernels[nth].library == library && !results_[unit][nth].empty())
+        results_[unit][nth][0] = {Ending::NotCompiled, error};
+    }
   }
 
   Task task_at(Place place, int launches) const {
@@ -131,7 +147,7 @@ class Supervisor {
     const Case& work = compiled.cases[place.nth];
     // A timed case is large, and its kernel's other cases have had their repeats.
     const bool once = work.timed && place.nth > 0;
-    return {.backend = unit.backend,
+    Task task{.backend = unit.backend,
             .arch = std::string(unit.language.target->name),
             .library_path = library_path(place.unit, compiled.library),
             .kernel = compiled.kernel,
@@ -139,7 +155,16 @@ class Supervisor {
             .rule = compiled.rule,
             .work = work,
             .launches = once ? 1 : launches,
-            .timeout_seconds = settings_.launch_seconds};
+            .timeout_seconds = settings_.launch_seconds,
+            .is_edited = !compiled.native.empty()};
+    if (!compiled.peer || place.nth + 1 != compiled.cases.size()) return task;
+    // Generated code has had its values checked already, so it can do without a peer that does not
+    // compile.
+    const std::string path = library_path(place.unit, compiled.peer->library);
+    if (!task.is_edited && !std::filesystem::exists(path)) return task;
+    task.peer_path = path;
+    task.peer = *compiled.peer;
+    return task;
   }
 
   /// Gives `receive` one result for each place, in order.

@@ -10,6 +10,7 @@
 #include "difftest/compare.h"
 #include "difftest/runner/guarded.h"
 #include "support/text.h"
+#include "difftest/peer.h"
 
 namespace croq::difftest {
 namespace {
@@ -21,6 +22,7 @@ constexpr std::array<unsigned char, 2> kPoisons = {kPoison, 0xFF};
 constexpr int kWarmUpCalls = 3;
 constexpr int kMinTimedCalls = 5;
 constexpr int kMaxTimedCalls = 200;
+constexpr int kMaxRestoredCalls = 15;
 constexpr double kTimingMilliseconds = 30;
 
 static_assert(static_cast<int>(ir::Type::F64) == CROQ_F64, "croq_type mirrors ir::Type");
@@ -49,8 +51,8 @@ class Trial {
     }
   }
 
-  /// One launch from fresh inputs, and what is wrong with it.
-  CaseResult check(unsigned char poison) {
+  /// One launch from fresh inputs.
+  CaseResult launch(unsigned char poison, uint32_t flags = CROQ_WAIT) {
     poison_ = poison;
     for (const Parameter& parameter : parameters_) {
       parameter.buffer->poison(poison);
@@ -59,9 +61,15 @@ class Trial {
     device_.synchronize();
     CaseResult result;
     watchdog_.watch(task_.timeout_seconds, [&] {
-      result = call(CROQ_WAIT);
+      result = call(flags);
       device_.synchronize();
     });
+    return result;
+  }
+
+  /// The same, and what is wrong with it.
+  CaseResult check(unsigned char poison, uint32_t flags = CROQ_WAIT) {
+    CaseResult result = launch(poison, flags);
     if (result.ending != Ending::Agrees) return result;
     if (const auto stray = stray_write()) return {Ending::StrayWrite, *stray};
     for (size_t nth = 0; nth < task_.work.outputs.size() && result.ending == Ending::Agrees;
@@ -74,7 +82,7 @@ class Trial {
 
   double median_milliseconds() {
     poison_.reset();
-    const auto measure = [&](int count) {
+    const auto time = [&](int count) {
       std::vector<double> times;
       watchdog_.watch(task_.timeout_seconds * kMinTimedCalls, [&] {
         times = device_.time(count, [&] {
@@ -82,10 +90,47 @@ class Trial {
           if (result.ending != Ending::Agrees) throw DeviceError(result.detail);
         });
       });
+      return times;
+    };
+    const bool restores = std::ranges::any_of(
+        parameters_, [&](const Parameter& parameter) { return is_used_up(parameter); });
+    const auto measure = [&](int count) {
+      if (!restores) return median_of(time(count));
+      std::vector<double> times(std::min(count, kMaxRestoredCalls));
+      for (double& one : times) {
+        for (const Parameter& parameter : parameters_) {
+          if (is_used_up(parameter))
+            device_.upload(parameter.buffer->data(), bytes_of(parameter.initial));
+        }
+        one = time(1).at(0);
+      }
       return median_of(std::move(times));
     };
     const double calls = kTimingMilliseconds / measure(kWarmUpCalls);
     return measure(static_cast<int>(std::clamp<double>(calls, kMinTimedCalls, kMaxTimedCalls)));
+  }
+
+  /// The peer's outputs, with the shape of the one that the last launch returned.
+  std::vector<Output> peer_outputs() const {
+    std::vector<Output> outputs = task_.peer.outputs;
+    for (Output& output : outputs) {
+      if (output.parameter == kReturned)
+        std::copy_n(returned_.tensor.shape, output.shape.size(), output.shape.begin());
+      output.values = read(output).value_or("");
+    }
+    return outputs;
+  }
+
+  /// Compares what the last launch left.
+  CaseResult check_against(std::vector<Output> expected) const {
+    for (Output& output : expected) {
+      const std::optional<std::string> actual = read(output);
+      if (!actual || actual->size() != output.values.size())
+        return {Ending::Failed, "returned another type or shape than " + task_.peer.name};
+      if (auto fault = compare_with_peer(task_.peer, output, std::move(output.values), *actual))
+        return {task_.peer.rule.unordered ? Ending::Inconclusive : Ending::Differs, *fault};
+    }
+    return {Ending::Agrees};
   }
 
  private:
@@ -94,6 +139,15 @@ class Trial {
     interp::Tensor initial;
     std::unique_ptr<GuardedBuffer> buffer;
   };
+
+  /// Whether a call may leave it with values that the next must not get: a counter, or data that
+  /// was chosen to satisfy a contract.
+  bool is_used_up(const Parameter& parameter) const {
+    const Input& input = task_.work.inputs[parameter.index];
+    return input.kind != Input::Kind::Poison &&
+           (input.kind == Input::Kind::Stored || !ir::is_float(input.type)) &&
+           std::ranges::count(task_.work.outputs, parameter.index, &Output::parameter) > 0;
+  }
 
   CaseResult call(uint32_t flags) {
     croq_context context{.abi_version = CROQ_ABI_VERSION, .flags = flags, .user = this};
@@ -227,8 +281,18 @@ CaseResult classify(CaseResult wrong, int agreed, const Task& task, Trial& trial
 
 }  // namespace
 
-CaseResult run_trial(const Task& task, const croq_kernel& kernel, Device& device,
+CaseResult run_trial(const Task& task, const croq_kernel& kernel, const croq_kernel* peer, Device& device,
                      InputMaker& inputs, Watchdog& watchdog) {
+  std::vector<Output> expected;
+  if (peer != nullptr) {
+    Trial other(task, *peer, device, inputs, watchdog);
+    const CaseResult result = other.launch(kPoison);
+    if (result.ending != Ending::Agrees) {
+      return {Ending::Inconclusive,
+              fmt::format("cannot be compared, since {} {}", task.peer.name, result.detail)};
+    }
+    expected = other.peer_outputs();
+  }
   Trial trial(task, kernel, device, inputs, watchdog);
   CaseResult total{Ending::Agrees};
   for (int launch = 0; launch < task.launches; ++launch) {
@@ -238,7 +302,14 @@ CaseResult run_trial(const Task& task, const croq_kernel& kernel, Device& device
     total.error = std::max(total.error, result.error);
   }
   if (task.work.timed) total.milliseconds.push_back(trial.median_milliseconds());
-  return total;
+  if (peer == nullptr && !(task.is_edited && task.work.timed)) return total;
+  // A call like those that were timed, and after them, must be right too.
+  const bool returns_number = std::ranges::any_of(
+      task.work.outputs, [](const Output& output) { return output.shape.empty(); });
+  CaseResult last = trial.check(kPoison, returns_number ? CROQ_WAIT : 0);
+  if (last.ending != Ending::Agrees) return classify(std::move(last), task.launches, task, trial);
+  last = trial.check_against(std::move(expected));
+  return last.ending == Ending::Agrees ? total : last;
 }
 
 double median_of(std::vector<double> values) {

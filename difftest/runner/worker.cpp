@@ -62,16 +62,20 @@ class Worker {
     }
     try {
       watchdog_.watch(kStartSeconds, [&] { library = &load(task.library_path); });
-      for (int32_t nth = 0; nth < library->kernel_count; ++nth) {
-        const croq_kernel& kernel = library->kernels[nth];
-        if (kernel.name == task.kernel) return check(task, kernel, *device);
-      }
+      if (const croq_kernel* kernel = kernel_in(*library, task)) return check(task, *kernel, *device);
       return {Ending::WrongSignature, fmt::format("has no kernel `{}`", task.kernel)};
     } catch (const DeviceError& error) {
       return {Ending::Failed, fmt::format("failed: {}", error.what())};
     } catch (const UsageError& error) {
       return {Ending::NotCompiled, error.what()};
     }
+  }
+
+  static const croq_kernel* kernel_in(const croq_library_info& library, const Task& task) {
+    for (int32_t nth = 0; nth < library.kernel_count; ++nth) {
+      if (library.kernels[nth].name == task.kernel) return &library.kernels[nth];
+    }
+    return nullptr;
   }
 
   CaseResult check(const Task& task, const croq_kernel& kernel, Device& device) {
@@ -84,7 +88,13 @@ class Worker {
               fmt::format("takes {} arguments, but the kernel has {} parameters",
                           kernel.argument_count, task.work.inputs.size())};
     }
-    return run_trial(task, kernel, device, inputs_, watchdog_);
+    const croq_kernel* peer = nullptr;
+    if (!task.peer_path.empty()) {
+      watchdog_.watch(kStartSeconds, [&] { peer = kernel_in(load(task.peer_path), task); });
+      if (peer == nullptr || peer->argument_count != kernel.argument_count)
+        return {Ending::WrongSignature, "does not have the signature of " + task.peer.name};
+    }
+    return run_trial(task, kernel, peer, device, inputs_, watchdog_);
   }
 
   Device& device_for(const Task& task) {

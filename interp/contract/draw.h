@@ -6,6 +6,10 @@
 
 namespace croq::interp {
 
+/// A seed with this bit spreads integers evenly within the contract: segments of like lengths, and
+/// no more repeats than chance gives. Such inputs are for timing.
+constexpr uint64_t kEvenSeed = uint64_t{1} << 32;
+
 /// What came of looking for inputs, worst last.
 enum class Search : uint8_t { Found, NotFound, Impossible };
 

@@ -36,6 +36,9 @@ long double Picker::first_integer(const Interval& part, int64_t element) {
   if (spread_ == Spread::Identity && part.has(element)) return element;
   if (spread_ == Spread::Lowest || spread_ == Spread::Identity) return part.low;
   if (spread_ == Spread::Highest) return part.high;
+  // The first number may be the only one, and a length near 0 would leave no work.
+  if (spread_ == Spread::Even)
+    return any_in({element == 0 ? std::ceil((part.low + part.high) / 2) : part.low, part.high});
   const uint64_t kind = random_.below(spread_ == Spread::Extremes ? 6 : 16);
   if (kind < 2) return part.high;
   if (kind < 4) return kind == 2 ? part.low : std::min(part.low + 1, part.high);

@@ -20,6 +20,8 @@ enum class Spread : uint8_t {
   Identity,
   /// As it would be with no contract, if that fits.
   Unchanged,
+  /// Anywhere, with no leaning to extremes or repeats.
+  Even,
 };
 
 /// Proposes values for the numbers of one parameter.
@@ -35,8 +37,11 @@ class Picker {
   /// that are not linear.
   long double propose(const Interval& allowed, int64_t element, long double drawn, int tries);
 
- private:
+  /// The integers that are proposed first.
   Interval ordinary_part(const Interval& allowed) const;
+  Spread spread() const { return spread_; }
+
+ private:
   long double any_in(const Interval& part);
   long double first_integer(const Interval& part, int64_t element);
   long double later_integer(const Interval& allowed, const Interval& part, int tries);

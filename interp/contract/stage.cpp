@@ -62,6 +62,7 @@ Picker Stage::picker_for(int parameter) const {
   const uint64_t key = key_of(scenario_.seed, parameter) + mix(attempt_);
   Spread spread =
       kBySeed[(scenario_.seed < kBySeed.size() ? scenario_.seed : key) % kBySeed.size()];
+  if ((scenario_.seed & kEvenSeed) != 0) spread = Spread::Even;
   const ir::Type type = unknowns_.at(parameter).type;
   if (!kernel_.parameters[parameter].buffer && !ir::is_float(type)) spread = Spread::Unchanged;
   if (attempt_ > 0)
@@ -127,9 +128,13 @@ void Stage::load(Constraints constraints) {
     std::vector<std::pair<size_t, long double>> terms;
     terms.reserve(in.size());
     for (const auto& [cell, factor] : in) terms.emplace_back(number_of(cell), factor);
+    const bool is_difference = in.size() == 2 && in[0].first.parameter == in[1].first.parameter &&
+                               in[0].second == -in[1].second;
     // Integers that are both sorted and distinct rise at each step.
-    bool is_strict = in.size() == 2 && in[0].first.parameter == in[1].first.parameter &&
-                     in[0].second == -in[1].second && inequality.bound == 0;
+    bool is_strict = is_difference && inequality.bound == 0;
+    if (is_difference && inequality.bound <= 0 && std::abs(in[0].first.element - in[1].first.element) == 1 &&
+        (in[0].first.element < in[1].first.element) == (in[0].second > 0))
+      ++unknowns_.at(in[0].first.parameter).rises;
     if (is_strict) {
       const Unknown& both = unknowns_.at(in[0].first.parameter);
       is_strict = both.allowed.is_whole && both.repeatable && both.repeatable->empty();
@@ -219,13 +224,27 @@ bool Stage::fill(int parameter) {
   std::iota(order.begin(), order.end(), 0);
   for (size_t left = order.size(); left > 1 && attempt_ % 4 != 3; --left)
     std::swap(order[left - 1], order[random.below(left)]);
+  const bool is_even = picker.spread() == Spread::Even;
+  const bool is_ramp = is_even && unknown.allowed.is_whole && unknown.count > 2 &&
+                       unknown.rises >= unknown.count - 1;
+  const Interval ends = is_ramp ? picker.ordinary_part({intervals_[*unknown.first].low,
+                                                        intervals_[*unknown.first + unknown.count - 1].high})
+                                : Interval();
+  const auto on_ramp = [&](int64_t element, const Interval& allowed) {
+    const long double step = (ends.high - ends.low) / (unknown.count - 1);
+    const long double value = std::round(ends.low + step * (element + random.fraction() / 2 - 0.25));
+    return std::min(std::max(value, allowed.low), allowed.high);
+  };
   for (const int64_t element : order) {
     if (unknown.pinned.contains(element)) continue;
     const Cell cell{parameter, element};
     const long double drawn = read(cell);
     const auto proposal = [&](int tries) {
-      const long double value = picker.propose(intervals_[number_of(cell)], element, drawn, tries);
-      return unused_near(cell, value, random.below(4) == 0);
+      const Interval& allowed = intervals_[number_of(cell)];
+      const long double value = is_ramp && tries == 0
+                                    ? on_ramp(element, allowed)
+                                    : picker.propose(allowed, element, drawn, tries);
+      return unused_near(cell, value, random.below(4) == 0 && (!is_even || tries > 0));
     };
     int tries = 0;
     while (!try_value(cell, proposal(tries))) {

@@ -28,6 +28,8 @@ class Stage {
     std::map<int64_t, long double> pinned;
     /// The number of its first cell among the intervals, if it is tied to any other.
     std::optional<size_t> first;
+    /// How many of its elements must be no more than the next.
+    int64_t rises = 0;
     std::optional<std::vector<long double>> repeatable;
     std::unordered_set<long double> used;
   };
