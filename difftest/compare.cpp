@@ -8,10 +8,10 @@
 #include <cstring>
 #include <limits>
 
+#include "difftest/inputs.h"
 #include "interp/tensor.h"
 #include "numerics/convert.h"
 #include "support/text.h"
-#include "difftest/inputs.h"
 
 namespace croq::difftest {
 namespace {
@@ -97,7 +97,8 @@ void add_lost_values(ir::Type type, std::string_view expected, std::string_view 
                      double typical, std::vector<int64_t>& wrong) {
   constexpr size_t kFew = 4;
   constexpr size_t kRare = 32;
-  const double least = std::max({typical * 0x1p-20, 4 * numerics::smallest_positive(type), 0x1p-100});
+  const double least =
+      std::max({typical * 0x1p-20, 4 * numerics::smallest_positive(type), 0x1p-100});
   std::vector<int64_t> lost;
   size_t candidates = 0;
   for (int64_t index = 0; index < count_of(type, expected); ++index) {
@@ -105,7 +106,8 @@ void add_lost_values(ir::Type type, std::string_view expected, std::string_view 
     ++candidates;
     if (numerics::decode(type, bits_at(type, actual, index)) == 0) lost.push_back(index);
   }
-  if (lost.empty() || (lost.size() < candidates && lost.size() <= std::max(kFew, candidates / kRare)))
+  if (lost.empty() ||
+      (lost.size() < candidates && lost.size() <= std::max(kFew, candidates / kRare)))
     return;
   std::vector<int64_t> both;
   std::ranges::set_union(wrong, lost, std::back_inserter(both));

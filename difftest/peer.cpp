@@ -42,8 +42,8 @@ std::optional<std::string> compare_with_peer(const Peer& peer, const Output& out
       expected.replace(index * size, size, actual.substr(index * size, size));
   }
   if (!skipped.empty()) {
-    return fmt::format("never writes {} of the {} elements of `{}`, at {}, which {}", skipped.size(),
-                       count, output.name, describe_cluster(output.shape, skipped),
+    return fmt::format("never writes {} of the {} elements of `{}`, at {}, which {}",
+                       skipped.size(), count, output.name, describe_cluster(output.shape, skipped),
                        peer.are_filled ? "the contract specifies" : peer.name + " writes");
   }
   const std::vector<int64_t> wrong = compare_elements(type, expected, actual, peer.rule).elements;
@@ -51,12 +51,11 @@ std::optional<std::string> compare_with_peer(const Peer& peer, const Output& out
   if (static_cast<double>(wrong.size()) <= peer.outliers * written ||
       (peer.rule.unordered && is_permutation(type, expected, actual)))
     return std::nullopt;
-  return fmt::format("differs from {} in {} of the {} elements of `{}`, at {}; {}[{}] is {}, not {}",
-                     peer.name, wrong.size(), count, output.name,
-                     describe_cluster(output.shape, wrong), output.name,
-                     joined(interp::index_of(wrong[0], output.shape)),
-                     describe_element(type, actual, wrong[0]),
-                     describe_element(type, expected, wrong[0]));
+  return fmt::format(
+      "differs from {} in {} of the {} elements of `{}`, at {}; {}[{}] is {}, not {}", peer.name,
+      wrong.size(), count, output.name, describe_cluster(output.shape, wrong), output.name,
+      joined(interp::index_of(wrong[0], output.shape)), describe_element(type, actual, wrong[0]),
+      describe_element(type, expected, wrong[0]));
 }
 
 }  // namespace croq::difftest

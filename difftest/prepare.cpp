@@ -10,10 +10,10 @@
 
 #include "difftest/compare.h"
 #include "difftest/inputs.h"
+#include "ir/contract.h"
 #include "ir/query.h"
 #include "ir/walk.h"
 #include "support/error.h"
-#include "ir/contract.h"
 
 namespace croq::difftest {
 namespace {

@@ -4,8 +4,8 @@
 #include <array>
 
 #include "ir/walk.h"
-#include "support/text.h"
 #include "numerics/convert.h"
+#include "support/text.h"
 
 namespace croq::difftest {
 namespace {
@@ -130,7 +130,8 @@ Rule rule_for(const ir::Kernel& kernel, const Sources& sources, const Allowances
 Rule rule_for_rival(const ir::Kernel& kernel, const Sources& sources, Allowances allowances) {
   Rule rule = rule_for(kernel, sources, allowances);
   allowances.tolerance.reset();
-  const double most = std::max(rounding_error_of(kernel), rule_for(kernel, sources, allowances).relative);
+  const double most =
+      std::max(rounding_error_of(kernel), rule_for(kernel, sources, allowances).relative);
   if (rule.relative > most) {
     rule.relative = most;
     rule.ulps = 1;

@@ -31,6 +31,8 @@ std::string reason_of(const Candidate& candidate) {
   std::string reason = candidate.reason;
   std::replace(reason.begin(), reason.end(), '\n', ' ');
   if (reason.size() > kMaxReasonBytes) reason = reason.substr(0, kMaxReasonBytes) + "...";
+  if (candidate.standing == Standing::Dropped && candidate.milliseconds > 0)
+    reason += fmt::format(" (it had run in {:.5g} ms)", candidate.milliseconds);
   return printable(reason);
 }
 
@@ -101,10 +103,9 @@ std::string render_ranking(std::span<const Candidate> candidates) {
     if ((row.is_contender() ? contenders - 1 : rank) >= kRankedRows && &row != &start) continue;
     const std::string gain =
         start.milliseconds > 0 ? fmt::format("{:.2f}", start.milliseconds / row.milliseconds) : "-";
-    text +=
-        fmt::format("{:>5} {:>7} {:>11.5g} {:>9}  {}{}{}\n", place, fmt::format("#{}", row.id),
-                    row.milliseconds, gain, label_of(row), &row == &start ? " (start)" : "",
-                    devices.size() > 1 ? " on " + printable(row.device) : "");
+    text += fmt::format("{:>5} {:>7} {:>11.5g} {:>9}  {}{}{}\n", place, fmt::format("#{}", row.id),
+                        row.milliseconds, gain, label_of(row), &row == &start ? " (start)" : "",
+                        devices.size() > 1 ? " on " + printable(row.device) : "");
   }
   return text;
 }

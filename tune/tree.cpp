@@ -37,7 +37,8 @@ constexpr const char* kCandidatesTable = R"(CREATE TABLE candidates (
   native TEXT NOT NULL REFERENCES texts,
   recorded TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP))";
 
-/// A table of its own, so that every release can use the same file. An earlier one does not make it.
+/// A table of its own, so that every release can use the same file. An earlier one does not make
+/// it.
 constexpr const char* kValuesTable = R"(CREATE TABLE IF NOT EXISTS value_checks (
   key TEXT PRIMARY KEY,
   judged_by TEXT NOT NULL,
@@ -130,20 +131,23 @@ class Tree::Connection {
     return hash;
   }
 
-  std::vector<Row> candidates(std::string_view clause, const std::vector<Value>& values = {}) const {
+  std::vector<Row> candidates(std::string_view clause,
+                              const std::vector<Value>& values = {}) const {
     const bool has_checks =
         number("SELECT count(*) FROM sqlite_master WHERE name = 'value_checks'") > 0;
     return query(
         fmt::format("SELECT id, key, parent, level, parameters, setting, origin, note, verdict, "
                     "code, reason, milliseconds, device, {} {}",
-                    has_checks ? "judged_by, agreement FROM candidates LEFT JOIN value_checks USING (key)"
-                               : "'', '' FROM candidates",
+                    has_checks
+                        ? "judged_by, agreement FROM candidates LEFT JOIN value_checks USING (key)"
+                        : "'', '' FROM candidates",
                     clause),
         values);
   }
 
   /// Makes a change to a candidate and to the record of its values as one.
-  void change(const Candidate& candidate, std::string_view sql, const std::vector<Value>& values) const {
+  void change(const Candidate& candidate, std::string_view sql,
+              const std::vector<Value>& values) const {
     query("BEGIN IMMEDIATE");
     try {
       query(sql, values);
@@ -213,7 +217,8 @@ Candidate Tree::add(const Candidate& candidate, const Texts& texts) {
   const std::string co = connection_->store(texts.co);
   const std::string native = connection_->store(texts.native);
   const std::string parameters = joined(to_overrides(candidate.parameters), "\n");
-  connection_->change(candidate,
+  connection_->change(
+      candidate,
       "INSERT INTO candidates (key, parent, level, parameters, setting, origin, note, verdict, "
       "code, reason, milliseconds, device, co, native) VALUES (?, nullif(?, 0), ?, ?, ?, ?, ?, ?, "
       "?, ?, nullif(?, 0), ?, ?, ?) ON CONFLICT (key) DO NOTHING",
@@ -224,7 +229,8 @@ Candidate Tree::add(const Candidate& candidate, const Texts& texts) {
 }
 
 void Tree::update(const Candidate& candidate) {
-  connection_->change(candidate,
+  connection_->change(
+      candidate,
       "UPDATE candidates SET verdict = ?, code = ?, reason = ?, milliseconds = nullif(?, 0), "
       "device = ? WHERE id = ?",
       {name_of(candidate.standing), candidate.code, candidate.reason, candidate.milliseconds,

@@ -15,8 +15,8 @@ struct Reference {
   interp::DeviceCode* device_code = nullptr;
 };
 
-/// A kernel that this one was made from. A NaN or a loss of precision that it has on the same inputs
-/// is not held against this one.
+/// A kernel that this one was made from. A NaN or a loss of precision that it has on the same
+/// inputs is not held against this one.
 struct Forerunner {
   const ir::Kernel* kernel = nullptr;
   interp::DeviceCode* device_code = nullptr;

@@ -20,9 +20,9 @@
 #include "verdict/search.h"
 #include "verdict/skipped_work.h"
 #include "verdict/value/check.h"
+#include "verdict/values.h"
 #include "verifier/entry_checks.h"
 #include "verifier/preconditions.h"
-#include "verdict/values.h"
 
 namespace croq::verdict {
 namespace {
@@ -127,9 +127,9 @@ class Pipeline {
     }
     if (!typical) return {{Verdict::Unknown, "no shape was found that the kernel allows"}};
     ValueEvidence evidence = check_values(*analysis_, *typical, runner_, options_);
-    return {std::move(evidence.outcome), std::move(evidence.findings),
-            std::ranges::any_of(evidence.runs,
-                                [](const Scenario& run) { return run.blocks.empty(); })};
+    return {
+        std::move(evidence.outcome), std::move(evidence.findings),
+        std::ranges::any_of(evidence.runs, [](const Scenario& run) { return run.blocks.empty(); })};
   }
 
  private:

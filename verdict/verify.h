@@ -24,7 +24,8 @@ void judge_invalid(KernelReport& kernel, const Findings& findings);
 struct GuardedKernel {
   /// Begins with a precondition for each shape condition that `verify_kernel` would infer.
   ir::Kernel kernel;
-  /// Every index and divisor is proved for the shapes that pass them, whatever the data.
+  /// Every index and divisor is proved for the shapes that pass them, and for any data that the
+  /// contract allows. So checks of indices may be left out only where its `requires` are checked.
   bool bounds_proved = false;
 };
 

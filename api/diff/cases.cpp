@@ -8,14 +8,14 @@
 #include "api/diff/skeleton.h"
 #include "api/layer_options.h"
 #include "difftest/sample.h"
+#include "interp/arguments.h"
+#include "interp/contract/entry.h"
+#include "ir/contract.h"
 #include "ir/print.h"
 #include "support/codes/fault.h"
 #include "support/error.h"
 #include "support/text.h"
 #include "verdict/verify.h"
-#include "interp/arguments.h"
-#include "ir/contract.h"
-#include "interp/contract/entry.h"
 
 namespace croq::api {
 namespace {
@@ -216,7 +216,8 @@ std::vector<difftest::Case> UnitMaker::free_cases(const ir::Kernel& kernel,
   std::vector<difftest::Case> cases;
   add_accepted(kernel, rule, nothing, scenarios_for(kernel, nothing, Author::User), cases);
   if (!cases.empty())
-    add_accepted(kernel, rule, nothing, variations_of(kernel, cases[0], nothing, Author::User), cases);
+    add_accepted(kernel, rule, nothing, variations_of(kernel, cases[0], nothing, Author::User),
+                 cases);
   return cases;
 }
 
@@ -247,7 +248,8 @@ std::vector<difftest::Case> UnitMaker::whole_cases(const ir::Kernel& kernel,
   if (cases.empty()) return cases;
   // The last case is the one that may be timed, and stays last.
   std::vector<difftest::Case> varied;
-  add_accepted(kernel, rule, options_.inputs, variations_of(kernel, cases[0], options_.inputs, author), varied);
+  add_accepted(kernel, rule, options_.inputs,
+               variations_of(kernel, cases[0], options_.inputs, author), varied);
   cases.insert(cases.end() - 1, varied.begin(), varied.end());
   return cases;
 }
@@ -333,7 +335,8 @@ std::vector<difftest::Output> outputs_of(const ir::Kernel& kernel, const difftes
   return outputs;
 }
 
-void add_generated_peer(const ir::Kernel& kernel, size_t library, difftest::CompiledKernel& edited) {
+void add_generated_peer(const ir::Kernel& kernel, size_t library,
+                        difftest::CompiledKernel& edited) {
   const difftest::Case& last = edited.cases.back();
   std::vector<difftest::Output> outputs = outputs_of(kernel, last);
   if (last.outputs.size() < outputs.size() ||

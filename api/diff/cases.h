@@ -33,8 +33,8 @@ class UnitMaker {
   /// `given` itself if it has every dimension; otherwise several small ones that agree with it.
   std::vector<Scenario> scenarios_for(const ir::Kernel& kernel, const Scenario& given) const;
   /// A case for each of those. One in which the interpreter finds a fault gives no case, and its
-  /// findings are added to the file's report. Nor does one that the entry checks refuse. Further cases
-  /// vary the data within the contract.
+  /// findings are added to the file's report. Nor does one that the entry checks refuse. Further
+  /// cases vary the data within the contract.
   std::vector<difftest::Case> whole_cases(const ir::Kernel& kernel, const difftest::Rule& rule,
                                           const Scenario& given, Author author);
   /// Cases for edited code, on inputs that owe nothing to the options.

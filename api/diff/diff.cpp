@@ -23,8 +23,9 @@ difftest::CompiledKernel make_compiled_kernel(UnitMaker& maker, const ir::Kernel
   const Scenario& given = options.inputs.scenario;
   const bool is_timed = how.time || !how.native.empty();
   const Scenario last = is_timed && !given.shape.empty() ? for_timing(kernel, given) : given;
-  compiled.cases = maker.whole_cases(kernel, compiled.rule, how.sample ? without_shape(given) : last,
-                                     how.native.empty() ? Author::Croq : Author::User);
+  compiled.cases =
+      maker.whole_cases(kernel, compiled.rule, how.sample ? without_shape(given) : last,
+                        how.native.empty() ? Author::Croq : Author::User);
   if (how.sample) {
     auto large = maker.large_case(kernel, compiled.rule, maker.stimulus_for(kernel, last));
     if (large) compiled.cases.push_back(std::move(*large));

@@ -20,8 +20,8 @@
 namespace croq::api {
 namespace {
 
-/// Two right kernels may round quite differently. The interpreter has judged that already, so on the
-/// device only a gross difference counts.
+/// Two right kernels may round quite differently. The interpreter has judged that already, so on
+/// the device only a gross difference counts.
 constexpr double kGrossError = 0x1p-3;
 constexpr double kOutliers = 0x1p-8;
 
@@ -56,7 +56,8 @@ std::string contract_text(const LoadedFile& file) {
   for (const std::string_view line : split(file.report.sources[FileId(0)].text(), '\n')) {
     if (trim(line).starts_with("//@")) text += line;
   }
-  std::erase_if(text, [](char letter) { return letter == ' ' || letter == '\t' || letter == '\r'; });
+  std::erase_if(text,
+                [](char letter) { return letter == ' ' || letter == '\t' || letter == '\r'; });
   return text;
 }
 
@@ -75,7 +76,8 @@ std::vector<std::string> formulas_of(const ir::Kernel& kernel) {
   const ir::Contract& contract = ir::contract_of(kernel);
   std::vector<std::string> texts;
   texts.reserve(contract.guarantees.size() + contract.definitions.size());
-  for (const ir::Clause& clause : contract.guarantees) texts.push_back(ir::to_string(kernel, clause));
+  for (const ir::Clause& clause : contract.guarantees)
+    texts.push_back(ir::to_string(kernel, clause));
   for (const ir::Definition& named : contract.definitions)
     texts.push_back(ir::to_string(kernel, named.body));
   return texts;
@@ -128,7 +130,8 @@ ValueRuling rule_on(const std::vector<verdict::ValueReport>& reports, const Find
   for (const verdict::ValueReport& report : reports) {
     for (const Finding& finding : report.findings) {
       if (finding.code->finding_class == FindingClass::Unsupported) continue;
-      const bool is_ragged = finding.code == &codes::kWrongValue && finding.severity != Severity::Error;
+      const bool is_ragged =
+          finding.code == &codes::kWrongValue && finding.severity != Severity::Error;
       return {std::string(finding.code->name),
               describe(finding) + (is_ragged && !finding.hint.empty() ? "; " + finding.hint : "")};
     }
@@ -148,7 +151,13 @@ ValueRuling rule_on(const std::vector<verdict::ValueReport>& reports, const Find
 }  // namespace
 
 Baseline::Baseline(const std::string& path, std::string_view text, const Options& options)
-    : options_(options), file_(load_text(path, text, options)), kernel_(file_.only_kernel()) {}
+    : options_(options), file_(load_text(path, text, options)), kernel_(file_.only_kernel()) {
+  options_.progress = ignore_progress;
+}
+
+LoadedFile Baseline::load() const {
+  return load_text(file_.report.path, file_.report.sources[FileId(0)].text(), options_);
+}
 
 void Baseline::verify_safety(LoadedFile& candidate, const Options& options) {
   const ir::Kernel* kernel = candidate.only_kernel();
@@ -162,22 +171,20 @@ void Baseline::verify_safety(LoadedFile& candidate, const Options& options) {
 
 const Baseline::Habits& Baseline::habits() {
   std::call_once(learnt_, [&] {
-    Options options = options_;
-    options.progress = ignore_progress;
-    LoadedFile file = load_text(file_.report.path, file_.report.sources[FileId(0)].text(), options);
-    const std::unique_ptr<interp::DeviceCode> device_code = load_device_code(file, options);
-    verdict::Options settings = verdict_options(options);
+    LoadedFile file = load();
+    const std::unique_ptr<interp::DeviceCode> device_code = load_device_code(file, options_);
+    verdict::Options settings = verdict_options(options_);
     settings.device_code = device_code.get();
     habits_.guarded = verdict::guard_kernel(*kernel_, settings).kernel;
-    settings.inputs = for_small_shapes(*kernel_, options.inputs.scenario);
+    settings.inputs = for_small_shapes(*kernel_, options_.inputs.scenario);
     // Held against itself, a kernel still shows its NaNs and the precision that it loses.
     if (!has_ensures(*kernel_)) settings.reference = {&habits_.guarded, device_code.get()};
     habits_.faults = verdict::judge_values(*kernel_, settings).findings;
     if (const Finding* wrong = find(habits_.faults, codes::kWrongValue)) {
       habits_.doubt = describe(*wrong);
     } else if (!has_ensures(*kernel_)) {
-      verify_safety(file, options);
-      finish_report(file.report, options);
+      verify_safety(file, options_);
+      finish_report(file.report, options_);
       if (const Finding* skipped = find(file.report.findings, codes::kWorkSkipped))
         habits_.doubt = describe(*skipped);
     }
@@ -200,8 +207,7 @@ bool Baseline::goes_by_contract(const LoadedFile& candidate) const {
 
 std::optional<ValueRuling> Baseline::why_no_reference(const LoadedFile& candidate) {
   constexpr std::string_view kAdvice = "; say what it must compute with `ensures`";
-  if (kernel_ == nullptr)
-    return not_compared(fmt::format("{} does not compile{}", kName, kAdvice));
+  if (kernel_ == nullptr) return not_compared(fmt::format("{} does not compile{}", kName, kAdvice));
   const ir::Kernel& kernel = *candidate.only_kernel();
   if (!have_same_parameters(kernel, *kernel_))
     return not_compared(fmt::format("its parameters differ from those of {}{}", kName, kAdvice));
@@ -210,13 +216,14 @@ std::optional<ValueRuling> Baseline::why_no_reference(const LoadedFile& candidat
   const std::vector<int> outputs = ir::output_parameters(*kernel_);
   for (const int place : ir::output_parameters(kernel)) {
     if (std::ranges::count(outputs, place) > 0) continue;
-    return ValueRuling{std::string(codes::kWrongValue.name),
-                       fmt::format("it writes `{}`, which {} does not", kernel.parameters[place].name, kName)};
+    return ValueRuling{
+        std::string(codes::kWrongValue.name),
+        fmt::format("it writes `{}`, which {} does not", kernel.parameters[place].name, kName)};
   }
   return std::nullopt;
 }
 
-ValueRuling Baseline::judge(const LoadedFile& candidate, const Options& options) {
+ValueRuling Baseline::judge(LoadedFile& candidate, const Options& options) {
   const ir::Kernel& kernel = *candidate.only_kernel();
   const bool is_itself = kernel_ != nullptr && has_same_contract(candidate) &&
                          ir::to_string(kernel) == ir::to_string(*kernel_);
@@ -227,8 +234,8 @@ ValueRuling Baseline::judge(const LoadedFile& candidate, const Options& options)
   }
   if (kernel_ != nullptr) {
     const std::multiset<std::string> own = assumptions_of(kernel);
-    const std::multiset<std::string> given = assumptions_of(*kernel_);
-    if (own != given && (own.size() != given.size() || !has_same_contract(candidate)))
+    const std::multiset<std::string> usual = assumptions_of(*kernel_);
+    if (own != usual && (own.size() != usual.size() || !has_same_contract(candidate)))
       return not_compared(fmt::format("it does not assume the same of its data as {}", kName));
   }
   const bool by_contract = goes_by_contract(candidate);
@@ -236,8 +243,9 @@ ValueRuling Baseline::judge(const LoadedFile& candidate, const Options& options)
     return *refusal;
 
   const std::unique_ptr<interp::DeviceCode> own_code = load_device_code(candidate, options);
+  LoadedFile given = load();
   const std::unique_ptr<interp::DeviceCode> given_code =
-      kernel_ != nullptr ? load_device_code(file_, options_) : nullptr;
+      kernel_ != nullptr ? load_device_code(given, options_) : nullptr;
   verdict::Options settings = verdict_options(options);
   settings.device_code = own_code.get();
   if (!by_contract) settings.reference = {&habits().guarded, given_code.get()};
@@ -253,11 +261,9 @@ ValueRuling Baseline::judge(const LoadedFile& candidate, const Options& options)
 
 const difftest::Library* Baseline::library() {
   std::call_once(built_, [&] {
-    Options options = options_;
-    options.progress = ignore_progress;
-    LoadedFile file = load_text(file_.report.path, file_.report.sources[FileId(0)].text(), options);
+    LoadedFile file = load();
     try {
-      UnitMaker maker(file, options);
+      UnitMaker maker(file, options_);
       library_ = maker.library_of(maker.source_of({file.only_kernel()}), Compile::Later);
     } catch (const UsageError&) {
       // The baseline's own job reports why.

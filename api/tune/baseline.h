@@ -28,13 +28,12 @@ struct ValueRuling {
 /// compute. Several threads may use it.
 class Baseline {
  public:
-  /// The options must outlive it.
   Baseline(const std::string& path, std::string_view text, const Options& options);
 
   /// Judges every other property of a candidate, and adds the findings to its report.
   static void verify_safety(LoadedFile& candidate, const Options& options);
   /// For a candidate that has passed that. `options` are those that it was loaded with.
-  ValueRuling judge(const LoadedFile& candidate, const Options& options);
+  ValueRuling judge(LoadedFile& candidate, const Options& options);
 
   /// Holds the generated code of a candidate to the baseline's at the timed shape, as far as they
   /// must agree. `is_sound` says whether the baseline has passed its own checks.
@@ -51,6 +50,8 @@ class Baseline {
     std::string doubt;
   };
 
+  /// A copy for one thread to work on.
+  LoadedFile load() const;
   const Habits& habits();
   bool has_same_contract(const LoadedFile& candidate) const;
   bool goes_by_contract(const LoadedFile& candidate) const;
@@ -58,7 +59,7 @@ class Baseline {
   std::optional<ValueRuling> why_no_reference(const LoadedFile& candidate);
   const difftest::Library* library();
 
-  const Options& options_;
+  Options options_;
   LoadedFile file_;
   /// Null if it has an error.
   const ir::Kernel* kernel_;

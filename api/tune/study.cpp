@@ -39,8 +39,10 @@ std::string describe_setting(const LoadedFile& file, const Options& options) {
                                     std::string(language.target->name)};
   for (std::string& word : to_arguments(options.inputs.scenario)) words.push_back(std::move(word));
   for (const std::string& define : language.defines) words.push_back("-D" + define);
-  for (const std::string& clause : language.requirements) words.push_back("--requires " + shell_word(clause));
-  for (const std::string& clause : language.guarantees) words.push_back("--ensures " + shell_word(clause));
+  for (const std::string& clause : language.requirements)
+    words.push_back("--requires " + shell_word(clause));
+  for (const std::string& clause : language.guarantees)
+    words.push_back("--ensures " + shell_word(clause));
   const auto add = [&](bool given, const char* flag) {
     if (given) words.emplace_back(flag);
   };

@@ -9,11 +9,11 @@
 #include "api/tune/baseline.h"
 #include "difftest/device_arithmetic.h"
 #include "difftest/explain.h"
+#include "ir/contract.h"
+#include "ir/query.h"
 #include "support/codes/fault.h"
 #include "support/error.h"
 #include "support/system/parallel.h"
-#include "ir/contract.h"
-#include "ir/query.h"
 
 namespace croq::api {
 namespace {
@@ -25,7 +25,6 @@ void drop(Candidate& candidate, std::string_view code, std::string reason) {
   candidate.standing = Standing::Dropped;
   candidate.code = code;
   candidate.reason = std::move(reason);
-  candidate.milliseconds = 0;
 }
 
 /// Drops it for its first error, or else for what leaves its verification incomplete.
@@ -56,12 +55,14 @@ std::string inputs_key(const ir::Kernel& kernel) {
   for (const auto* clauses : {&contract.requirements, &contract.unset}) {
     for (const ir::Clause& clause : *clauses) key += "\n" + ir::to_string(kernel, clause);
   }
-  for (const ir::Definition& named : contract.definitions) key += "\n" + ir::to_string(kernel, named.body);
+  for (const ir::Definition& named : contract.definitions)
+    key += "\n" + ir::to_string(kernel, named.body);
   const std::vector<bool> read = difftest::read_buffers(kernel);
   const std::vector<bool> written = ir::written_buffers(kernel);
   for (const ir::Parameter& parameter : kernel.parameters) {
     if (parameter.buffer)
-      key += fmt::format("\n{} {} {}", parameter.name, read[parameter.buffer.index()], written[parameter.buffer.index()]);
+      key += fmt::format("\n{} {} {}", parameter.name, read[parameter.buffer.index()],
+                         written[parameter.buffer.index()]);
   }
   return key;
 }
@@ -84,7 +85,8 @@ Tuner::Tuner(std::string path, Entrant start, const Options& options, tune::Tree
 Tuner::~Tuner() = default;
 
 Baseline& Tuner::baseline() {
-  std::call_once(loaded_, [&] { baseline_ = std::make_unique<Baseline>(path_, start_.texts.co, options_); });
+  std::call_once(loaded_,
+                 [&] { baseline_ = std::make_unique<Baseline>(path_, start_.texts.co, options_); });
   return *baseline_;
 }
 
@@ -180,8 +182,8 @@ std::optional<difftest::Unit> Tuner::make_unit(Candidate& candidate, const tune:
   const bool is_native = candidate.level == tune::Level::Native;
   if (is_native) {
     compiled.native = fmt::format("candidate {}", candidate.id);
-    compiled.rule = difftest::rule_for_rival(*kernel, file.report.sources,
-                                             {options.fast_math, options.fast_numerics, tolerance_});
+    compiled.rule = difftest::rule_for_rival(
+        *kernel, file.report.sources, {options.fast_math, options.fast_numerics, tolerance_});
     unit.libraries.push_back(
         maker.native_library(*kernel, compiled.native, texts.native, Compile::Later));
   } else {
@@ -190,7 +192,8 @@ std::optional<difftest::Unit> Tuner::make_unit(Candidate& candidate, const tune:
   const Scenario& given = options.inputs.scenario;
   const std::string key = inputs_key(*kernel);
   std::unique_lock lock(mutex_);
-  if (!stimuli_.contains(key)) stimuli_.emplace(key, maker.stimulus_for(*kernel, for_timing(*kernel, given)));
+  if (!stimuli_.contains(key))
+    stimuli_.emplace(key, maker.stimulus_for(*kernel, for_timing(*kernel, given)));
   const difftest::Stimulus& stimulus = stimuli_.at(key);
   const std::optional<Candidate> start = tree_.find(start_.candidate.key);
   lock.unlock();
@@ -199,7 +202,8 @@ std::optional<difftest::Unit> Tuner::make_unit(Candidate& candidate, const tune:
   if (is_native && has_small_shape) {
     compiled.cases = maker.free_cases(*kernel, compiled.rule);
     if (compiled.cases.empty()) {
-      drop(candidate, kNotCompared, "its values were not compared: the `.co` kernel runs at no small shape");
+      drop(candidate, kNotCompared,
+           "its values were not compared: the `.co` kernel runs at no small shape");
       return std::nullopt;
     }
   } else if (has_small_shape && (!kernel->dimensions.empty() || constrains_data(*kernel))) {
@@ -211,7 +215,8 @@ std::optional<difftest::Unit> Tuner::make_unit(Candidate& candidate, const tune:
   compiled.cases.push_back(std::move(*timed));
   if (is_native) {
     add_generated_peer(*kernel, unit.libraries.size(), compiled);
-    if (compiled.peer) unit.libraries.push_back(maker.library_of(maker.source_of({kernel}), Compile::Later));
+    if (compiled.peer)
+      unit.libraries.push_back(maker.library_of(maker.source_of({kernel}), Compile::Later));
   } else {
     baseline().add_peer(file, start && !start->values.empty() && start->code.empty(), unit);
   }

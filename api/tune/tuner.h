@@ -1,12 +1,12 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
-#include <memory>
 
 #include "api/load.h"
 #include "difftest/pack.h"
@@ -34,11 +34,12 @@ enum class Timing : uint8_t {
 class Tuner {
  public:
   /// `start` is the file as it is written, which says what the others must compute.
-  Tuner(std::string path, Entrant start, const Options& options, tune::Tree& tree, difftest::RunSettings settings,
-        std::optional<double> tolerance);
+  Tuner(std::string path, Entrant start, const Options& options, tune::Tree& tree,
+        difftest::RunSettings settings, std::optional<double> tolerance);
   ~Tuner();
 
-  /// Verifies those that the tree does not know, or whose values it has not judged by this file, and returns all as it records them.
+  /// Verifies those that the tree does not know, or whose values it has not judged by this file,
+  /// and returns all as it records them.
   std::vector<tune::Candidate> admit(std::span<const Entrant> entrants);
 
   /// The jobs of verified candidates. One that cannot be made into a job is dropped.
@@ -67,7 +68,8 @@ class Tuner {
   std::string device_;
   /// Guards the tree and the stimuli.
   std::mutex mutex_;
-  /// The large inputs are drawn once, and kept by the signature and the contract of the kernels that take them.
+  /// The large inputs are drawn once, and kept by the signature and the contract of the kernels
+  /// that take them.
   std::map<std::string, difftest::Stimulus> stimuli_;
 };
 

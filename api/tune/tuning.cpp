@@ -76,7 +76,8 @@ bool Tuning::admit_start() { return !tuner_.admit(std::array{study_.start()}).em
 std::vector<Candidate> Tuning::review(const std::vector<Candidate>& candidates) {
   std::vector<Entrant> entrants;
   entrants.reserve(candidates.size());
-  for (const Candidate& candidate : candidates) entrants.push_back({candidate, tree_.texts_of(candidate.id)});
+  for (const Candidate& candidate : candidates)
+    entrants.push_back({candidate, tree_.texts_of(candidate.id)});
   return tuner_.admit(entrants);
 }
 

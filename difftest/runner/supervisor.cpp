@@ -148,15 +148,15 @@ class Supervisor {
     // A timed case is large, and its kernel's other cases have had their repeats.
     const bool once = work.timed && place.nth > 0;
     Task task{.backend = unit.backend,
-            .arch = std::string(unit.language.target->name),
-            .library_path = library_path(place.unit, compiled.library),
-            .kernel = compiled.kernel,
-            .signature = compiled.signature,
-            .rule = compiled.rule,
-            .work = work,
-            .launches = once ? 1 : launches,
-            .timeout_seconds = settings_.launch_seconds,
-            .is_edited = !compiled.native.empty()};
+              .arch = std::string(unit.language.target->name),
+              .library_path = library_path(place.unit, compiled.library),
+              .kernel = compiled.kernel,
+              .signature = compiled.signature,
+              .rule = compiled.rule,
+              .work = work,
+              .launches = once ? 1 : launches,
+              .timeout_seconds = settings_.launch_seconds,
+              .is_edited = !compiled.native.empty()};
     if (!compiled.peer || place.nth + 1 != compiled.cases.size()) return task;
     // Generated code has had its values checked already, so it can do without a peer that does not
     // compile.

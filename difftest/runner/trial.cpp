@@ -8,9 +8,9 @@
 #include <cstring>
 
 #include "difftest/compare.h"
+#include "difftest/peer.h"
 #include "difftest/runner/guarded.h"
 #include "support/text.h"
-#include "difftest/peer.h"
 
 namespace croq::difftest {
 namespace {
@@ -281,8 +281,8 @@ CaseResult classify(CaseResult wrong, int agreed, const Task& task, Trial& trial
 
 }  // namespace
 
-CaseResult run_trial(const Task& task, const croq_kernel& kernel, const croq_kernel* peer, Device& device,
-                     InputMaker& inputs, Watchdog& watchdog) {
+CaseResult run_trial(const Task& task, const croq_kernel& kernel, const croq_kernel* peer,
+                     Device& device, InputMaker& inputs, Watchdog& watchdog) {
   std::vector<Output> expected;
   if (peer != nullptr) {
     Trial other(task, *peer, device, inputs, watchdog);

@@ -62,7 +62,8 @@ class Worker {
     }
     try {
       watchdog_.watch(kStartSeconds, [&] { library = &load(task.library_path); });
-      if (const croq_kernel* kernel = kernel_in(*library, task)) return check(task, *kernel, *device);
+      if (const croq_kernel* kernel = kernel_in(*library, task))
+        return check(task, *kernel, *device);
       return {Ending::WrongSignature, fmt::format("has no kernel `{}`", task.kernel)};
     } catch (const DeviceError& error) {
       return {Ending::Failed, fmt::format("failed: {}", error.what())};

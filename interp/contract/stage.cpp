@@ -132,7 +132,8 @@ void Stage::load(Constraints constraints) {
                                in[0].second == -in[1].second;
     // Integers that are both sorted and distinct rise at each step.
     bool is_strict = is_difference && inequality.bound == 0;
-    if (is_difference && inequality.bound <= 0 && std::abs(in[0].first.element - in[1].first.element) == 1 &&
+    if (is_difference && inequality.bound <= 0 &&
+        std::abs(in[0].first.element - in[1].first.element) == 1 &&
         (in[0].first.element < in[1].first.element) == (in[0].second > 0))
       ++unknowns_.at(in[0].first.parameter).rises;
     if (is_strict) {
@@ -227,12 +228,14 @@ bool Stage::fill(int parameter) {
   const bool is_even = picker.spread() == Spread::Even;
   const bool is_ramp = is_even && unknown.allowed.is_whole && unknown.count > 2 &&
                        unknown.rises >= unknown.count - 1;
-  const Interval ends = is_ramp ? picker.ordinary_part({intervals_[*unknown.first].low,
-                                                        intervals_[*unknown.first + unknown.count - 1].high})
-                                : Interval();
+  const Interval ends =
+      is_ramp ? picker.ordinary_part({intervals_[*unknown.first].low,
+                                      intervals_[*unknown.first + unknown.count - 1].high})
+              : Interval();
   const auto on_ramp = [&](int64_t element, const Interval& allowed) {
     const long double step = (ends.high - ends.low) / (unknown.count - 1);
-    const long double value = std::round(ends.low + step * (element + random.fraction() / 2 - 0.25));
+    const long double value =
+        std::round(ends.low + step * (element + random.fraction() / 2 - 0.25));
     return std::min(std::max(value, allowed.low), allowed.high);
   };
   for (const int64_t element : order) {

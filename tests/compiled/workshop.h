@@ -22,8 +22,8 @@ inline Words operator+(Words left, const Words& right) {
   return left;
 }
 
-/// Reverses each tile of `x` and scales it. It races without `SYNC`, and overruns if `TILE` is
-/// over 128.
+/// Reverses each 32 elements of `x` and scales them. It races without `SYNC`, and overruns if
+/// `TILE` is over 128.
 constexpr std::string_view kMirror = R"(#ifndef TILE
 #define TILE 32
 #endif
@@ -37,7 +37,7 @@ __co__ void mirror(global f32 [N] x, global f32 [N] y) {
 #if SYNC
       sync.barrier : block;
 #endif
-      y.at(b * TILE + t) = tile.at(TILE - 1 - t) * 3.25f;
+      y.at(b * TILE + t) = tile.at(t / 32 * 32 + 31 - t % 32) * 3.25f;
     }
   }
 }

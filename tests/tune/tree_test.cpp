@@ -31,6 +31,8 @@ TEST(Tree, KeepsCandidatesAndTheirTexts) {
     Candidate edit = tree.add({.key = "b", .parent = 1, .level = Level::Native}, {"source", odd});
     edit.standing = Standing::Timed;
     edit.milliseconds = 0.25;
+    edit.judged_by = "a file";
+    edit.values = "they agree";
     tree.update(edit);
     EXPECT_EQ(tree.add({.key = "b"}, {}).milliseconds, 0.25);
   }
@@ -38,9 +40,12 @@ TEST(Tree, KeepsCandidatesAndTheirTexts) {
   ASSERT_EQ(tree.all().size(), 2);
   EXPECT_EQ(describe(tree.get(1).parameters), "BM=64 T=x=y");
   EXPECT_EQ(tree.texts_of(2).native, odd);
-  EXPECT_EQ(render_tree(tree.all(), false),
-            "#1 BM=64 T=x=y: verified, not yet run\n  #2 native: 0.25 ms\n2 candidates: 1 timed, 1 "
-            "verified\n");
+  EXPECT_EQ(tree.get(2).values, "they agree");
+  EXPECT_THAT(
+      render_tree(tree.all(), false),
+      HasSubstr(
+          "#1 BM=64 T=x=y: verified, not yet run\n  #2 native: 0.25 ms\n2 candidates: 1 timed, 1 "
+          "verified\nThe values of 1 candidate were never checked"));
   EXPECT_THROW(tree.get(3), UsageError);
 }
 
@@ -66,7 +71,8 @@ TEST(Render, RanksAndPlotsASearch) {
                      .parameters = {{"N", std::to_string(id)}},
                      .standing = Standing::Timed,
                      .milliseconds = milliseconds,
-                     .device = "a card"};
+                     .device = "a card",
+                     .values = "they agree"};
   };
   const std::vector<Candidate> candidates = {
       timed(1, 8),

@@ -60,7 +60,6 @@ class ReferenceSpecification : public Specification {
 
   Judgement judge(const TrialInputs& inputs, const Scenario& scenario, const Execution& execution,
                   const Tolerance& tolerance) override {
-    if (execution.is_sample) return {};
     if (scenario != last_scenario_ || !truth_) {
       last_scenario_ = scenario;
       truth_ = executor_.run(inputs, scenario, Numbers::Wide);
@@ -115,6 +114,10 @@ class ReferenceSpecification : public Specification {
     std::optional<double> usual_move;
     std::array<Mismatch, 2> found;
     for (int64_t at = 0; at < size; ++at) {
+      // Of a sample, only what both have stored says anything.
+      if (execution.is_sample &&
+          !(execution.writer_of(output, at) && truth_->writer_of(output, at)))
+        continue;
       const long double wanted = truth(at);
       const long double value = interp::number_at(got, at);
       if (std::isnan(wanted) || (std::isfinite(wanted) && std::fabs(wanted) > tolerance.largest))
