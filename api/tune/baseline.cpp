@@ -223,10 +223,8 @@ std::optional<ValueRuling> Baseline::why_no_reference(const LoadedFile& candidat
   return std::nullopt;
 }
 
-ValueRuling Baseline::judge(LoadedFile& candidate, const Options& options) {
+ValueRuling Baseline::judge(LoadedFile& candidate, const Options& options, bool is_itself) {
   const ir::Kernel& kernel = *candidate.only_kernel();
-  const bool is_itself = kernel_ != nullptr && has_same_contract(candidate) &&
-                         ir::to_string(kernel) == ir::to_string(*kernel_);
   if (is_itself && !has_ensures(kernel)) {
     const Finding* skipped = find(candidate.report.findings, codes::kWorkSkipped);
     if (skipped != nullptr) return {std::string(skipped->code->name), describe(*skipped)};

@@ -32,8 +32,9 @@ class Baseline {
 
   /// Judges every other property of a candidate, and adds the findings to its report.
   static void verify_safety(LoadedFile& candidate, const Options& options);
-  /// For a candidate that has passed that. `options` are those that it was loaded with.
-  ValueRuling judge(LoadedFile& candidate, const Options& options);
+  /// For a candidate that has passed that. `options` are those that it was loaded with, and
+  /// `is_itself` says that it is the file as written, with its own macro values.
+  ValueRuling judge(LoadedFile& candidate, const Options& options, bool is_itself);
 
   /// Holds the generated code of a candidate to the baseline's at the timed shape, as far as they
   /// must agree. `is_sound` says whether the baseline has passed its own checks.

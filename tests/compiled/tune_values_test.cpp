@@ -33,9 +33,9 @@ constexpr std::string_view kHalf = R"(__co__ void k(global f32 [N] x, global f32
 constexpr std::string_view kGap = R"(__co__ void k(global f32 [N] x, global f32 [N] y) {
   assert(N % 256 == 0 && N <= 16777216, "whole tiles");
   parallel b by N / 256 : block {
-    parallel t by 4 : thread {
-      foreach j in [64] {
-        i = b * 256 + t * 64 + j;
+    parallel t by 1 : thread {
+      foreach j in [256] {
+        i = b * 256 + j;
         if (V == 0 || b * b % 9973 != 3000 * 3000 % 9973) { y.at(i) = x.at(i) * 2.0f; }
       }
     }
@@ -191,17 +191,17 @@ TEST_F(TuneValuesOnDevice, DiffKeepsToTheContract) {
 
 TEST_F(TuneValuesOnDevice, SeesWhatOnlyTheTimedShapeShows) {
   write(0, "", kGap);
-  EXPECT_EQ(verdicts(tune("1048576") + target, "0,1"),
+  EXPECT_EQ(verdicts(tune("2097152") + target, "0,1"),
             (Verdicts{{"0", "timed"}, {"1", "differs"}}));
   EXPECT_THAT(listed.dump(), HasSubstr("never writes 256 of"));
   write(1, kDoubles, kGap);
-  EXPECT_EQ(verdicts(tune("1048576") + target, "0,1"),
+  EXPECT_EQ(verdicts(tune("2097152") + target, "0,1"),
             (Verdicts{{"0", "timed"}, {"1", "differs"}}));
 }
 
 TEST_F(TuneValuesOnDevice, CatchesWrongNativeEdits) {
   write(0, "", kGap);
-  const Words words = tune("1048576") + target;
+  const Words words = tune("2097152") + target;
   const auto edited = [&](std::string_view factor, const Words& more = {}) {
     return record(words + more, edited_export("edit.cu", "2.0f", factor));
   };

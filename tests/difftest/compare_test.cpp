@@ -72,6 +72,17 @@ TEST(Compare, ABoundScalesWithTheElementOrTheTensor) {
   EXPECT_EQ(bound_of({.ulps = 1}, Type::F64), 0x1p-52);
 }
 
+TEST(Compare, NoBoundHidesLostValuesOrGrowsWithTheMarker) {
+  const Rule rule{.relative = 0.01};
+  const auto marker = std::bit_cast<float>(0x01010101U * kPoison);
+  EXPECT_THAT(compare_elements(Type::F32, floats({1, marker}), floats({2, marker}), rule).elements,
+              ElementsAre(0));
+  EXPECT_THAT(
+      compare_elements(Type::F32, floats({900, 1, 1, 1, 1, 1}), floats({900, 0, 0, 0, 0, 0}), rule)
+          .elements,
+      ElementsAre(1, 2, 3, 4, 5));
+}
+
 TEST(Compare, EveryElementIsInExactlyOneTile) {
   for (const std::vector<int64_t>& shape : {std::vector<int64_t>{4100}, {33, 65}, {3, 700, 1}}) {
     std::string bytes(interp::element_count(shape), '\0');
