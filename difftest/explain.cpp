@@ -218,6 +218,11 @@ void add_results(const Unit& unit, const UnitResults& results, const Original& o
                             result.device};
       if (comparison.agrees) {
         comparison.detail = describe_agreement(compiled.rule, work, result);
+        const auto looks_alike = [&](const Case& other) {
+          return describe_shape(other.scenario) == describe_shape(work.scenario);
+        };
+        if (std::ranges::count_if(compiled.cases, looks_alike) > 1)
+          comparison.detail += fmt::format(" (seed {})", work.scenario.seed);
         comparison.identical = result.identical;
         comparison.milliseconds = median_of(result.milliseconds);
         comparisons.push_back(std::move(comparison));

@@ -124,8 +124,9 @@ void Tuner::verify(Candidate& candidate, const tune::Texts& texts, size_t sharer
     Baseline::verify_safety(file, options);
     if (drop_if_faulty(candidate, file.report, options)) return;
     if (file.only_kernel() == nullptr) throw UsageError("it has no kernel");
-    const bool is_start = texts.co == start_.texts.co && (candidate.key == start_.candidate.key ||
-                          candidate.parameters == start_.candidate.parameters);
+    const bool is_start =
+        texts.co == start_.texts.co && (candidate.key == start_.candidate.key ||
+                                        candidate.parameters == start_.candidate.parameters);
     ValueRuling ruling = baseline().judge(file, options, is_start);
     if (!ruling.code.empty()) return drop(candidate, ruling.code, std::move(ruling.text));
     candidate.values = std::move(ruling.text);

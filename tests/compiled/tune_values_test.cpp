@@ -29,14 +29,14 @@ constexpr std::string_view kHalf = R"(__co__ void k(global f32 [N] x, global f32
 }
 )";
 
-/// With `V` at 1, the blocks in the middle of a large grid do nothing.
+/// With `V` at 1, one block in the middle of a large grid does nothing.
 constexpr std::string_view kGap = R"(__co__ void k(global f32 [N] x, global f32 [N] y) {
   assert(N % 256 == 0 && N <= 16777216, "whole tiles");
   parallel b by N / 256 : block {
     parallel t by 1 : thread {
       foreach j in [256] {
         i = b * 256 + j;
-        if (V == 0 || b * b % 9973 != 3000 * 3000 % 9973) { y.at(i) = x.at(i) * 2.0f; }
+        if (V == 0 || b != 3000) { y.at(i) = x.at(i) * 2.0f; }
       }
     }
   }
@@ -108,8 +108,9 @@ class Values : public Base {
 
   /// The code and the reason, or else the verdict.
   std::string record(const Words& words, const std::string& path) {
-    const nlohmann::json edit =
-        Base::json_of(words + Words{"--record", path}).at("candidates").back();
+    const Outcome outcome = invoke(words + Words{"--record", path, "--format", "json"});
+    EXPECT_LE(outcome.status, 1) << outcome.err;
+    const nlohmann::json edit = nlohmann::json::parse(outcome.out).at("candidates").back();
     return edit.value("code", edit.value("verdict", "")) + " " + edit.value("reason", "");
   }
 
@@ -191,23 +192,24 @@ TEST_F(TuneValuesOnDevice, DiffKeepsToTheContract) {
 
 TEST_F(TuneValuesOnDevice, SeesWhatOnlyTheTimedShapeShows) {
   write(0, "", kGap);
-  EXPECT_EQ(verdicts(tune("2097152") + target, "0,1"),
+  EXPECT_EQ(verdicts(tune("4194304") + target, "0,1"),
             (Verdicts{{"0", "timed"}, {"1", "differs"}}));
   EXPECT_THAT(listed.dump(), HasSubstr("never writes 256 of"));
   write(1, kDoubles, kGap);
-  EXPECT_EQ(verdicts(tune("2097152") + target, "0,1"),
+  EXPECT_EQ(verdicts(tune("4194304") + target, "0,1"),
             (Verdicts{{"0", "timed"}, {"1", "differs"}}));
 }
 
 TEST_F(TuneValuesOnDevice, CatchesWrongNativeEdits) {
   write(0, "", kGap);
-  const Words words = tune("2097152") + target;
+  Words words = tune("4194304") + target;
   const auto edited = [&](std::string_view factor, const Words& more = {}) {
     return record(words + more, edited_export("edit.cu", "2.0f", factor));
   };
   EXPECT_THAT(edited("(i == 500000 ? 1.0f : 2.0f)"),
               HasSubstr("differs from the generated code in 1 of"));
-  EXPECT_THAT(edited("0.0f", {"--tolerance", "5"}), StartsWith("differs"));
+  words = tune("1024") + target;
+  EXPECT_THAT(edited("0.0f", {"--tolerance", "0.9"}), StartsWith("differs"));
   EXPECT_THAT(edited("2.02f", {"--tolerance", "0.1"}), StartsWith("differs"));
   EXPECT_THAT(edited("2.000001f", {"--tolerance", "0.1"}), StartsWith("timed"));
 }

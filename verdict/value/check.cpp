@@ -34,6 +34,12 @@ class Examiner {
       specifications.push_back(contract_specification(kernel, options));
     if (options.reference.kernel != nullptr)
       specifications.push_back(reference_specification(kernel, options));
+    if (options.forerunner.kernel == nullptr) return;
+    forerunner_faults_ = options.forerunner.faults;
+    forerunner_options_ = options;
+    forerunner_options_.device_code = options.forerunner.device_code;
+    forerunner_options_.forerunner = {};
+    forerunner_ = std::make_unique<Examiner>(*options.forerunner.kernel, forerunner_options_);
   }
 
   struct Result {
@@ -60,6 +66,18 @@ class Examiner {
     } catch (const interp::OutOfWork&) {
       return limit("the contract takes too long to compute");
     }
+  }
+
+  /// Whether the forerunner has this NaN or loss of precision too.
+  bool is_inherited(const Trial& trial, const ValueFault& fault) {
+    if (!forerunner_ || fault.code == &codes::kWrongValue) return false;
+    const Result other = forerunner_->examine(trial);
+    if (other.obstacle) return std::ranges::count(forerunner_faults_, fault.code) > 0;
+    if (!other.fault || other.fault->code == &codes::kWrongValue) return false;
+    // A NaN that needs no rounding is the worst of them.
+    if (other.fault->tolerance.numbers == Numbers::Wide) return true;
+    return fault.tolerance.numbers == Numbers::Real &&
+           (other.fault->code == fault.code || other.fault->code == &codes::kNotFinite);
   }
 
   Executor executor;
@@ -91,6 +109,9 @@ class Examiner {
 
   Tolerance formula_;
   Tolerance rounding_;
+  std::vector<const Code*> forerunner_faults_;
+  Options forerunner_options_;
+  std::unique_ptr<Examiner> forerunner_;
 };
 
 class ValueCheck {
@@ -123,7 +144,7 @@ class ValueCheck {
     Examiner::Result result = examiner_.examine(trial);
     if (result.obstacle) return meet(std::move(*result.obstacle), trial.scenario);
     evidence_.runs.push_back(trial.scenario);
-    if (!result.fault) return true;
+    if (!result.fault || examiner_.is_inherited(trial, *result.fault)) return true;
     const bool is_wrong = result.fault->code == &codes::kWrongValue;
     const bool is_known =
         std::ranges::count(evidence_.findings, result.fault->code, &Finding::code) > 0;

@@ -269,8 +269,19 @@ bool TrialPlanner::add_sample(const Scenario& shape) {
   const verifier::Workload work = verifier::workload_of(analysis_, shape);
   Scenario sample = shape;
   sample.blocks = runner_.given().blocks.empty() ? work.samples : runner_.given().blocks;
-  if (reference_ || !blocks_stand_alone(analysis_) ||
-      elements_of(kernel_, shape) > kMostElementsSampled ||
+  if (reference_) {
+    // The two may cut the work differently, so both run the blocks of each.
+    const verifier::Workload other =
+        verifier::workload_of(*reference_analysis_, for_reference(shape));
+    for (const std::vector<int64_t>& block : other.samples) {
+      if (runner_.given().blocks.empty() && std::ranges::count(sample.blocks, block) == 0)
+        sample.blocks.push_back(block);
+    }
+    if (!blocks_stand_alone(*reference_analysis_) ||
+        other.steps / other.blocks * std::ssize(sample.blocks) > kMostForOnlyShape)
+      return false;
+  }
+  if (!blocks_stand_alone(analysis_) || elements_of(kernel_, shape) > kMostElementsSampled ||
       work.steps / work.blocks * std::ssize(sample.blocks) > kMostForOnlyShape) {
     return false;
   }
