@@ -96,16 +96,17 @@ std::vector<Output> KernelRun::run(const RunListener& listener) && {
   };
   interp::RunResult result = interp::run(kernel_, inputs_.arguments, how);
   const auto is_note = [](const Finding& finding) { return finding.severity == Severity::Note; };
-  if (result.finished && std::ranges::all_of(result.findings, is_note)) {
+  const bool is_sound = result.finished && std::ranges::all_of(result.findings, is_note);
+  for (Finding& finding : result.findings) {
+    finding.scenario = inputs_.scenario;
+    add_finding(file_, std::move(finding), options_, listener);
+  }
+  if (is_sound) {
     verdict::Options settings = verdict_options(options_);
     settings.device_code = device_code.get();
     if (auto found = verdict::check_after_run(kernel_, inputs_.scenario, settings,
                                               inputs_.arguments, result))
-      result.findings.push_back(std::move(found->finding));
-  }
-  for (Finding& finding : result.findings) {
-    finding.scenario = inputs_.scenario;
-    add_finding(file_, std::move(finding), options_, listener);
+      add_finding(file_, std::move(found->finding), options_, listener);
   }
   file_.report_of(kernel_).runs.push_back(inputs_.scenario);
   return outputs_after(kernel_, inputs_.arguments, result);

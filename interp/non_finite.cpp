@@ -313,11 +313,7 @@ void NonFiniteTracer::on_statement(const Step& step) {
   kernel_ = &step.kernel();
   visits_.resize(kernel_->stmts.size());
   ++visits_[step.stmt.index()];
-  std::visit(
-      [&, this](const auto& op) {
-        if constexpr (requires { this->follow(step, op); }) this->follow(step, op);
-      },
-      (*kernel_)[step.stmt].op);
+  std::visit([&](const auto& op) { follow(step, op); }, (*kernel_)[step.stmt].op);
 }
 
 void NonFiniteTracer::on_run(const Access& access, const Allocation& allocation, int64_t first,

@@ -83,6 +83,9 @@ class NonFiniteTracer : public Observer {
   void follow(const Step& step, const ir::MoveFragment& op);
   void follow(const Step& step, const ir::Mma& op);
   void follow(const Step& step, const ir::CombineRows& op);
+  /// No other statement that is announced moves a float.
+  template <typename Op>
+  void follow(const Step& /*step*/, const Op& /*op*/) {}
   void fill(const Step& step, const Tile& tile, ir::ExprId value);
   void move(const Step& step, const Tile& from, const Tile& to, int receiver);
 

@@ -97,10 +97,7 @@ class Examiner {
       Judgement judgement = specification->judge(inputs, scenario, execution, tolerance);
       if (judgement.fault) return {.obstacle = std::move(judgement.fault)};
       if (!judgement.mismatch) continue;
-      const Code* code =
-          tolerance.numbers == Numbers::Wide ? &codes::kWrongValue : &codes::kPrecisionLost;
-      if (!std::isfinite(judgement.mismatch->got) && std::isfinite(judgement.mismatch->expected))
-        code = &codes::kNotFinite;
+      const Code* code = code_of(*judgement.mismatch, tolerance);
       return {ValueFault{code, scenario, specification.get(), tolerance,
                          std::move(*judgement.mismatch)}};
     }
