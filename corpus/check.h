@@ -3,10 +3,12 @@
 // What the corpus's `main` functions share: repeatable inputs, device copies and a verdict.
 // The `choreo` runtime is in scope in every `.co` file, so it is not included here.
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
+#include <initializer_list>
 
 namespace corpus {
 
@@ -24,6 +26,13 @@ auto random_tensor(Extents... extents) {
   for (size_t i = 0; i < tensor.element_count(); ++i) {
     tensor.data()[i] = T(static_cast<float>(random_bits() % 2001) / 1000.0F - 1.0F);
   }
+  return tensor;
+}
+
+/// A vector of `s32` with these elements.
+inline auto table(std::initializer_list<int> elements) {
+  auto tensor = choreo::make_spandata<choreo::s32>(elements.size());
+  std::copy(elements.begin(), elements.end(), tensor.data());
   return tensor;
 }
 
