@@ -11,11 +11,11 @@
 namespace croq::difftest {
 namespace {
 
-/// The elements that still hold the marker. A narrow one may have its bits by chance, so it counts
-/// only as part of a run.
+/// The elements that still hold the marker. An integer or a narrow float may have its bits by
+/// chance, so it counts only as part of a run.
 std::vector<bool> unwritten_in(ir::Type type, std::string_view elements) {
   const int size = ir::byte_size(type);
-  const int64_t least = size >= 4 ? 1 : 8 / size;
+  const int64_t least = size >= 4 && ir::is_float(type) ? 1 : 8 / size;
   std::vector<bool> unwritten(elements.size() / size);
   for (int64_t index = 0, run = 0; index < std::ssize(unwritten); ++index) {
     run = is_poison(type, elements, index) ? run + 1 : 0;

@@ -177,17 +177,15 @@ const Baseline::Habits& Baseline::habits() {
     settings.device_code = device_code.get();
     habits_.guarded = verdict::guard_kernel(*kernel_, settings).kernel;
     settings.inputs = for_small_shapes(*kernel_, options_.inputs.scenario);
-    // Held against itself, a kernel still shows its NaNs and the precision that it loses.
-    if (!has_ensures(*kernel_)) settings.reference = {&habits_.guarded, device_code.get()};
-    habits_.faults = verdict::judge_values(*kernel_, settings).findings;
-    if (const Finding* wrong = find(habits_.faults, codes::kWrongValue)) {
-      habits_.doubt = describe(*wrong);
-    } else if (!has_ensures(*kernel_)) {
+    if (has_ensures(*kernel_)) {
+      habits_.faults = verdict::judge_values(*kernel_, settings).findings;
+    } else {
       verify_safety(file, options_);
       finish_report(file.report, options_);
-      if (const Finding* skipped = find(file.report.findings, codes::kWorkSkipped))
-        habits_.doubt = describe(*skipped);
     }
+    const Finding* wrong = find(habits_.faults, codes::kWrongValue);
+    if (wrong == nullptr) wrong = find(file.report.findings, codes::kWorkSkipped);
+    if (wrong != nullptr) habits_.doubt = describe(*wrong);
   });
   return habits_;
 }

@@ -45,7 +45,7 @@ class Baseline {
   struct Habits {
     /// The kernel with the entry checks that its generated code has.
     ir::Kernel guarded;
-    /// Its value findings.
+    /// What the check against its `ensures` found.
     Findings faults;
     /// Why its values are not to be trusted, or empty.
     std::string doubt;
