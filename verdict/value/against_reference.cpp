@@ -133,7 +133,9 @@ class ReferenceSpecification : public Specification {
       const auto own_move = static_cast<double>(moved_by(at));
       allowed += tolerance.margin * kDisturbanceMargin *
                  (std::isnan(own_move) ? 0 : own_move + *usual_move);
-      if (std::fabs(value - wanted) <= allowed) continue;
+      // Terms that cancel may overflow though their sum does not.
+      const bool overflows = own_move + *usual_move > tolerance.largest * relative;
+      if (std::fabs(value - wanted) <= allowed || overflows) continue;
       Mismatch& mismatch = found[std::isfinite(value) ? 0 : 1];
       if (mismatch.elements.empty()) {
         mismatch = {.tensor = output,

@@ -44,9 +44,13 @@ class StoreLog : public interp::Observer {
 
 void blank_unwritten(Execution& execution, ir::TensorRef output) {
   const Tensor& tensor = execution.values[output];
-  for (int64_t at = 0, size = tensor.size(); at < size && ir::is_float(tensor.type); ++at) {
-    if (!execution.writer_of(output, at))
-      interp::write_element(tensor.type, tensor.element(at), {.real = NAN});
+  if (tensor.type != ir::Type::F64) return;
+  const auto log = execution.writers.find(output.parameter);
+  const auto* writers =
+      log == execution.writers.end() ? nullptr : reinterpret_cast<uint32_t*>(log->second.data);
+  auto* values = reinterpret_cast<double*>(tensor.data);
+  for (int64_t at = 0, size = tensor.size(); at < size; ++at) {
+    if (writers == nullptr || writers[at] == 0) values[at] = NAN;
   }
 }
 

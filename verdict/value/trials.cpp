@@ -352,11 +352,18 @@ void TrialPlanner::add_shapes(const Bases& bases) {
     }
     return try_shape(changed(bases.least, change), most);
   };
-  const Scenario& base = cost_of(bases.small) < funds_for_shapes_ / 32 ? bases.small : bases.least;
+  const auto is_cheap = [&](const Scenario& shape) {
+    return cost_of(shape) < funds_for_shapes_ / 32;
+  };
+  const Scenario& middle = is_cheap(bases.small) ? bases.small : bases.least;
+  const Scenario& base = is_cheap(bases.typical) ? bases.typical : middle;
+  const auto with_one = [&](const Scenario& from, const Input& one, Wide value) {
+    return changed(from,
+                   [&](const Input& input, Wide own) { return &input == &one ? value : own; });
+  };
   const auto try_one = [&](const Input& one, Wide value) {
-    return funds >= kStepsPerRun && try_shape(changed(base, [&](const Input& input, Wide own) {
-             return &input == &one ? value : own;
-           }));
+    return funds >= kStepsPerRun &&
+           (try_shape(with_one(base, one, value)) || try_shape(with_one(bases.least, one, value)));
   };
   const verifier::Valuation usual = symbolic_.values_in(bases.typical);
   const auto try_each = [&](const Change& change) {
@@ -377,7 +384,7 @@ void TrialPlanner::add_shapes(const Bases& bases) {
         kMostForNeededTrial);
   }
   try_shape(changed(base, [](const Input&, Wide) { return 1; }));
-  try_each([](const Input&, Wide value) { return value; });
+  for (const Input& one : symbolic_.inputs) try_shape(with_one(middle, one, usual.at(one.symbol)));
   // A length in a table has room to pass a tile only if its limit has.
   Wide tile = 1;
   for (const int64_t size : verifier::Thresholds(kernel_, symbolic_.flow).sizes)
@@ -399,6 +406,7 @@ void TrialPlanner::add_shapes(const Bases& bases) {
   try_each([](const Input& input, Wide) {
     return std::max<Wide>(33, kLargeSize / input.tile + 1) * input.tile;
   });
+  try_each([](const Input& input, Wide) { return 257 * input.tile; });
 }
 
 /// Tables and scalars differ from seed to seed: the first seeds give each kind of spread.
@@ -504,7 +512,7 @@ std::vector<Trial> TrialPlanner::plan(const Scenario& wanted) {
   if (!runner_.given().blocks.empty() ||
       !(add_first(bases.typical, kMostForNeededTrial) ||
         add_first(bases.small, kMostForNeededTrial) || add_first(bases.least, kMostForOnlyShape))) {
-    add_sample(bases.least);
+    add_sample(runner_.given().blocks.empty() ? bases.least : bases.typical);
     return std::move(trials_);
   }
   if (trials_[0].scenario.shape != bases.typical.shape) add_parts_of(bases.typical);
