@@ -1,6 +1,6 @@
 #include "frontend/contract/contract.h"
 
-#include "ir/lower_contract.h"
+#include "ir/contract/preconditions.h"
 
 namespace croq::frontend {
 

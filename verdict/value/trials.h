@@ -1,9 +1,9 @@
 #pragma once
 
-#include <memory>
 #include <vector>
 
 #include "verdict/runner.h"
+#include "verdict/value/shapes.h"
 
 namespace croq::verdict {
 
@@ -32,7 +32,7 @@ class TrialPlanner {
   std::optional<Trial> at_shape(Trial trial, const Scenario& shape);
 
  private:
-  using Change = std::function<verifier::Wide(const verifier::Input&, verifier::Wide)>;
+  using Change = ShapeSpace::Change;
 
   /// The regular shapes that the others are made from.
   struct Bases {
@@ -43,12 +43,7 @@ class TrialPlanner {
     Scenario least;
   };
 
-  std::optional<Scenario> changed(const Scenario& base, const Change& change) const;
-  Scenario for_reference(const Scenario& scenario) const;
-  void measure(const Scenario& shape);
-  double cost_of(const Scenario& scenario) const;
-  Scenario with_integers(Scenario scenario) const;
-  bool is_only_written(const ir::Parameter& tensor) const;
+  std::optional<Scenario> complete(const Scenario& scenario);
   bool add(Trial trial, double& funds, double most);
   bool add_sample(const Scenario& shape);
   std::vector<std::pair<ir::VariableId, ir::VariableId>> quotients() const;
@@ -62,11 +57,7 @@ class TrialPlanner {
   const verifier::SymbolicKernel& symbolic_;
   const ir::Kernel& kernel_;
   Runner& runner_;
-  std::unique_ptr<verifier::SymbolicKernel> reference_;
-  std::unique_ptr<verifier::Analysis> reference_analysis_;
-  /// Of one small shape: its estimate, and the share of that which a run did not need.
-  double measured_steps_ = 0;
-  double idle_share_ = 0;
+  ShapeSpace shapes_;
   double funds_for_shapes_ = 0;
   std::vector<Trial> trials_;
 };

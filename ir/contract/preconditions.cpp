@@ -1,4 +1,4 @@
-#include "ir/lower_contract.h"
+#include "ir/contract/preconditions.h"
 
 #include <algorithm>
 #include <map>
