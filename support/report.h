@@ -12,9 +12,9 @@ namespace croq {
 
 enum class Property { Bounds, Divisibility, Barrier, Deadlock, Race, Uninit, Value };
 /// Every kernel has these. `Value` needs an `ensures` or a reference kernel.
-constexpr std::array kSafetyProperties = {Property::Bounds,  Property::Divisibility,
-                                          Property::Barrier, Property::Deadlock,
-                                          Property::Race,    Property::Uninit};
+inline constexpr std::array kSafetyProperties = {Property::Bounds,  Property::Divisibility,
+                                                 Property::Barrier, Property::Deadlock,
+                                                 Property::Race,    Property::Uninit};
 
 enum class Verdict { Unknown, Proved, Tested, Failed };
 
