@@ -73,6 +73,9 @@ double unit_roundoff(Type type) {
 
 double largest_finite(Type type) {
   if (type == Type::F64) return std::numeric_limits<double>::max();
+  if (type == Type::F32) return std::numeric_limits<float>::max();
+  if (type == Type::BF16) return decode(type, 0x7F7F);
+  if (type == Type::F16) return decode(type, 0x7BFF);
   double largest = 1;
   while (round_to(type, 2 * largest) == 2 * largest) largest *= 2;
   for (double step = largest / 2; round_to(type, largest + step) == largest + step; step /= 2)

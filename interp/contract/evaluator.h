@@ -75,7 +75,8 @@ class ContractEvaluator {
   const CallValues& values() const { return values_; }
   /// Counts work, in units of about one formula.
   void spend(int64_t amount) {
-    if ((work += amount) >= next_poll_) poll();
+    work += amount;
+    if (work >= next_poll_) poll();
   }
   int64_t work = 0;
   int64_t work_limit = INT64_MAX;

@@ -208,7 +208,8 @@ void Grounder::post_at_most_zero(Sum sum) {
   for (const auto& [cell, factor] : sum.terms) {
     if (inequality.terms.empty() || inequality.terms.back().first != cell)
       inequality.terms.emplace_back(cell, 0);
-    if ((inequality.terms.back().second += factor) == 0) inequality.terms.pop_back();
+    inequality.terms.back().second += factor;
+    if (inequality.terms.back().second == 0) inequality.terms.pop_back();
   }
   into_->inequalities.push_back(std::move(inequality));
 }

@@ -21,7 +21,7 @@ class Drawer {
   explicit Drawer(std::string_view clauses)
       : file_(load_text("kernel.co", with_contract(clauses, kKernel), {})) {}
 
-  interp::DrawnArguments draw(Scenario scenario) const {
+  interp::DrawnArguments draw(const Scenario& scenario) const {
     return interp::draw_arguments(*file_.only_kernel(), scenario, {});
   }
 

@@ -229,6 +229,19 @@ TEST(Values, ThatAreWrongOnlyAtRaggedShapesGiveTheCondition) {
             kWrong);
 }
 
+TEST(Values, ThatAreWrongGetTheSmallestShapeEvenOfTiedDimensions) {
+  const LoadedFile file = verified(R"(
+//@ ensures y[i] == x[i] * scale[i / 64]
+__co__ void k(global f32 [N] x, global f32 [G] scale, global f32 [N] y) {
+  assert(N == G * 64, "one scale for each group");
+  parallel g by N / 64 : block {
+    parallel t by 64 : thread { y.at(g * 64 + t) = x.at(g * 64 + t) + scale.at(g); }
+  }
+})");
+  ASSERT_EQ(summary_of(file), kWrong);
+  EXPECT_EQ(describe_shape(file.report.findings[0].scenario), "G=1 N=64");
+}
+
 TEST(Values, ThatAreNeverComparedDoNotPass) {
   const LoadedFile file =
       verified(with_contract("ensures y[i] == 1 if i > N", elementwise("y.at(i) = v;")));

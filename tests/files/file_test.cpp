@@ -50,6 +50,8 @@ std::vector<Directive> directives_of(const SourceFile& file) {
   return directives;
 }
 
+constexpr std::string_view kOwnPath = "$FILE";
+
 /// One line of `--brief` output.
 struct Reported {
   int64_t line = 0;
@@ -101,7 +103,11 @@ Printed run_command(const std::vector<std::string>& words) {
 void check_command(const std::string& path, const std::string& command_line,
                    const std::vector<Directive>& directives) {
   std::vector<std::string> words;
-  for (const std::string_view word : split(command_line, ' ')) words.emplace_back(word);
+  for (const std::string_view word : split(command_line, ' ')) {
+    const bool names_itself = word.starts_with(kOwnPath);
+    words.push_back(names_itself ? path + std::string(word.substr(kOwnPath.size()))
+                                 : std::string(word));
+  }
   words.insert(words.begin() + 1, path);
   std::vector<std::string> briefly = words;
   briefly.insert(briefly.begin() + 2, "--brief");

@@ -59,6 +59,7 @@ struct Suspect {
   /// By how much a comparison of reals fails. It is infinite for any other condition.
   double excess = INFINITY;
   int64_t element = -1;
+  bool seems_unwritten = false;
   /// Where its indices are kept.
   size_t instance = 0;
 };
@@ -190,6 +191,7 @@ class ClauseCheck {
     compared += is_skipped_ ? 0 : 1;
     if (!suspect) return;
     if (output_) suspect->element = element_of_output();
+    suspect->seems_unwritten = seems_unwritten();
     suspect->instance = indices_.size();
     for (const ir::IndexRange& range : clause_.ranges) indices_.push_back(evaluator_[range.index]);
     suspects_.push_back(*suspect);
@@ -349,6 +351,7 @@ class ClauseCheck {
     const double least =
         std::isfinite(shown.excess) ? gravity_of(shown) * allowed_ / shown.excess : 0;
     std::erase_if(suspects_, [&](const Suspect& other) {
+      if (shown.seems_unwritten && other.seems_unwritten) return false;
       return is_finite ? gravity_of(other) < std::min(least, gravity_of(shown))
                        : gravity_of(other) >= 0;
     });

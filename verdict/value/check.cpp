@@ -194,7 +194,7 @@ class ValueCheck {
 
   void shrink(Trial& trial, ValueFault& fault) {
     for (size_t input = 0; input < symbolic_.inputs.size(); ++input) {
-      for (const Scenario& smaller : verifier::scenarios_below(symbolic_, trial.scenario, input)) {
+      for (const Scenario& smaller : planner_.shapes().below(trial.scenario, input)) {
         if (moves_to(smaller, trial, fault)) break;
       }
     }

@@ -114,6 +114,30 @@ std::optional<Scenario> ShapeSpace::changed(const Scenario& base, const Change& 
   return std::nullopt;
 }
 
+std::vector<Scenario> ShapeSpace::below(const Scenario& shape, size_t input) const {
+  std::vector<Scenario> shapes = verifier::scenarios_below(symbolic_, shape, input);
+  const Input& one = symbolic_.inputs[input];
+  if (!shapes.empty() || !one.is_dimension) return shapes;
+  const auto is_tied = [&](const Input& other) {
+    return std::ranges::any_of(verifier::conjuncts_of(symbolic_.assumptions),
+                               [&](verifier::Term fact) {
+                                 return fact.is(verifier::Kind::IsZero) &&
+                                        fact.mentions(one.symbol) && fact.mentions(other.symbol);
+                               });
+  };
+  const std::string& name = one.symbol->name;
+  for (Wide tiles = 1; tiles <= 3 && tiles * one.tile < shape.shape.at(name); ++tiles) {
+    const std::optional<Scenario> smaller = changed(shape, [&](const Input& other, Wide value) {
+      if (&other == &one) return tiles * one.tile;
+      return other.is_dimension && is_tied(other) ? Wide{1} : value;
+    });
+    if (smaller && smaller->shape.at(name) < shape.shape.at(name) &&
+        symbolic_.is_regular(*smaller) == symbolic_.is_regular(shape))
+      shapes.push_back(*smaller);
+  }
+  return shapes;
+}
+
 ShapeSpace::Blocks ShapeSpace::blocks_to_sample(const Scenario& shape, const Blocks& given,
                                                 double most) const {
   std::vector<verifier::Workload> loads{verifier::workload_of(analysis_, shape)};

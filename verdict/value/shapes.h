@@ -22,6 +22,8 @@ class ShapeSpace {
 
   /// An allowed shape near the one that has each input changed so.
   std::optional<Scenario> changed(const Scenario& base, const Change& change) const;
+  /// Smaller along this input, and along those that an equation ties to it; the smallest first.
+  std::vector<Scenario> below(const Scenario& shape, size_t input) const;
   double cost_of(const Scenario& scenario) const;
 
   /// The estimate counts blocks and loops that a guard leaves idle. A run of a small shape shows

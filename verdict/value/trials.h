@@ -31,6 +31,8 @@ class TrialPlanner {
   /// is too large.
   std::optional<Trial> at_shape(Trial trial, const Scenario& shape);
 
+  const ShapeSpace& shapes() const { return shapes_; }
+
  private:
   using Change = ShapeSpace::Change;
 

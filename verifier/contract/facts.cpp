@@ -91,6 +91,7 @@ class Axioms {
     for (const auto& [place, function] : functions_) {
       ContractFacts::Input& input = facts_.inputs.at(buffer_of(place));
       std::vector<Term> at;
+      at.reserve(function->parameters.size());
       for (size_t axis = 0; axis < function->parameters.size(); ++axis)
         at.push_back(terms_.symbol("element", Sort::Other, {0, INT32_MAX}));
       const Term element = terms_.call(*function, at);
