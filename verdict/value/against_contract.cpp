@@ -401,7 +401,8 @@ class ClauseCheck {
     if (tolerance_.numbers == Numbers::Real) return {};
     Mismatch mismatch = described();
     mismatch.detail += (mismatch.detail.empty() ? "" : ", ") + fault.message;
-    if (output_ && (mismatch.element = element_of_output()) >= 0) {
+    if (output_) mismatch.element = element_of_output();
+    if (output_ && mismatch.element >= 0) {
       mismatch.tensor = contract_[output_].tensor;
       mismatch.elements = {mismatch.element};
       mismatch.is_complete = false;
