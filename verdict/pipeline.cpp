@@ -10,7 +10,6 @@
 #include <algorithm>
 
 #include "interp/device_code.h"
-#include "ir/analysis/regions.h"
 #include "support/codes/fault.h"
 #include "support/codes/language.h"
 #include "support/error.h"
@@ -23,6 +22,7 @@
 #include "verdict/schedules.h"
 #include "verdict/search.h"
 #include "verdict/skipped_work.h"
+#include "verdict/summary.h"
 #include "verdict/value/check.h"
 #include "verdict/values.h"
 #include "verifier/entry_checks.h"
@@ -60,6 +60,17 @@ Verification beyond_limits(const ir::Kernel& kernel, const std::string& reason) 
 
 void add_values(ValueEvidence values, Verification& result) {
   KernelReport& report = result.report;
+  const bool rests_on_proofs = std::ranges::all_of(kSafetyProperties, [&](Property property) {
+    return report.outcomes[property].verdict == Verdict::Proved;
+  });
+  if (values.is_proved && values.outcome.verdict == Verdict::Tested) {
+    if (rests_on_proofs) {
+      values.outcome = {Verdict::Proved};
+      std::ranges::copy(values.assumptions, std::back_inserter(report.assumptions));
+    } else {
+      values.outcome.reason += fmt::format(", but {}", kNeedsOtherProofs);
+    }
+  }
   report.outcomes[Property::Value] = std::move(values.outcome);
   for (Scenario& run : values.runs) {
     if (std::ranges::count(report.runs, run) == 0) report.runs.push_back(std::move(run));
@@ -74,23 +85,17 @@ void add_values(ValueEvidence values, Verification& result) {
   for (Finding& finding : values.findings) result.findings.push_back(std::move(finding));
 }
 
-std::optional<interp::SummarisedKernel> summary_of(const ir::Kernel& kernel,
-                                                   const Options& options) {
-  if (options.device_code == nullptr || !ir::contains<ir::Call>(kernel, kernel.body))
-    return std::nullopt;
-  return options.device_code->summarise(kernel);
-}
-
 class Pipeline {
  public:
   Pipeline(const ir::Kernel& kernel, const Options& options)
       : kernel_(kernel),
         options_(options),
-        summary_(summary_of(kernel, options)),
+        summary_(summary_of(kernel, options.device_code)),
         symbolic_(summary_ ? summary_->kernel : kernel, solver_options(kernel, options)),
         runner_(kernel, options) {}
 
   Verification run() {
+    symbolic_.follows_values = options_.judges_values && has_specification(kernel_, options_);
     const Requirements pins = symbolic_.pins_of(runner_.given());
     if (!symbolic_.is_satisfiable()) return refuse(impossible_asserts());
     if (!symbolic_.has_small_shape) {

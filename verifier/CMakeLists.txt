@@ -6,5 +6,6 @@ croq_library(verifier
   PRIVATE ${Z3_LIBRARY} Threads::Threads
   HEADERS analysis.h domain.h entry_checks.h obligation.h preconditions.h scenarios.h stray_tiles.h
           symbolic_kernel.h thresholds.h unused_places.h contract/facts.h logic/range.h
-          logic/rewrite.h logic/solver.h logic/term.h proof/ledger.h trace/flow.h trace/trace.h)
+          logic/rewrite.h logic/solver.h logic/term.h proof/ledger.h trace/datum.h trace/flow.h
+          trace/trace.h value/proof.h)
 target_include_directories(croq_verifier SYSTEM PRIVATE ${Z3_INCLUDE_DIR})

@@ -11,6 +11,7 @@
 #include "verifier/proof/handoffs.h"
 #include "verifier/proof/proofs.h"
 #include "verifier/proof/reuse.h"
+#include "verifier/reference.h"
 
 namespace croq::verifier {
 namespace {
@@ -60,43 +61,76 @@ bool has_forwarded_loads(const Trace& trace) {
 
 }  // namespace
 
+struct Analysis::Concurrency {
+  std::deque<Channels> channels;
+  std::deque<Order> orders;
+  std::deque<Handoffs> handoffs;
+};
+
 Analysis::Analysis(SymbolicKernel& symbolic, Requirements requirements, Stage stage)
     : symbolic_(symbolic),
+      kernel_(symbolic.kernel),
+      flow_(symbolic.flow),
       requirements_(std::move(requirements)),
       domain_(symbolic, requirements_),
+      setting_{.follows_values = symbolic.follows_values},
       ledger_(Oracle(symbolic.solver, domain_.facts())),
       trace_(std::make_unique<Trace>()) {
   symbolic.solver.begin_task();
   try {
-    Setting setting;
     for (const Input& input : symbolic.inputs) {
-      setting.values[input.variable] = domain_.lower(input.symbol);
+      setting_.values[input.variable] = domain_.lower(input.symbol);
     }
-    add_derived_dimensions(symbolic.kernel, symbolic.terms, setting.values);
+    add_derived_dimensions(kernel_, symbolic.terms, setting_.values);
     for (const Requirement& requirement : requirements_) {
       if (requirement.tensor == nullptr) continue;
-      setting.data_ranges[requirement.tensor->buffer] = {requirement.least,
-                                                         domain_.lower(requirement.limit)};
+      setting_.data_ranges[requirement.tensor->buffer] = {requirement.least,
+                                                          domain_.lower(requirement.limit)};
     }
-    if (symbolic.kernel.contract)
-      setting.contract = facts_of(symbolic.kernel, symbolic.terms, setting.values, oracle());
-    trace_ = make_trace(symbolic.kernel, symbolic.flow, symbolic.terms, oracle(), setting);
-    const Effort effort = stage == Stage::Draft && breaks_rule_on_shape(*trace_, oracle())
-                              ? Effort::Quick
-                              : Effort::Full;
-    for (const ThreadClass* thread_class : trace_->thread_classes()) {
-      for (const Gap& gap : thread_class->gaps) ledger_.add_gap(gap);
-      for (const Obligation& obligation : thread_class->obligations)
-        ledger_.discharge(obligation, effort);
-    }
-    is_rough_ =
-        effort == Effort::Quick && std::ranges::count(unproved_obligations(), Answer::Undecided,
-                                                      &UnprovedObligation::answer) > 0;
+    if (kernel_.contract)
+      setting_.contract = facts_of(kernel_, symbolic.terms, setting_.values, oracle());
+    settle_trace(stage);
     check_grid_limits();
   } catch (const TooComplex& error) {
     give_up(Property::Bounds, error.what());
     give_up(Property::Divisibility, error.what());
   }
+}
+
+Analysis::Analysis(const Analysis& original, const ir::Kernel& reference, const Flow& flow)
+    : symbolic_(original.symbolic_),
+      kernel_(reference),
+      flow_(flow),
+      domain_(original.domain_),
+      setting_(setting_for_reference(original, reference)),
+      ledger_(Oracle(symbolic_.solver, domain_.facts() && allowed_by_reference(original, reference,
+                                                                               flow, setting_))) {
+  symbolic_.solver.begin_task();
+  settle_trace(Stage::Final);
+}
+
+Analysis::~Analysis() = default;
+
+void Analysis::settle_trace(Stage stage) {
+  trace_ = make_trace(kernel_, flow_, symbolic_.terms, oracle(), setting_);
+  const Effort effort = stage == Stage::Draft && breaks_rule_on_shape(*trace_, oracle())
+                            ? Effort::Quick
+                            : Effort::Full;
+  for (const ThreadClass* thread_class : trace_->thread_classes()) {
+    for (const Gap& gap : thread_class->gaps) ledger_.add_gap(gap);
+    for (const Obligation& obligation : thread_class->obligations)
+      ledger_.discharge(obligation, effort);
+  }
+  is_rough_ =
+      effort == Effort::Quick && std::ranges::count(unproved_obligations(), Answer::Undecided,
+                                                    &UnprovedObligation::answer) > 0;
+}
+
+std::vector<Order*> Analysis::orders() const {
+  std::vector<Order*> all;
+  all.reserve(concurrency_->orders.size());
+  for (Order& order : concurrency_->orders) all.push_back(&order);
+  return all;
 }
 
 /// Generated code refuses a grid that is too long. That is a fault of the kernel where its author
@@ -127,7 +161,7 @@ void Analysis::check_grid_limits() {
 }
 
 void Analysis::give_up(Property property, const std::string& what) {
-  ledger_.add_gap({property, symbolic_.kernel.location, what});
+  ledger_.add_gap({property, kernel_.location, what});
 }
 
 void Analysis::prove_concurrency() {
@@ -142,11 +176,9 @@ void Analysis::look_past_barriers() {
 
 void Analysis::check_concurrency(AfterBarriers if_unproved) {
   symbolic_.solver.begin_task();
-  const ir::Kernel& kernel = symbolic_.kernel;
-  std::deque<Channels> channels;
-  std::deque<Order> orders;
-  std::deque<Handoffs> handoffs;
-  std::vector<Order*> all_orders;
+  const ir::Kernel& kernel = kernel_;
+  concurrency_ = std::make_unique<Concurrency>();
+  auto& [channels, orders, handoffs] = *concurrency_;
   Property stage = Property::Barrier;
   const auto is_undecided = [&](Claim claim) {
     return std::ranges::any_of(unproved_obligations(), [&](const UnprovedObligation& unproved) {
@@ -157,7 +189,7 @@ void Analysis::check_concurrency(AfterBarriers if_unproved) {
     for (const LaunchTrace& launch : trace_->launches) {
       add_barriers(*trace_, launch, ledger_, channels.emplace_back());
       add_events(kernel, launch, ledger_, channels.back());
-      all_orders.push_back(&orders.emplace_back(kernel, *trace_, launch, channels.back()));
+      orders.emplace_back(kernel, *trace_, launch, channels.back());
     }
     const bool goes_on = if_unproved == AfterBarriers::GoOn;
     const bool is_numbered = goes_on || ledger_.is_clear(Property::Barrier);
@@ -184,7 +216,7 @@ void Analysis::check_concurrency(AfterBarriers if_unproved) {
     prove_rank_independence(kernel, *trace_, ledger_);
     stage = Property::Uninit;
     if (is_undecided(Claim::RaceFree)) throw TooComplex();
-    prove_initialisation(kernel, *trace_, all_orders, ledger_);
+    prove_initialisation(kernel, *trace_, this->orders(), ledger_);
     stage = Property::Deadlock;
     symbolic_.solver.begin_task();
     for (size_t nth = 0; nth < orders.size(); ++nth)
@@ -199,7 +231,7 @@ std::vector<std::pair<ir::BufferId, UnprovedObligation>> Analysis::uncovered_out
     Effort effort) const {
   std::vector<std::pair<ir::BufferId, UnprovedObligation>> uncovered;
   for (const Access& output : trace_->outputs) {
-    Obligation obligation = coverage_of(symbolic_.kernel, *trace_, output, oracle());
+    Obligation obligation = coverage_of(kernel_, *trace_, output, oracle());
     const Answer answer =
         oracle().solve(obligation.violation, name_of(obligation.claim), effort).answer;
     if (answer != Answer::Impossible)
@@ -219,9 +251,9 @@ bool Analysis::is_exact(const UnprovedObligation& unproved) const {
   visit(obligation.violation && domain_.facts(), [&](Term part) {
     const auto input = trace_->inputs.find(part->function);
     // The solver is told only part of what a contract says.
-    exact = exact && (!part.is(Kind::Call) ||
-                      (input != trace_->inputs.end() && input->second.indexed &&
-                       !ir::is_constrained(symbolic_.kernel, *input->second.parameter)));
+    exact =
+        exact && (!part.is(Kind::Call) || (input != trace_->inputs.end() && input->second.indexed &&
+                                           !ir::is_constrained(kernel_, *input->second.parameter)));
   });
   return exact;
 }
@@ -236,7 +268,7 @@ bool Analysis::termination_is_unproved(Location loop) const {
   const auto is_its_gap = [&](const Gap& gap) {
     return gap.property == Property::Deadlock
                ? gap.location == loop
-               : gap.property == Property::Bounds && gap.location == symbolic_.kernel.location;
+               : gap.property == Property::Bounds && gap.location == kernel_.location;
   };
   const auto is_its_obligation = [&](const UnprovedObligation& unproved) {
     const Claim claim = unproved.obligation.claim;

@@ -9,6 +9,8 @@
 
 namespace croq::verifier {
 
+class Order;
+
 /// An attempt to prove every property of a kernel, for all shapes and data that its asserts and
 /// the requirements allow.
 class Analysis {
@@ -20,6 +22,11 @@ class Analysis {
   /// Settles bounds, overflow and rules. It never throws `TooComplex`: that becomes a gap, as does
   /// cancellation, here and in the later stages.
   Analysis(SymbolicKernel& symbolic, Requirements requirements, Stage stage = Stage::Final);
+
+  /// The same for a reference kernel that is called with the arguments of `original`, at the shapes
+  /// that both allow. Only what the proof of `value` asks of it means anything.
+  Analysis(const Analysis& original, const ir::Kernel& reference, const Flow& flow);
+  ~Analysis();
 
   /// Whether a draft has left open what a final analysis might settle.
   bool is_rough() const { return is_rough_; }
@@ -57,8 +64,14 @@ class Analysis {
   const Oracle& oracle() const { return ledger_.oracle(); }
   /// Empty if the kernel was too complex to trace.
   const Trace& trace() const { return *trace_; }
+  const Setting& setting() const { return setting_; }
+  /// One for each launch, once concurrency is proved.
+  std::vector<Order*> orders() const;
 
  private:
+  struct Concurrency;
+
+  void settle_trace(Stage stage);
   std::optional<std::string> own_reason(Property property) const;
   enum class AfterBarriers : uint8_t { Stop, GoOn };
   void check_concurrency(AfterBarriers if_unproved);
@@ -66,10 +79,14 @@ class Analysis {
   void give_up(Property property, const std::string& what);
 
   SymbolicKernel& symbolic_;
+  const ir::Kernel& kernel_;
+  const Flow& flow_;
   Requirements requirements_;
   Domain domain_;
+  Setting setting_;
   Ledger ledger_;
   std::unique_ptr<Trace> trace_;
+  std::unique_ptr<Concurrency> concurrency_;
   bool is_rough_ = false;
   bool proved_concurrency_ = false;
   /// Every proof rests on `ThreadClass::forwarded_loads`, if there are any.

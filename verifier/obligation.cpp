@@ -13,6 +13,7 @@ std::optional<Property> property_of(const Obligation& obligation) {
     case Claim::Wait: return Property::Deadlock;
     case Claim::RaceFree: return Property::Race;
     case Claim::Initialised: return Property::Uninit;
+    case Claim::Value: return Property::Value;
     case Claim::Coverage: break;
   }
   return std::nullopt;
@@ -30,6 +31,7 @@ std::string_view name_of(Claim claim) {
     case Claim::RaceFree: return "race";
     case Claim::Initialised: return "uninit";
     case Claim::Coverage: return "coverage";
+    case Claim::Value: return "value";
   }
   return {};
 }

@@ -27,6 +27,8 @@ enum class Claim : uint8_t {
   Initialised,
   /// An output parameter is written whole. That is usual, but not required.
   Coverage,
+  /// An output is what the specification says.
+  Value,
 };
 
 /// One thing to be shown, as a formula that holds exactly where it fails or might.

@@ -77,6 +77,8 @@ class SymbolicKernel {
   bool has_small_shape = true;
   /// Whether an assert is on floats, or on anything else that has no formula.
   bool has_opaque_assert = false;
+  /// Whether its analyses keep what the proof of `value` needs.
+  bool follows_values = false;
 
  private:
   void find_tiles();

@@ -2,7 +2,8 @@
 // First the kernel runs with nothing rounded, and must agree with the specification almost exactly.
 // Then it runs with its own types, and must stay within what its inputs' precision explains.
 //
-// These are tests. They miss a fault that needs a shape or data that no trial has.
+// These are tests, and miss a fault that needs a shape or data that no trial has. So the formula is
+// then proved for all shapes. Where that fails, the solver's cases become further trials.
 
 #include "verdict/value/check.h"
 
@@ -13,10 +14,13 @@
 #include "support/codes/fault.h"
 #include "support/error.h"
 #include "support/text.h"
+#include "verdict/conclusion.h"
 #include "verdict/fixes/conditions.h"
 #include "verdict/judge.h"
+#include "verdict/summary.h"
 #include "verdict/value/describe.h"
 #include "verdict/value/trials.h"
+#include "verifier/value/proof.h"
 
 namespace croq::verdict {
 namespace {
@@ -127,12 +131,51 @@ class ValueCheck {
     for (const Trial& trial : planner_.plan(typical)) {
       if (options_.cancellation.is_due() || !take(trial)) break;
     }
+    if (symbolic_.follows_values && evidence_.findings.empty() && !shortfall()) prove();
     conclude();
     for (Finding& finding : evidence_.findings) finding.kernel = kernel_.name;
     return std::move(evidence_);
   }
 
  private:
+  void prove() {
+    if (!is_wholly_proved(analysis_)) {
+      why_not_proved_ = kNeedsOtherProofs;
+      return;
+    }
+    std::vector<verifier::ValueProof> proofs;
+    if (!ir::contract_of(kernel_).guarantees.empty())
+      proofs.push_back(verifier::prove_contract(analysis_));
+    if (const ir::Kernel* reference = options_.reference.kernel) {
+      const auto summary = summary_of(*reference, options_.reference.device_code);
+      proofs.push_back(
+          verifier::prove_agreement(analysis_, summary ? summary->kernel : *reference));
+      if (proofs.back().is_narrower)
+        evidence_.assumptions.push_back(
+            fmt::format("the shape is one that the reference `{}` allows", reference->name));
+    }
+    for (const verifier::ValueProof& proof : proofs) {
+      if (why_not_proved_.empty()) why_not_proved_ = proof.why_not.value_or("");
+      for (const verifier::UnprovedObligation& suspect : proof.suspects) {
+        if (evidence_.findings.empty() && !options_.cancellation.is_due()) replay(suspect);
+      }
+    }
+    evidence_.is_proved = why_not_proved_.empty();
+  }
+
+  void replay(const verifier::UnprovedObligation& suspect) {
+    for (const verifier::Shapes shapes : {verifier::Shapes::Regular, verifier::Shapes::Any}) {
+      const std::optional<verifier::Witness> witness =
+          verifier::witness_for(analysis_, suspect, shapes);
+      if (!witness) continue;
+      const std::optional<Trial> trial = planner_.for_witness(witness->scenario);
+      if (!trial && !unreplayed_) unreplayed_ = {suspect.obligation.location, witness->scenario};
+      if (!trial) continue;
+      if (std::ranges::count(evidence_.runs, trial->scenario) == 0) take(*trial);
+      return;
+    }
+  }
+
   /// False once there is no use in going on.
   bool take(const Trial& trial) {
     const auto holds = [&](const verifier::Requirement& one) {
@@ -285,6 +328,13 @@ class ValueCheck {
                       blocks == 0 ? ""
                                   : fmt::format(" of only {}, a sample of the grid",
                                                 counted(static_cast<int64_t>(blocks), "block")))};
+      if (!why_not_proved_.empty()) evidence_.outcome.reason += ", but " + why_not_proved_;
+      if (!unreplayed_) return;
+      evidence_.findings
+          .emplace_back(codes::kLimitReached, unreplayed_->first,
+                        fmt::format("the value may be wrong at {}, which is too large to run",
+                                    describe_shape(unreplayed_->second)))
+          .severity = Severity::Note;
     }
   }
 
@@ -300,6 +350,9 @@ class ValueCheck {
   std::optional<Finding> obstacle_;
   verifier::Requirements multiples_;
   int shrinking_trials_ = 0;
+  std::string why_not_proved_;
+  /// The first case of a failed proof that could not be run.
+  std::optional<std::pair<Location, Scenario>> unreplayed_;
 };
 
 }  // namespace

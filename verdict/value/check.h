@@ -7,17 +7,23 @@ namespace croq::verdict {
 /// Whether the kernel has the property `value`.
 bool has_specification(const ir::Kernel& kernel, const Options& options);
 
+/// Why `value` is not proved, if one of the other properties is not.
+constexpr const char* kNeedsOtherProofs = "its proof needs those of the other six properties";
+
 struct ValueEvidence {
   Outcome outcome;
   Findings findings;
   std::vector<Scenario> runs;
   /// The condition on shapes under which no wrong value was found, if it needs one.
   std::vector<std::string> requirements;
+  /// Whether it is proved, if the six other properties are. The outcome is that of the runs.
+  bool is_proved = false;
+  std::vector<std::string> assumptions;
 };
 
 /// Compares the kernel's values with its `ensures` and its reference, on shapes around `typical`
 /// that satisfy the analysis's requirements. A fault of another property that this meets becomes a
-/// run of `runner`.
+/// run of `runner`. If the analysis follows values, it then tries to prove them.
 ValueEvidence check_values(const ir::Kernel& kernel, const verifier::Analysis& analysis,
                            const Scenario& typical, Runner& runner, const Options& options);
 

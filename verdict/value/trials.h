@@ -31,6 +31,9 @@ class TrialPlanner {
   /// is too large.
   std::optional<Trial> at_shape(Trial trial, const Scenario& shape);
 
+  /// A case that the solver found. None if it is too large.
+  std::optional<Trial> for_witness(const Scenario& witness);
+
   const ShapeSpace& shapes() const { return shapes_; }
 
  private:

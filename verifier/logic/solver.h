@@ -92,6 +92,7 @@ class Oracle {
   bool finds(Term formula, std::string_view topic) const {
     return solve(formula, topic).answer == Answer::Possible;
   }
+  Term facts() const { return facts_; }
   void forget_models() const { solver_->forget_models(); }
   void throw_if_cancelled() const { solver_->throw_if_cancelled(); }
   /// A solution that makes each cost in turn as small as the solver can, given the earlier ones.

@@ -37,24 +37,6 @@ struct Anchor {
   bool previous = false;
 };
 
-std::vector<Equation> equations_for(const Place& written, const Place& read) {
-  std::vector<Term> targets = read.coordinates;
-  const bool one_frame = written.frame == read.frame && written.frame != ir::Frame::Strided &&
-                         written.sizes == read.sizes && written.offset == read.offset;
-  if (!one_frame) {
-    if (written.frame == ir::Frame::Strided || !written.offset.depends_only_on_shape()) {
-      return {{written.flat, read.flat}};
-    }
-    targets = coordinates_of(read.flat - written.offset, written.sizes);
-  }
-  std::vector<Equation> equations;
-  equations.reserve(targets.size());
-  for (size_t axis = 0; axis < targets.size(); ++axis) {
-    equations.push_back({written.coordinates[axis], targets[axis]});
-  }
-  return equations;
-}
-
 /// By launch. The host has none, and any launch may lack one.
 using Orders = std::map<const LaunchTrace*, Order*>;
 

@@ -100,6 +100,24 @@ std::vector<Equation> element_equations(const Access& site, const Access& other,
   return equations;
 }
 
+std::vector<Equation> equations_for(const Place& written, const Place& read) {
+  std::vector<Term> targets = read.coordinates;
+  const bool one_frame = written.frame == read.frame && written.frame != ir::Frame::Strided &&
+                         written.sizes == read.sizes && written.offset == read.offset;
+  if (!one_frame) {
+    if (written.frame == ir::Frame::Strided || !written.offset.depends_only_on_shape()) {
+      return {{written.flat, read.flat}};
+    }
+    targets = coordinates_of(read.flat - written.offset, written.sizes);
+  }
+  std::vector<Equation> equations;
+  equations.reserve(targets.size());
+  for (size_t axis = 0; axis < targets.size(); ++axis) {
+    equations.push_back({written.coordinates[axis], targets[axis]});
+  }
+  return equations;
+}
+
 Term same_execution(const Instance& a, const Instance& b) {
   if (a.point != b.point) return a.terms().truth(false);
   return same_thread(a, b) && same_iteration(a, b);

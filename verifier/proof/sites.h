@@ -31,6 +31,9 @@ std::vector<Term> iterations_from(const Point& site, size_t depth);
 std::vector<Equation> element_equations(const Access& site, const Access& other,
                                         const Instance& at);
 
+/// The same for two places, by coordinates wherever the first has them.
+std::vector<Equation> equations_for(const Place& written, const Place& read);
+
 /// Adds it unless an equal one is there.
 void add_new(std::vector<Instance>& instances, Instance instance);
 

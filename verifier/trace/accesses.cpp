@@ -61,7 +61,7 @@ Value Tracer::load(ir::ExprId id) {
   const ir::Expr& expr = kernel_[id];
   const Tile tile = tile_of(expr.view);
   const Place place =
-      touch_element(tile, indices(expr.operands), {.mode = Mode::Read}, expr.location);
+      touch_element(tile, indices(expr.operands), {.mode = Mode::Read, .load = id}, expr.location);
   const bool needed = !ir::is_float(expr.type) && flow_.of(tile.view->buffer) != Reach::Nothing;
   return exact(needed ? contents(id, tile, place) : Term());
 }
@@ -74,35 +74,45 @@ Term Tracer::contents(ir::ExprId id, const Tile& tile, const Place& place) {
   const ir::Parameter* parameter = input ? parameter_of(kernel_, input) : nullptr;
   if (parameter == nullptr) return {};
 
-  std::vector<Term> arguments = place.coordinates;
-  if (!indexed) arguments = context();
-  if (indexed && place.frame != ir::Frame::Direct) {
-    arguments = coordinates_of(place.flat, shape_of(buffer));
+  if (indexed) {
+    return terms_.call(contents_of(*parameter), place.frame == ir::Frame::Direct
+                                                    ? place.coordinates
+                                                    : coordinates_of(place.flat, shape_of(buffer)));
   }
-  const Function*& known =
-      indexed ? contents_[buffer] : unknowns_[{stmt_.index(), id.index(), Unknown::CopiedInput}];
-  if (known == nullptr || known->parameters.size() != arguments.size()) {
-    Function& made = terms_.function(parameter->name, verifier::range_of(kernel_[buffer].type));
-    for (size_t nth = 0; nth < arguments.size(); ++nth) {
-      made.parameters.push_back(terms_.parameter(nth));
-    }
-    if (const auto given = setting_.data_ranges.find(input); given != setting_.data_ranges.end()) {
-      // A copy may have been filled up with zeros.
-      const int least = indexed ? given->second.first : std::min(given->second.first, 0);
-      const Term ceiling = max(given->second.second, indexed ? least + Wide{1} : 1);
-      made.range = {least, std::min(made.range.high, ceiling->range.high - 1)};
-      made.axiom = terms_.call(made, made.parameters) < ceiling;
-      trace_.trusts_copies |= !indexed;
-    }
-    if (const auto stated = setting_.contract.inputs.find(input);
-        stated != setting_.contract.inputs.end() && !setting_.data_ranges.contains(input)) {
-      bound_copy(terms_, stated->second, made);
-      trace_.trusts_copies = true;
-    }
-    trace_.inputs[&made] = {parameter, indexed};
-    known = &made;
+  std::vector<Term> arguments = context();
+  const Function*& known = unknowns_[{stmt_.index(), id.index(), Unknown::CopiedInput}];
+  if (known == nullptr || known->parameters.size() != arguments.size())
+    known = &new_contents(*parameter, arguments.size(), /*indexed=*/false);
+  const Term copy = terms_.call(*known, std::move(arguments));
+  explain(copy, id);
+  return copy;
+}
+
+const Function& Tracer::contents_of(const ir::Parameter& input) {
+  const Function*& known = contents_[input.buffer];
+  if (known == nullptr)
+    known = &new_contents(input, kernel_[input.buffer].shape.size(), /*indexed=*/true);
+  return *known;
+}
+
+Function& Tracer::new_contents(const ir::Parameter& input, size_t arity, bool indexed) {
+  Function& made = terms_.function(input.name, verifier::range_of(kernel_[input.buffer].type));
+  for (size_t nth = 0; nth < arity; ++nth) made.parameters.push_back(terms_.parameter(nth));
+  if (const auto given = setting_.data_ranges.find(input.buffer);
+      given != setting_.data_ranges.end()) {
+    // A copy may have been filled up with zeros.
+    const int least = indexed ? given->second.first : std::min(given->second.first, 0);
+    const Term ceiling = max(given->second.second, indexed ? least + Wide{1} : 1);
+    made.range = {least, std::min(made.range.high, ceiling->range.high - 1)};
+    made.axiom = terms_.call(made, made.parameters) < ceiling;
+    trace_.trusts_copies |= !indexed;
+  } else if (const auto stated = setting_.contract.inputs.find(input.buffer);
+             stated != setting_.contract.inputs.end()) {
+    bound_copy(terms_, stated->second, made);
+    trace_.trusts_copies = true;
   }
-  return terms_.call(*known, std::move(arguments));
+  trace_.inputs[&made] = {&input, indexed};
+  return made;
 }
 
 Place Tracer::touch_element(const Tile& tile, const std::vector<Term>& at, Access access,
@@ -232,7 +242,11 @@ void Tracer::trace(const ir::Store& op) {
   const Tile tile = tile_of(op.view);
   const std::vector<Term> at = indices(op.indices);
   const Term value = store_value(tile.view->buffer, op.value);
-  touch_element(tile, at, {.mode = Mode::Write, .inputs = inputs_of(op.inputs), .value = value},
+  touch_element(tile, at,
+                {.mode = Mode::Write,
+                 .inputs = inputs_of(op.inputs),
+                 .value = value,
+                 .datum = datum_of(op.value)},
                 here());
 }
 
@@ -247,7 +261,8 @@ void Tracer::trace(const ir::Fill& op) {
              {.mode = Mode::Write,
               .participants = participants,
               .inputs = inputs_of(op.inputs),
-              .value = value});
+              .value = value,
+              .datum = datum_of(op.value)});
 }
 
 void Tracer::trace(const ir::Copy& op) {
@@ -292,13 +307,14 @@ void Tracer::trace(const ir::Copy& op) {
   const std::vector<Term> lands = landing(op, read.elements, padding);
   read.used =
       all_below(terms_, lands, destination.shape()) && destination.inside(destination.place(lands));
-  const Access& write = touch_tile(point, destination, op.destination_edge,
-                                   {.mode = Mode::Write,
-                                    .participants = participants,
-                                    .issue = issue,
-                                    .outlives_block = is_tma_store,
-                                    .inputs = inputs_of(op.inputs)});
+  Access& write = touch_tile(point, destination, op.destination_edge,
+                             {.mode = Mode::Write,
+                              .participants = participants,
+                              .issue = issue,
+                              .outlives_block = is_tma_store,
+                              .inputs = inputs_of(op.inputs)});
   check_overlap(&read, write, lands);
+  if (follows_values()) write.datum = copied(op, source, read, write, padding);
 }
 
 void Tracer::trace(const ir::MoveFragment& op) {
@@ -316,12 +332,11 @@ void Tracer::trace(const ir::MoveFragment& op) {
     if (op.transposed) std::ranges::reverse(lands);
     read.used = destination.inside(destination.place(lands));
   }
-  check_overlap(
-      nullptr,
-      touch_tile(
-          point, destination, op.destination_edge,
-          {.mode = Mode::Write, .participants = participants, .inputs = inputs_of(op.inputs)}),
-      {});
+  Access& write = touch_tile(
+      point, destination, op.destination_edge,
+      {.mode = Mode::Write, .participants = participants, .inputs = inputs_of(op.inputs)});
+  check_overlap(nullptr, write, {});
+  if (follows_values()) write.datum = moved(op, read, write);
 }
 
 void Tracer::trace(const ir::Mma& op) {
@@ -335,15 +350,17 @@ void Tracer::trace(const ir::Mma& op) {
   const bool async = op.completion == ir::MmaCompletion::AtWait;
   const Sync* issue = async ? add_sync({.op = Sync::Op::Mma}, &point) : nullptr;
   const Access read{.mode = Mode::Read, .participants = participants, .issue = issue};
-  touch_tile(point, a, ir::Edge::Fault, read);
-  touch_tile(point, b, ir::Edge::Fault, read);
+  std::vector<const Access*> reads{&touch_tile(point, a, ir::Edge::Fault, read),
+                                   &touch_tile(point, b, ir::Edge::Fault, read)};
   if (op.metadata) {
-    touch_tile(point, tile_of(op.metadata), ir::Edge::Fault,
-               {.mode = Mode::Read, .participants = participants});
+    reads.push_back(&touch_tile(point, tile_of(op.metadata), ir::Edge::Fault,
+                                {.mode = Mode::Read, .participants = participants}));
     check_metadata(op);
   }
-  touch_tile(point, accumulator, ir::Edge::Fault,
-             {.mode = Mode::Accumulate, .participants = participants, .issue = issue});
+  Access& sum =
+      touch_tile(point, accumulator, ir::Edge::Fault,
+                 {.mode = Mode::Accumulate, .participants = participants, .issue = issue});
+  if (follows_values()) sum.datum = multiplied(op, reads, sum);
 }
 
 void Tracer::trace(const ir::CombineRows& op) {
@@ -352,9 +369,11 @@ void Tracer::trace(const ir::CombineRows& op) {
   const Participants participants = participants_of(op.participants);
   const Point& point = add_point(here());
   meet(point, participants, {&tile});
-  touch_tile(point, tile, ir::Edge::Fault, {.mode = Mode::Read, .participants = participants});
-  touch_tile(add_point(here()), tile, ir::Edge::Fault,
-             {.mode = Mode::Write, .participants = participants});
+  const Access& read =
+      touch_tile(point, tile, ir::Edge::Fault, {.mode = Mode::Read, .participants = participants});
+  Access& write = touch_tile(add_point(here()), tile, ir::Edge::Fault,
+                             {.mode = Mode::Write, .participants = participants});
+  if (follows_values()) write.datum = combined(op, read, write);
 }
 
 void Tracer::trace(const ir::Allocate& op) {
@@ -380,7 +399,17 @@ void Tracer::trace(const ir::Allocate& op) {
 
 void Tracer::trace(const ir::Return& op) {
   discard(op.value);
-  if (op.buffer && !at_.probing) at_.thread_class->add_access(read_by_caller(op.buffer, here()));
+  if (op.buffer && !at_.probing) {
+    trace_.exits[ir::TensorRef::kResult].push_back(
+        &at_.thread_class->add_access(read_by_caller(op.buffer, here())));
+  }
+  if (op.value && follows_values()) {
+    const Datum*& result = trace_.scalar_result;
+    const Datum* value = at_.loops.empty()
+                             ? datum_of(op.value)
+                             : unfollowed(kernel_[op.value].type, "a `return` in a loop");
+    result = result == nullptr ? value : trace_.data.select(guard(), value, result);
+  }
   state_.alive = terms_.truth(false);
 }
 

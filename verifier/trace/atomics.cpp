@@ -163,7 +163,9 @@ void Tracer::trace(const ir::Atomic& op) {
   }
   Term result = operation.result;
   const auto record = [&](FlagOperation done) {
-    touch_element(tile, at, {.mode = Access::Mode::Atomic}, here());
+    touch_element(tile, at,
+                  {.mode = Access::Mode::Atomic, .datum = op.value ? datum_of(op.value) : nullptr},
+                  here());
     if (!is_flag || at_.probing) return;
     done.access = &at_.thread_class->accesses.back();
     if (const Term number = ticket_number(*done.access, done); !number.empty())

@@ -19,17 +19,6 @@ namespace {
 constexpr size_t kMaxShuffledNodes = 600;
 constexpr size_t kMaxShuffledOperands = 64;
 
-/// Whether each of its threads has its whole warp in the class, and so the same terms.
-bool has_whole_warps(const ThreadClass& thread_class) {
-  const std::vector<int>& threads = thread_class.threads;
-  const Wide most = thread_class.launch->threads->range.high;
-  return std::ranges::all_of(threads, [&](int thread) {
-    const int next = thread / ir::kWarpSize * ir::kWarpSize + (thread + 1) % ir::kWarpSize;
-    const int first = thread / ir::kWarpSize * ir::kWarpSize;
-    return std::ranges::binary_search(threads, next < most ? next : first);
-  });
-}
-
 bool is_small(Term term) {
   size_t nodes = 0;
   size_t widest = 0;
@@ -50,6 +39,16 @@ const ir::Barrier* written_block_barrier(const ir::Stmt& stmt) {
 Range range_of_values(ir::Type type) { return ir::is_float(type) ? Range() : range_of(type); }
 
 }  // namespace
+
+bool has_whole_warps(const ThreadClass& thread_class) {
+  const std::vector<int>& threads = thread_class.threads;
+  const Wide most = thread_class.launch->threads->range.high;
+  return std::ranges::all_of(threads, [&](int thread) {
+    const int next = thread / ir::kWarpSize * ir::kWarpSize + (thread + 1) % ir::kWarpSize;
+    const int first = thread / ir::kWarpSize * ir::kWarpSize;
+    return std::ranges::binary_search(threads, next < most ? next : first);
+  });
+}
 
 Term Tracer::unknown_of_thread(Term thread, Range range, Unknown kind) {
   const Term own = unknown(range, kind);
@@ -93,19 +92,20 @@ void Tracer::trace(const ir::Shuffle& op) {
     discard(op.value);
   }
   if (variable) binding(variable).unset = own_unset;
-  if (!is_needed) return assign(op.result, value);
+  const Datum* datum = shuffled(op, source);
+  if (!is_needed) return assign(op.result, value, datum);
   if (may_be_unset) value = binding(variable).value;
 
   const bool is_known = has_source && !value.term.empty();
   if (is_known && is_small(value.term) && is_small(value.overflowed))
-    return assign(op.result, {in_source(value.term), in_source(value.overflowed)});
+    return assign(op.result, {in_source(value.term), in_source(value.overflowed)}, datum);
   // The source may be of another class, which has other terms for the value and checks its own.
   if (flow_.of(op.result) == Reach::Index) {
     require(Claim::Overflow, here(), !value.overflowed, "what this shuffle moves fits in 32 bits");
   }
   const bool has_range = is_known && value.overflowed.is_false();
   const Range range = has_range ? value.term->range : range_of_values(type);
-  assign(op.result, exact(unknown_of_thread(source, range, Unknown::Defined)));
+  assign(op.result, exact(unknown_of_thread(source, range, Unknown::Defined)), datum);
 }
 
 // Between two barriers of its readers, no write can be ordered after one of their reads and before
@@ -129,7 +129,8 @@ void Tracer::share_if_read_together(const ir::Region& region, size_t nth) {
   }
   trace_.trusts_copies = true;
   const Range range = range_of_values(kernel_[op->variable].type);
-  assign(op->variable, exact(unknown_of_thread(terms_.literal(0), range, Unknown::Defined)));
+  binding(op->variable).value =
+      exact(unknown_of_thread(terms_.literal(0), range, Unknown::Defined));
 }
 
 }  // namespace croq::verifier

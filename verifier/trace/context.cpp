@@ -88,16 +88,22 @@ void Tracer::run() {
     if (!setting_.data_ranges.contains(parameter.buffer))
       contents_[parameter.buffer] = known->second.contents;
   }
+  for (const auto& [place, contents] : setting_.contents) {
+    contents_[kernel_.parameters[place].buffer] = contents;
+    trace_.inputs[contents] = {&kernel_.parameters[place]};
+  }
   for (const auto& [variable, value] : setting_.values) assign(variable, exact(value));
   for (const ir::Parameter& parameter : kernel_.parameters) {
     if (parameter.variable) binding(parameter.variable).unset = !always;
     if (parameter.kind == ir::ParameterKind::Tensor) trace(ir::Allocate{parameter.buffer});
   }
+  if (follows_values()) describe_parameters();
   trace(kernel_.body);
   if (may_overlap_) distrust_flags();
   for (const LaunchTrace& launch : trace_.launches)
     describe_slots(kernel_, trace_.contract, launch, oracle_);
   if (!setting_.host_only) list_outputs();
+  if (follows_values()) list_exits();
 }
 
 Term Tracer::when() const {
@@ -209,6 +215,7 @@ void Tracer::merge(Term condition, const Bindings& if_true, Bindings& if_false) 
   for (size_t nth = 0; nth < if_true.size(); ++nth) {
     const Binding& taken = if_true[nth];
     Binding& merged = if_false[nth];
+    merged.datum = either(ir::VariableId(nth), condition, taken, merged);
     if (taken.value.term == merged.value.term && taken.unset == merged.unset &&
         taken.value.overflowed == merged.value.overflowed) {
       continue;

@@ -44,8 +44,10 @@ Value Tracer::evaluate(ir::ExprId id) {
   const auto known = values_.find(key);
   if (known != values_.end() && !known->second.term.empty()) return known->second;
   Value value = compute(id);
-  if (value.term.empty() && !ir::is_float(kernel_[id].type))
+  if (value.term.empty() && !ir::is_float(kernel_[id].type)) {
     value.term = unknown(range_of(kernel_[id].type), Unknown::Result, id.index());
+    explain(value.term, id);
+  }
   return values_[key] = value;
 }
 
@@ -79,7 +81,9 @@ Value Tracer::compute(ir::ExprId id) {
     if (function == nullptr) {
       function = &terms_.function("float", ir::is_float(expr.type) ? Range() : range_of(expr.type));
     }
-    return exact(terms_.call(*function, std::move(arguments)));
+    const Term call = terms_.call(*function, std::move(arguments));
+    if (!ir::is_float(expr.type)) explain(call, id);
+    return exact(call);
   }
   if (expr.op == Op::Literal) {
     const bool huge = expr.type == ir::Type::U64;
@@ -204,7 +208,9 @@ Value Tracer::binary(ir::ExprId id) {
   const Overflow overflow = expr.type == ir::Type::S32 ? Overflow::IsFault : Overflow::Wraps;
   if (!result.empty()) return fit({result, overflowed}, expr.type, overflow);
   const Range range = rough_range(expr.op, a.term->range, b.term->range, range_of(expr.type));
-  return {unknown(range, Unknown::Result, id.index()), overflowed};
+  const Term anything = unknown(range, Unknown::Result, id.index());
+  explain(anything, id);
+  return {anything, overflowed};
 }
 
 void Tracer::check_divisor(const ir::Expr& expr, const Value& divisor) {

@@ -335,6 +335,7 @@ class LoopTracer {
     for (size_t nth = 0; nth < carried_.size(); ++nth) {
       t_.binding(carried_[nth].id).value.term = values[nth](iteration);
     }
+    begin_carries(iteration);
     const Outcome outcome = run_body(iteration);
     t_.state_.running = entry_.running;
     t_.state_.alive = entry_.alive;
@@ -350,7 +351,40 @@ class LoopTracer {
       }
     });
     restore();
-    finish(outcome, Substitution(iteration, max(last, 0)), values);
+    const Substitution at_last(iteration, max(last, 0));
+    finish(outcome, at_last, values);
+    end_carries(outcome, at_last);
+  }
+
+  void begin_carries(Term iteration) {
+    if (!t_.follows_values()) return;
+    std::vector<ir::VariableId> variables = untracked_;
+    for (const Carried& variable : carried_) {
+      t_.binding(variable.id).datum = nullptr;
+      if (!variable.form) variables.push_back(variable.id);
+    }
+    std::vector<Term> outer = t_.context();
+    std::erase_if(outer, [&](Term one) { return one == iteration || !one.is(Kind::Symbol); });
+    for (const ir::VariableId id : variables) {
+      Carry& carry = t_.trace_.data.add(Carry{.initial = t_.datum_of(id, initial(id)),
+                                              .iteration = iteration,
+                                              .symbols = outer,
+                                              .loop = t_.here()});
+      carries_[id] = &carry;
+      t_.binding(id).datum = t_.trace_.data.carried(carry, iteration, t_.kernel_[id].type);
+    }
+  }
+
+  void end_carries(const Outcome& outcome, const Substitution& at_last) {
+    Data& data = t_.trace_.data;
+    for (const auto& [id, carry] : carries_) {
+      carry->next = t_.datum_of(id, outcome.next[id.index()]);
+      t_.binding(id).datum =
+          outcome.breaks.is_false()
+              ? data.carried(*carry, trips_, t_.kernel_[id].type)
+              : data.select(trips_ > 0, data.at(t_.datum_of(id, outcome.last[id.index()]), at_last),
+                            carry->initial);
+    }
   }
 
   void finish(const Outcome& outcome, const Substitution& at_last,
@@ -389,6 +423,7 @@ class LoopTracer {
   std::vector<Carried> carried_;
   std::vector<ir::VariableId> locals_;
   std::vector<ir::VariableId> untracked_;
+  std::map<ir::VariableId, Carry*> carries_;
   bool may_leave_ = false;
   bool shifts_ = false;
 

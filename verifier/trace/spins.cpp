@@ -159,7 +159,16 @@ bool Tracer::trace_as_wait(const ir::While& op) {
   }
   std::deque<FlagOperation>& operations = at_.thread_class->flag_operations;
   const size_t earlier = operations.size();
+  // How many turns it took is not known, so only the terms say anything of its variables.
+  const auto forget_data = [&] {
+    ir::walk(kernel_, {loop}, [&](ir::StmtId, const ir::Stmt& stmt) {
+      for (const ir::VariableId variable : ir::operands_of(stmt).defined)
+        binding(variable).datum = nullptr;
+    });
+  };
+  forget_data();
   const Term ends = !turn().second;
+  forget_data();
   if (operations.size() > earlier) {
     operations.back().ends = assuming(operations.back().access->point->when, ends);
     operations.back().loop = kernel_[loop].location;

@@ -44,9 +44,10 @@ void Tracer::trace(const ir::Assign& op) {
   const ir::Variable& variable = kernel_[op.variable];
   if (flow_.of(op.variable) == Reach::Nothing && variable.kind != ir::VariableKind::ThreadIndex) {
     discard(op.value);
-    assign(op.variable, exact({}));
+    assign(op.variable, exact({}), datum_of(op.value));
   } else {
-    assign(op.variable, evaluate(op.value));
+    const Value value = evaluate(op.value);
+    assign(op.variable, value, datum_of(op.value));
   }
   if (variable.kind == ir::VariableKind::ThreadIndex && !at_.probing)
     at_.thread_class->indices[op.variable] = binding(op.variable).value.term;

@@ -13,6 +13,7 @@
 #include "verifier/contract/facts.h"
 #include "verifier/logic/solver.h"
 #include "verifier/obligation.h"
+#include "verifier/trace/datum.h"
 #include "verifier/trace/flow.h"
 
 /// A kernel, executed once with symbols for its shape, block, thread and loop iterations: every
@@ -139,6 +140,10 @@ struct Access {
   std::optional<std::vector<Term>> inputs;
   /// What a `Store` or a `Fill` writes, if that is known and may matter to a flag.
   Term value;
+  /// The `Load` that makes it, if one does.
+  ir::ExprId load;
+  /// If values are followed: what it writes; for an MMA or an atomic, what it combines with that.
+  const Datum* datum = nullptr;
 };
 
 /// An atomic on one of `ir::FlagUse::flags`.
@@ -209,6 +214,8 @@ struct ThreadClass {
   std::vector<Term> branches;
   /// The values of its block and thread indices.
   std::map<ir::VariableId, Term> indices;
+  /// If values are followed: what some of its unknown integers really are.
+  TermMap<const Datum*> meanings;
 };
 
 struct LaunchTrace {
@@ -270,6 +277,16 @@ struct Trace {
   std::vector<std::pair<Term, Location>> preconditions;
   std::vector<Term> tensor_sizes;
 
+  // Only if values are followed.
+  Data data;
+  std::map<ir::BufferId, std::vector<Term>> shapes;
+  /// For each integer tensor, by the parameter's place: its elements at entry.
+  std::map<int, const Function*> contents;
+  /// The caller's reads of each tensor, by `ir::TensorRef::parameter`. Exactly one of them happens.
+  std::map<int, std::vector<const Access*>> exits;
+  std::deque<Access> last_reads;
+  const Datum* scalar_result = nullptr;
+
   /// The host, and then every thread class of every launch.
   std::vector<const ThreadClass*> thread_classes() const;
 };
@@ -283,6 +300,9 @@ struct Setting {
   ContractFacts contract;
   /// Leaves out the bodies of launches.
   bool host_only = false;
+  bool follows_values = false;
+  /// `Trace::contents` of another kernel that gets the same inputs.
+  std::map<int, const Function*> contents;
 };
 
 /// Throws `TooComplex`; unless `host_only`, also when the oracle is cancelled.
@@ -294,6 +314,12 @@ std::vector<Term> coordinates_of(Term flat, const std::vector<Term>& sizes);
 
 /// The threads of its class for which the point's conditions on the thread alone hold.
 std::vector<int> threads_at(const Point& point);
+
+/// Whether each of its threads has its whole warp in the class, and so the same terms.
+bool has_whole_warps(const ThreadClass& thread_class);
+
+/// The element as the caller passed it. Null if the buffer is no parameter.
+const Datum* at_entry(const ir::Kernel& kernel, const Trace& trace, Data& data, const Access& read);
 
 /// Every value of an integer type or `Bool`.
 Range range_of(ir::Type type);

@@ -26,6 +26,8 @@ struct Value {
 struct Binding {
   Value value;
   Term unset;
+  /// Null if `value` says all that is known.
+  const Datum* datum = nullptr;
 };
 
 using Bindings = std::vector<Binding>;
@@ -149,6 +151,8 @@ class Tracer {
   // accesses.cpp
   Value load(ir::ExprId id);
   Term contents(ir::ExprId id, const Tile& tile, const Place& place);
+  const Function& contents_of(const ir::Parameter& input);
+  Function& new_contents(const ir::Parameter& input, size_t arity, bool indexed);
   Place touch_element(const Tile& tile, const std::vector<Term>& at, Access access,
                       Location location);
   Access& touch_tile(const Point& point, const Tile& tile, ir::Edge edge, Access access);
@@ -237,14 +241,37 @@ class Tracer {
   bool repeats_last_read(const ir::While& op, ir::StmtId poll, const Bindings& next, Term enters,
                          Term goes_on);
 
+  // data.cpp
+  bool follows_values() const { return setting_.follows_values && !at_.probing; }
+  const Datum* unfollowed(ir::Type type, std::string what) const;
+  const Datum* datum_of(ir::VariableId variable, const Binding& bound) const;
+  /// Its loads must have been traced. Null unless values are followed.
+  const Datum* datum_of(ir::ExprId id);
+  const Datum* computed_by(const ir::Expr& expr, std::vector<const Datum*> operands);
+  const Datum* loaded_by(ir::ExprId load);
+  const Datum* found_by(const Access& read);
+  const Datum* found_by(const Access& read, const std::vector<Term>& at);
+  void explain(Term call, ir::ExprId id);
+  const Datum* either(ir::VariableId variable, Term condition, const Binding& if_true,
+                      const Binding& if_false) const;
+  const Datum* shuffled(const ir::Shuffle& op, Term source);
+  const Datum* copied(const ir::Copy& op, const Tile& source, const Access& read,
+                      const Access& write, const std::vector<Term>& padding);
+  const Datum* moved(const ir::MoveFragment& op, const Access& read, const Access& write);
+  const Datum* multiplied(const ir::Mma& op, const std::vector<const Access*>& reads,
+                          const Access& sum);
+  const Datum* combined(const ir::CombineRows& op, const Access& read, const Access& write);
+  void describe_parameters();
+  void list_exits();
+
   // loops.cpp
   void trace_loop(const LoopForm& form);
 
   Location here() const { return kernel_[stmt_].location; }
   Value exact(Term term) const { return {term, terms_.truth(false)}; }
   Binding& binding(ir::VariableId variable) { return state_.bindings[variable.index()]; }
-  void assign(ir::VariableId variable, Value value) {
-    binding(variable) = {value, terms_.truth(false)};
+  void assign(ir::VariableId variable, Value value, const Datum* datum = nullptr) {
+    binding(variable) = {value, terms_.truth(false), datum};
   }
 
   const ir::Kernel& kernel_;
