@@ -88,7 +88,9 @@ class Conclusion {
       }
     }
     for (Finding& finding : findings_) finding.kernel = kernel_.name;
-    return {std::move(report), std::move(findings_)};
+    const bool is_proved = std::ranges::none_of(
+        kSafetyProperties, [&](Property property) { return why_not_proved(property).has_value(); });
+    return {std::move(report), std::move(findings_), is_proved};
   }
 
  private:

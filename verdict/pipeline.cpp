@@ -60,11 +60,8 @@ Verification beyond_limits(const ir::Kernel& kernel, const std::string& reason) 
 
 void add_values(ValueEvidence values, Verification& result) {
   KernelReport& report = result.report;
-  const bool rests_on_proofs = std::ranges::all_of(kSafetyProperties, [&](Property property) {
-    return report.outcomes[property].verdict == Verdict::Proved;
-  });
-  if (values.is_proved && values.outcome.verdict == Verdict::Tested) {
-    if (rests_on_proofs) {
+  if (values.is_proved) {
+    if (result.is_proved_as_required) {
       values.outcome = {Verdict::Proved};
       std::ranges::copy(values.assumptions, std::back_inserter(report.assumptions));
     } else {

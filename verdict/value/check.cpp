@@ -131,13 +131,18 @@ class ValueCheck {
     for (const Trial& trial : planner_.plan(typical)) {
       if (options_.cancellation.is_due() || !take(trial)) break;
     }
-    if (symbolic_.follows_values && evidence_.findings.empty() && !shortfall()) prove();
+    if (symbolic_.follows_values && evidence_.findings.empty() && (!shortfall() || is_too_large()))
+      prove();
     conclude();
     for (Finding& finding : evidence_.findings) finding.kernel = kernel_.name;
     return std::move(evidence_);
   }
 
  private:
+  bool is_too_large() const {
+    return evidence_.runs.empty() && !obstacle_ && !options_.cancellation.is_due();
+  }
+
   void prove() {
     if (!is_wholly_proved(analysis_)) {
       why_not_proved_ = kNeedsOtherProofs;
@@ -311,7 +316,14 @@ class ValueCheck {
       const bool is_undefined = evidence_.findings.front().code == &codes::kContractUndefined;
       evidence_.outcome = is_undefined ? Outcome{Verdict::Unknown, "the contract has an error"}
                                        : Outcome{Verdict::Failed};
+    } else if (evidence_.is_proved && is_too_large()) {
+      evidence_.outcome = {Verdict::Unknown, "no values were compared"};
+      evidence_.findings
+          .emplace_back(codes::kLimitReached, kernel_.location,
+                        "rounding was not tested: this shape is too large to run")
+          .severity = Severity::Note;
     } else if (std::optional<Finding> gap = shortfall()) {
+      evidence_.is_proved = false;
       evidence_.outcome = {Verdict::Unknown,
                            fmt::format("line {}: {}", gap->location.line, gap->message)};
       evidence_.findings.push_back(std::move(*gap));

@@ -1,7 +1,10 @@
 #include "verifier/proof/invert.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
+
+#include "verifier/logic/quotients.h"
 
 namespace croq::verifier {
 namespace {
@@ -12,6 +15,17 @@ struct Digit {
   Term atom;
   Term weight;
 };
+
+/// The part of a constant that is below this digit, if the lower ones never carry it over.
+Wide room_for(Wide constant, const Digit& digit, std::span<const Digit> lower) {
+  if (constant <= 0 || !digit.weight.is_literal() || lower.empty()) return 0;
+  const Wide part = constant % digit.weight->constant;
+  Range span{part, part};
+  for (const Digit& other : lower) span = span + other.weight->range * other.atom->range;
+  const bool starts_at_zero =
+      std::ranges::all_of(lower, [](const Digit& other) { return other.atom->range.low == 0; });
+  return starts_at_zero && span.high < digit.weight->constant ? part : 0;
+}
 
 class Inverter {
  public:
@@ -77,9 +91,11 @@ class Inverter {
 
   void read(const Equation& equation) {
     Term rest = equation.value;
-    std::vector<Digit> digits = digits_of(solved_(equation.pattern), rest);
+    const Term pattern = solved_(equation.pattern);
+    std::vector<Digit> digits = digits_of(pattern, rest);
     const auto falls = [](const Digit& digit) { return digit.weight->range.high <= 0; };
-    if (std::all_of(digits.begin(), digits.end(), falls)) {
+    const bool is_negated = std::all_of(digits.begin(), digits.end(), falls);
+    if (is_negated) {
       rest = -rest;
       for (Digit& digit : digits) digit.weight = -digit.weight;
     }
@@ -96,10 +112,16 @@ class Inverter {
       return magnitude(end) < kUnbounded ? end : 0;
     };
     for (const Digit& digit : digits) rest = rest - digit.weight * origin(digit);
-    for (const Digit& digit : digits) {
+    // The pattern's constant belongs to the lower digits as far as they have room for it.
+    Wide constant =
+        std::ranges::any_of(digits, falls) || is_negated ? 0 : Polynomial(pattern).constant;
+    for (size_t nth = 0; nth < digits.size(); ++nth) {
+      const Digit& digit = digits[nth];
       const Wide sign = falls(digit) ? -1 : 1;
-      const Term value = rest / (digit.weight * sign) * sign + origin(digit);
-      rest = rest % (digit.weight * sign);
+      const Wide kept = room_for(constant, digit, std::span(digits).subspan(nth + 1));
+      const Term value = (rest + kept) / (digit.weight * sign) * sign + origin(digit);
+      rest = (rest + kept) % (digit.weight * sign) - kept;
+      constant = kept;
       if (digit.atom.is(Kind::Symbol)) {
         solved_.bind(digit.atom, value);
       } else {
@@ -108,22 +130,67 @@ class Inverter {
     }
   }
 
-  /// Turns the values of `e / a % b` and the like into an equation for each `e`.
+  /// What `e / a % b` or the like is a digit of, and its weight there. Empty if it is none.
+  Digit place_of(Term atom) const {
+    const Term one = atom.terms().literal(1);
+    if (!atom.is(Kind::Mod) && !atom.is(Kind::Div)) return {};
+    if (atom.is(Kind::Mod) && (!atom[0].is(Kind::Div) || atoms_.contains(atom[0] / atom[1])) &&
+        !(atom[0].is(Kind::Div) && atom[0][1].is_literal() && atom[1].is_literal()))
+      return {atom[0], one};
+    const Term quotient = atom.is(Kind::Mod) ? atom[0] : atom;
+    // A band of tiles may be as high as its number says.
+    const Term weight = rewrite(solved_(quotient[1]), [&](Term part) {
+      return atoms_.contains(part) ? atoms_.at(part) : Term();
+    });
+    return is_open(weight) ? Digit() : Digit{quotient[0], weight};
+  }
+
+  bool starts_at_zero(Term whole) const {
+    return std::ranges::all_of(whole->symbols, [&](Term symbol) {
+      return !defaults_.contains(symbol) || defaults_.at(symbol).is_literal(0);
+    });
+  }
+
+  /// Turns the values of digits into an equation for each number that they are of. One that is part
+  /// of another such number waits for the digits that this will give.
   std::vector<Equation> recombine() {
-    TermMap<Term> wholes;
-    for (const auto& [atom, value] : std::exchange(atoms_, {})) {
-      Term whole = atom.is(Kind::Mod) ? atom[0] : atom;
-      Term weight = atom.terms().literal(1);
-      if (whole.is(Kind::Div)) {
-        weight = whole[1];
-        whole = whole[0];
-      }
-      if (whole == atom || is_open(weight)) continue;
-      Term& sum = wholes.try_emplace(whole, by_default_(whole)).first->second;
-      sum = sum + weight * (value - by_default_(atom));
+    TermMap<Digit> places;
+    for (const auto& [atom, value] : atoms_) {
+      if (const Digit place = place_of(atom); !place.atom.empty()) places[atom] = place;
     }
+    const auto must_wait = [&](Term whole) {
+      return std::ranges::any_of(places, [&](const auto& other) {
+        bool found = false;
+        if (other.second.atom != whole)
+          visit(other.second.atom, [&](Term part) { found |= part == whole; });
+        return found;
+      });
+    };
+    TermMap<Term> wholes;
+    TermMap<Term> waiting;
+    for (const auto& [atom, place] : places) {
+      const Term value = atoms_.at(atom);
+      if (must_wait(place.atom)) {
+        waiting[atom] = value;
+        continue;
+      }
+      Term& sum = wholes.try_emplace(place.atom, by_default_(place.atom)).first->second;
+      const Term own = atom.is(Kind::Div) ? atom[1] : place.weight;
+      sum = sum + place.weight * value - by_default_(own * atom);
+    }
+    atoms_ = std::move(waiting);
     std::vector<Equation> equations;
-    for (const auto& [whole, value] : wholes) equations.push_back({whole, value});
+    for (auto& [whole, value] : wholes) {
+      // A rotation such as `(k + start) % steps` is undone by counting on from the start.
+      const auto is_its = [&, own = whole](const auto& entry) { return entry.second.atom == own; };
+      const Term only = std::ranges::count_if(places, is_its) == 1
+                            ? std::ranges::find_if(places, is_its)->first
+                            : Term();
+      if (!only.empty() && only.is(Kind::Mod) && only[0] == whole && starts_at_zero(whole) &&
+          !is_open(only[1]))
+        value = by_default_(whole) + (value - by_default_(whole)) % only[1];
+      equations.push_back({whole, rejoined(value)});
+    }
     return equations;
   }
 

@@ -16,6 +16,7 @@
 #include "verifier/proof/equal_stores.h"
 #include "verifier/proof/handoffs.h"
 #include "verifier/proof/proofs.h"
+#include "verifier/proof/sites.h"
 
 namespace croq::verifier {
 namespace {
@@ -121,7 +122,8 @@ class RaceProof {
     if (std::ranges::any_of(ledger_.unproved_obligations(), is_this_pair)) return;
     const Instance a{first.point};
     for (const bool across_blocks : {false, true}) {
-      if (across_blocks && buffer.storage != ir::Storage::Global) break;
+      if (across_blocks && (buffer.storage != ir::Storage::Global || have_one_owner(first, second)))
+        break;
       Instance b = another(second, across_blocks ? ir::Scope::Grid : ir::Scope::Block);
       if (one_thread) b.names.bind(a.thread_class().thread, a.thread_class().thread);
       Term collide = same_element(first, a, second, b);
@@ -146,6 +148,17 @@ class RaceProof {
         open = order_.attempt(ledger_.oracle(), Claim::RaceFree, violation);
       if (!open.empty() && !ledger_.discharge(about(Claim::RaceFree, b, what, open, &a))) return;
     }
+  }
+
+  /// Whether the element tells the block of both in one way. A tile order may be too hard to solve
+  /// for two blocks, and yet be easy to undo.
+  bool have_one_owner(const Access& first, const Access& second) {
+    const auto owner = [&](const Access& access) -> const std::vector<Term>& {
+      const auto [entry, is_new] = owners_.try_emplace(&access);
+      if (is_new) entry->second = block_by_element(access);
+      return entry->second;
+    };
+    return !owner(first).empty() && owner(first) == owner(second);
   }
 
   /// Within a thread class the order can only be that of the text. Asking for each direction apart
@@ -185,6 +198,7 @@ class RaceProof {
   Order& order_;
   Ledger& ledger_;
   EqualStores equal_;
+  std::map<const Access*, std::vector<Term>> owners_;
   size_t pairs_ = 0;
 };
 

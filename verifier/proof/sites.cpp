@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "verifier/logic/quotients.h"
+
 namespace croq::verifier {
 namespace {
 
@@ -116,6 +118,27 @@ std::vector<Equation> equations_for(const Place& written, const Place& read) {
     equations.push_back({written.coordinates[axis], targets[axis]});
   }
   return equations;
+}
+
+std::vector<Term> block_by_element(const Access& access) {
+  const Place& place = access.place;
+  const auto divides = [](Term part) {
+    return (part.is(Kind::Div) || part.is(Kind::Mod)) && !part[1].is_literal();
+  };
+  if (place.frame != ir::Frame::Direct || place.flat->has_calls || !contains(place.flat, divides))
+    return {};
+  Terms& terms = place.flat.terms();
+  TermMap<Term> defaults;
+  for (const Term symbol : symbols_of(access)) defaults[symbol] = terms.literal(symbol->range.low);
+  std::vector<Term> element;
+  std::vector<Equation> equations;
+  for (const Term coordinate : place.coordinates)
+    equations.push_back({coordinate, element.emplace_back(terms.parameter(element.size()))});
+  const std::vector<Term>& blocks = access.point->thread_class->launch->blocks;
+  std::vector<Term> owner = invert(std::move(equations), defaults, terms.truth(true))(blocks);
+  const Term returns =
+      pairwise_equal(terms, Substitution(element, place.coordinates)(owner), blocks);
+  return rejoined(returns).is_true() ? owner : std::vector<Term>();
 }
 
 Term same_execution(const Instance& a, const Instance& b) {

@@ -34,6 +34,10 @@ std::vector<Equation> element_equations(const Access& site, const Access& other,
 /// The same for two places, by coordinates wherever the first has them.
 std::vector<Equation> equations_for(const Place& written, const Place& read);
 
+/// The block that makes an access in a tile order, over `Terms::parameter` for the element's
+/// coordinates. Empty unless undoing the order plainly gives the block again.
+std::vector<Term> block_by_element(const Access& access);
+
 /// Adds it unless an equal one is there.
 void add_new(std::vector<Instance>& instances, Instance instance);
 

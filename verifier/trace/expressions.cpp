@@ -183,7 +183,7 @@ Value Tracer::lazy(ir::ExprId id) {
 Value Tracer::binary(ir::ExprId id) {
   const ir::Expr& expr = kernel_[id];
   const Value a = evaluate(expr.operands[0]);
-  const Value b = evaluate(expr.operands[1]);
+  Value b = evaluate(expr.operands[1]);
   const Term overflowed = a.overflowed || b.overflowed;
   if (ir::is_comparison(expr.op)) {
     Term result = comparison(expr.op, a.term, b.term);
@@ -193,6 +193,10 @@ Value Tracer::binary(ir::ExprId id) {
     return {indicator(result), overflowed};
   }
   if (is_division(expr.op)) check_divisor(expr, b);
+  // The height of a last band of tiles is positive, though its range does not show that.
+  if (is_division(expr.op) && b.term.is(Kind::Min) && b.term->range.low < 0 && !b.term->has_calls &&
+      !has_placeholder(b.term) && !possible(b.term < 1))
+    b.term = max(b.term, 1);
   // Rounding towards zero would double the products that a quotient brings.
   const bool floors = (expr.op == Op::Div || expr.op == Op::Rem) && !b.term.is_literal() &&
                       a.term->range.low < 0 && b.term->range.low >= 0 && !a.term->has_calls &&

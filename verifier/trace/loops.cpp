@@ -78,6 +78,7 @@ class LoopTracer {
     Bindings last;
     Term breaks;
     Term exits;
+    std::vector<Jump> jumps;
   };
 
   void survey() {
@@ -148,7 +149,7 @@ class LoopTracer {
       outcome.breaks = outcome.breaks || taken;
     }
     outcome.exits = !assuming(at_start, t_.state_.alive);
-    t_.breaks_ = std::move(outer_breaks);
+    outcome.jumps = std::exchange(t_.breaks_, std::move(outer_breaks));
     t_.continues_ = std::move(outer_continues);
     return outcome;
   }
@@ -378,12 +379,21 @@ class LoopTracer {
   void end_carries(const Outcome& outcome, const Substitution& at_last) {
     Data& data = t_.trace_.data;
     for (const auto& [id, carry] : carries_) {
+      const ir::Type type = t_.kernel_[id].type;
       carry->next = t_.datum_of(id, outcome.next[id.index()]);
-      t_.binding(id).datum =
-          outcome.breaks.is_false()
-              ? data.carried(*carry, trips_, t_.kernel_[id].type)
-              : data.select(trips_ > 0, data.at(t_.datum_of(id, outcome.last[id.index()]), at_last),
-                            carry->initial);
+      const auto is_unchanged = [&, own = carry, nth = id.index()](const Jump& jump) {
+        const Datum* left = jump.bindings[nth].datum;
+        return left != nullptr && left->carry == own && left->term == own->iteration;
+      };
+      const Datum*& after = t_.binding(id).datum;
+      if (outcome.breaks.is_false()) {
+        after = data.carried(*carry, trips_, type);
+      } else if (form_.trips.empty() && std::ranges::all_of(outcome.jumps, is_unchanged)) {
+        after = data.carried(*carry, at_last(carry->iteration), type);
+      } else {
+        const Datum* last = t_.datum_of(id, outcome.last[id.index()]);
+        after = data.select(trips_ > 0, data.at(last, at_last), carry->initial);
+      }
     }
   }
 

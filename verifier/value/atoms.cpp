@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "verifier/value/comparison.h"
+#include "verifier/value/unify.h"
 
 namespace croq::verifier {
 namespace {
@@ -214,7 +215,7 @@ Term Atoms::sign_of(const Atom& atom) {
     return indicator(atom.arguments[0] > 0) - indicator(atom.arguments[0] < 0);
   const Interval& values = atom.head->values;
   if (!values.has_zero()) return terms.literal(values.low > 0 ? 1 : -1);
-  const Function*& sign = signs_[atom.head];
+  const Function*& sign = atom.head->sign;
   if (sign == nullptr)
     sign = &terms.function("sign", {values.low < 0 ? -1 : 0, values.high > 0 ? 1 : 0});
   return terms.call(*sign, atom.arguments);
@@ -223,7 +224,7 @@ Term Atoms::sign_of(const Atom& atom) {
 Term Atoms::integer_of(const Atom& atom) {
   if (atom.head->kind == Head::Kind::Integer) return atom.arguments[0];
   const Interval& values = atom.head->values;
-  const Function*& integer = integers_[atom.head];
+  const Function*& integer = atom.head->integer;
   if (integer == nullptr)
     integer = &scope_.terms().function("whole", {as_bound(values.low), as_bound(values.high)});
   return scope_.terms().call(*integer, atom.arguments);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <deque>
-#include <map>
 
 #include "verifier/value/scope.h"
 #include "verifier/value/series.h"
@@ -29,8 +28,6 @@ class Atoms {
 
   Scope& scope_;
   std::deque<Head> heads_;
-  std::map<const Head*, const Function*> signs_;
-  std::map<const Head*, const Function*> integers_;
 };
 
 /// Sorts monomials by their atoms, so that equal series mostly start with the same one.

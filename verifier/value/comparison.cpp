@@ -4,7 +4,10 @@
 #include <cmath>
 #include <numeric>
 
+#include "verifier/logic/equations.h"
+#include "verifier/logic/quotients.h"
 #include "verifier/logic/summation.h"
+#include "verifier/value/unify.h"
 
 namespace croq::verifier {
 namespace {
@@ -12,23 +15,8 @@ namespace {
 constexpr size_t kMaxPermutations = 24;
 /// Coefficients in a larger ratio than this are not taken to be multiples of one another.
 constexpr double kMaxRatio = 1 << 16;
+constexpr size_t kMaxCases = 12;
 constexpr int kUnknownGeneration = 5;
-
-std::vector<Term> calls_in(Term term) {
-  std::vector<Term> calls;
-  if (!term->has_calls) return calls;
-  visit(term, [&](Term part) {
-    if (part.is(Kind::Call) && part->function->summand.empty()) calls.push_back(part);
-  });
-  return calls;
-}
-
-/// The term with its calls left out, for the symbols that it has in the open.
-Term without_calls(Term term) {
-  return rewrite(term, [](Term part) {
-    return part.is(Kind::Call) ? part.terms().literal(0) : part->has_calls ? Term() : part;
-  });
-}
 
 std::vector<Series> by_heads(const Series& series) {
   std::vector<Series> groups;
@@ -80,10 +68,32 @@ class Census {
   }
 
   bool is_zero() {
-    std::vector<Term> counts;
+    std::vector<Count> counts;
     for (size_t nth = 0; nth < group_.size(); ++nth) {
-      if (counts.emplace_back(count_of(group_[nth], keys_[nth])).empty()) return false;
+      if (counts.emplace_back(count_of(group_[nth], keys_[nth])).when.empty()) return false;
     }
+    const Term violation = is_uneven(counts);
+    if (std::ranges::none_of(counts, [](const Count& one) { return one.weight->has_calls; }) ||
+        counts.size() > kMaxCases)
+      return scope_.refutes(violation);
+    // Weights from tables are hard arithmetic, but mostly one term once their choices are made.
+    return std::ranges::all_of(counts, [&](const Count& own) {
+      const Substitution values = solve_equations(scope_.known() && own.when);
+      const Scope::Assumption here(
+          scope_, own.when && values(scope_.known() && own.when) && values.in_range(terms_));
+      return scope_.refutes(scope_.simplified(rejoined(values(violation))));
+    });
+  }
+
+ private:
+  /// What one monomial adds at `place_`.
+  struct Count {
+    Term when;
+    Term weight;
+  };
+
+  /// Coefficients that are multiples of one another can cancel.
+  Term is_uneven(const std::vector<Count>& counts) const {
     std::vector<size_t> order(group_.size());
     std::iota(order.begin(), order.end(), 0);
     const auto size = [&](size_t nth) { return std::fabs(group_[nth].coefficient); };
@@ -95,15 +105,15 @@ class Census {
       std::erase_if(order, [&](size_t nth) {
         const double ratio = group_[nth].coefficient / unit;
         if (std::fabs(ratio) > kMaxRatio || !are_close(ratio, std::round(ratio))) return false;
-        total.add(counts[nth], std::llround(ratio));
+        total.add(choose(counts[nth].when, counts[nth].weight, terms_.literal(0)),
+                  std::llround(ratio));
         return true;
       });
       violations.push_back(!equal(total.build(terms_), 0));
     }
-    return scope_.refutes(any_of(terms_, violations));
+    return any_of(terms_, violations);
   }
 
- private:
   static std::vector<Term> calls_of(const Monomial& monomial, const std::vector<Term>& key) {
     std::vector<Term> calls;
     for (const std::vector<Term>& part : {key, {monomial.weight, monomial.when}}) {
@@ -161,19 +171,19 @@ class Census {
     }
   }
 
-  /// The total weight that it gives to `place_`. Empty if it may do so more than once.
-  Term count_of(Monomial monomial, const std::vector<Term>& key) {
-    const Term zero = terms_.literal(0);
+  /// Empty if it may reach `place_` more than once.
+  Count count_of(Monomial monomial, const std::vector<Term>& key) {
+    // It does not matter how often a product is counted where it is zero.
+    for (const Atom& atom : monomial.atoms) {
+      if (atom.head->sign != nullptr && !atom.is_inverse)
+        monomial.when = monomial.when && !equal(terms_.call(*atom.head->sign, atom.arguments), 0);
+    }
     std::vector<Equation> equations;
     equations.reserve(key.size());
     for (size_t at = 0; at < key.size(); ++at) equations.push_back({key[at], place_[at]});
-    for (const Term condition : conjuncts_of(monomial.when)) {
-      if (condition.is(Kind::IsZero) && !condition->has_calls)
-        equations.push_back({condition[0], zero});
-    }
     std::erase_if(monomial.bound, [&](Term symbol) {
-      const auto has_it = [&](const Equation& one) { return one.pattern.mentions(symbol); };
-      return std::ranges::none_of(equations, has_it) && add_up(monomial, symbol);
+      return std::ranges::none_of(key, [&](Term part) { return part.mentions(symbol); }) &&
+             add_up(monomial, symbol);
     });
     const Substitution inverse = unify(equations, zeros_for(monomial.bound), monomial.when);
     const Substitution at_own_key(place_, key);
@@ -182,7 +192,7 @@ class Census {
     if (!scope_.refutes(monomial.when && !equal(monomial.weight, 0) && !returns)) return {};
     const Term reaches = inverse.in_range(terms_) && inverse(monomial.when) &&
                          pairwise_equal(terms_, inverse(key), place_);
-    return choose(reaches, inverse(monomial.weight), zero);
+    return {rejoined(reaches), rejoined(inverse(monomial.weight))};
   }
 
   /// Sums over a symbol that no atom mentions, if that has a closed form.
@@ -194,7 +204,7 @@ class Census {
       (condition.mentions(symbol) ? own : others).push_back(condition);
     const Term total = sum_over(symbol, terms_.literal(symbol->range.high + 1),
                                 choose(all_of(terms_, own), monomial.weight, terms_.literal(0)));
-    if (total.empty()) return false;
+    if (total.empty() || (total->has_calls && !monomial.weight->has_calls)) return false;
     monomial.weight = total;
     monomial.when = all_of(terms_, others);
     return true;
@@ -219,10 +229,6 @@ Term has_term(const Monomial& owner, const Monomial& member) {
   std::vector<Equation> equations;
   equations.reserve(own.size());
   for (size_t at = 0; at < own.size(); ++at) equations.push_back({own[at], wanted[at]});
-  for (const Term condition : conjuncts_of(apart(owner.when))) {
-    if (condition.is(Kind::IsZero) && !condition->has_calls)
-      equations.push_back({condition[0], terms.literal(0)});
-  }
   const Substitution guess = unify(equations, zeros_for(apart(owner.bound)), apart(owner.when));
   return guess.in_range(terms) && guess(apart(owner.when)) &&
          pairwise_equal(terms, guess(own), wanted) &&
@@ -230,37 +236,6 @@ Term has_term(const Monomial& owner, const Monomial& member) {
 }
 
 }  // namespace
-
-TermMap<Term> zeros_for(const std::vector<Term>& unknowns) {
-  TermMap<Term> zeros;
-  for (const Term unknown : unknowns) zeros[unknown] = unknown.terms().literal(0);
-  return zeros;
-}
-
-Substitution unify(const std::vector<Equation>& equations, const TermMap<Term>& defaults,
-                   Term known) {
-  const auto unknowns_in = [&](Term term) {
-    return std::ranges::count_if(term->symbols, [&](Term one) { return defaults.contains(one); });
-  };
-  std::vector<Equation> pending = equations;
-  std::vector<Equation> open;
-  for (size_t nth = 0; nth < pending.size(); ++nth) {
-    const Equation equation = pending[nth];
-    const std::vector<Term> others = calls_in(equation.value);
-    bool is_split = false;
-    for (const Term call : calls_in(equation.pattern)) {
-      const auto other = std::ranges::find(others.rbegin(), others.rend(), call->function,
-                                           [](Term one) { return one->function; });
-      if (unknowns_in(call) == 0 || other == others.rend()) continue;
-      is_split = true;
-      for (size_t at = 0; at < call->operands.size(); ++at)
-        pending.push_back({call[at], (*other)[at]});
-    }
-    if (!is_split && unknowns_in(without_calls(equation.pattern)) > 0) open.push_back(equation);
-  }
-  std::ranges::stable_sort(open, {}, [&](const Equation& one) { return unknowns_in(one.pattern); });
-  return invert(std::move(open), defaults, known);
-}
 
 bool are_equal(Scope& scope, const Series& a, const Series& b) {
   Series difference = a;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "verifier/proof/invert.h"
 #include "verifier/value/scope.h"
 #include "verifier/value/series.h"
 
@@ -17,13 +16,5 @@ bool are_equal(Scope& scope, const Series& a, const Series& b);
 
 /// As sets of monomials: whether each term of `part` is one of `whole` too.
 bool includes(Scope& scope, const Series& whole, const Series& part);
-
-/// Guesses the `unknowns` as `invert` does, simplest equation first. Two calls of one function are
-/// taken to have equal arguments.
-Substitution unify(const std::vector<Equation>& equations, const TermMap<Term>& defaults,
-                   Term known);
-
-/// The terms with `unknowns` set to zero where the equations say nothing.
-TermMap<Term> zeros_for(const std::vector<Term>& unknowns);
 
 }  // namespace croq::verifier

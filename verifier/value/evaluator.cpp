@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/arithmetic.h"
+#include "verifier/logic/quotients.h"
 #include "verifier/trace/tracer.h"
 
 namespace croq::verifier {
@@ -63,8 +64,7 @@ Term Evaluator::condition(const Datum* datum, const Substitution& names) {
 }
 
 Term Evaluator::lowered(Term term, const Substitution& names) {
-  if (!term->has_calls) return names(term);
-  return rewrite(term, [&](Term part) {
+  return rejoined(rewrite(term, [&](Term part) {
     if (!part->has_calls) return names(part);
     for (const Sources* sources : sources_) {
       const Datum* meaning = part.is(Kind::Call) ? sources->meaning_of(part) : nullptr;
@@ -76,7 +76,7 @@ Term Evaluator::lowered(Term term, const Substitution& names) {
       }
     }
     return Term();
-  });
+  }));
 }
 
 Series Evaluator::compute(const Datum& datum, const Substitution& names) {
@@ -108,7 +108,7 @@ Series Evaluator::compute(const Datum& datum, const Substitution& names) {
 }
 
 /// A reshaped view has the number of an element, most of whose quotients are plain to see.
-std::vector<Term> Evaluator::coordinates_in(Term flat, const std::vector<Term>& sizes) const {
+std::vector<Term> Evaluator::coordinates_in(Term flat, const std::vector<Term>& sizes) {
   std::vector<Term> coordinates(sizes.size());
   for (size_t axis = sizes.size(); axis-- > 1;) {
     const Term rest = flat % sizes[axis];
@@ -152,8 +152,7 @@ Series Evaluator::cast(const Datum& datum, const Substitution& names) {
   if (!from.is_real()) return wrapped(std::move(operand), datum);
   operand = reals_.apply("trunc", {std::move(operand)});
   const Term whole = reals_.integer_of(operand);
-  if (datum.is_unbounded || scope_.rules_out(!within(whole, range_of(datum.type))))
-    return series_of(whole);
+  if (datum.is_unbounded || scope_.rules_out(!within(whole, range_of(datum.type)))) return operand;
   return unfollowed(datum, "a conversion to an integer that may be out of range");
 }
 
@@ -192,7 +191,7 @@ Series Evaluator::integer_operation(const Datum& datum, const Substitution& name
   const Series left = value(in[0], names);
   const Series right = value(in.back(), names);
   reals_.location = datum.location;
-  if (datum.op == Op::Mul && has_sums(left) != has_sums(right))
+  if (datum.op == Op::Mul && (has_sums(left) != has_sums(right) || left.size() * right.size() <= 1))
     return wrapped(reals_.times(left, right), datum);
   const Term a = reals_.integer_of(left);
   const Term b = reals_.integer_of(right);

@@ -22,7 +22,7 @@ class Evaluator {
   /// A term of the trace, with its unknowns worked out as far as they can be.
   Term lowered(Term term, const Substitution& names);
   /// Those of element number `flat`.
-  std::vector<Term> coordinates_in(Term flat, const std::vector<Term>& sizes) const;
+  std::vector<Term> coordinates_in(Term flat, const std::vector<Term>& sizes);
 
   Reals& reals() { return reals_; }
 

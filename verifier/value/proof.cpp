@@ -35,6 +35,19 @@ struct Promise {
   std::string what;
 };
 
+/// The linear part of a condition, if the rest follows. One of several is then easy to show.
+Term without_tile_order(Scope& scope, Term condition) {
+  std::vector<Term> parts = conjuncts_of(condition);
+  std::erase_if(parts, [](Term part) {
+    return contains(part, [](Term inner) {
+      return inner.is(Kind::Product) ||
+             ((inner.is(Kind::Div) || inner.is(Kind::Mod)) && !inner[1].is_literal());
+    });
+  });
+  const Term linear = all_of(scope.terms(), parts);
+  return !linear.is_true() && scope.rules_out(linear && !condition) ? linear : condition;
+}
+
 class Prover {
  public:
   Prover(const Oracle& oracle, Data& data, std::vector<Sources*> sources)
@@ -229,7 +242,9 @@ class Prover {
     std::vector<Term> hints;
     hints.reserve(promise.indices.size());
     for (const Promise::Index& index : promise.indices) hints.push_back(one.names(index.symbol));
-    const Term is_written = own_.is_written(read, hints);
+    std::vector<Term> ways = own_.ways_to_write(read, hints);
+    for (Term& way : ways) way = without_tile_order(one.scope, way);
+    const Term is_written = any_of(terms_, ways);
     if (one.scope.refutes(!is_written)) return true;
     what_ = fmt::format("each element of `{}` that is promised is written",
                         own_.kernel()[read.buffer].name);

@@ -5,19 +5,12 @@
 #include <numbers>
 
 #include "ir/contract.h"
-#include "verifier/value/comparison.h"
 
 namespace croq::verifier {
 namespace {
 
-constexpr int kMaxCaseDepth = 8;
 constexpr double kMaxPower = 8;
 constexpr double kGeluCubic = 0.044715;
-
-double number_of(const Monomial& monomial) {
-  return monomial.coefficient *
-         (monomial.weight.is_literal() ? static_cast<double>(monomial.weight->constant) : 1);
-}
 
 std::optional<double> constant_in(const Series& series) {
   double total = 0;
@@ -34,20 +27,23 @@ Series plus(Series a, const Series& b) {
   return a;
 }
 
-bool is_minus_infinity(const Monomial& monomial) {
-  return !monomial.atoms.empty() && monomial.atoms[0].head->kind == Head::Kind::MinusInfinity;
-}
-
-/// Whether it is minus infinity plus something finite.
-bool is_minus_infinity(const Series& series) {
-  return std::ranges::any_of(series,
-                             [](const Monomial& one) {
-                               return is_minus_infinity(one) && one.when.is_true() &&
-                                      one.bound.empty();
-                             }) &&
-         std::ranges::all_of(series, [](const Monomial& one) {
-           return is_minus_infinity(one) || !has_infinity({one});
-         });
+/// One on which a monomial's presence depends, or empty. Of a sum's, only what all its parts share.
+Term open_condition(const std::vector<Series>& operands, bool lifts_single_terms) {
+  for (const Series& operand : operands) {
+    for (const Monomial& monomial : operand) {
+      if (monomial.when.is_true()) continue;
+      if (monomial.bound.empty() && lifts_single_terms) return monomial.when;
+      for (const Term part :
+           monomial.bound.empty() ? std::vector<Term>() : conjuncts_of(monomial.when)) {
+        const auto shares = [&](const Monomial& other) {
+          return other.bound.empty() || (!mentions_any(part, other.bound) &&
+                                         std::ranges::count(conjuncts_of(other.when), part) > 0);
+        };
+        if (std::ranges::all_of(operand, shares)) return part;
+      }
+    }
+  }
+  return {};
 }
 
 bool is_total(const std::string& name, const Interval& of) {
@@ -104,17 +100,13 @@ Series Reals::times(const Series& a, const Series& b) {
     return result;
   }
   if (has_sums(a) && has_sums(b))
-    return product(as_one_monomial(finite(a)), as_one_monomial(finite(b)));
+    return product(as_one_factor(finite(a)), as_one_factor(finite(b)));
   return product(finite(a), finite(b));
 }
 
-Series Reals::by_cases(std::vector<Series> operands, const Case& action, int depth) {
-  const auto is_open = [](const Monomial& one) { return one.bound.empty() && !one.when.is_true(); };
-  Term open;
-  for (const Series& operand : operands) {
-    if (const auto found = std::ranges::find_if(operand, is_open); found != operand.end())
-      open = found->when;
-  }
+Series Reals::by_cases(std::vector<Series> operands, const Case& action, Peeled peeled, int depth) {
+  const Term open =
+      open_condition(operands, peeled == Peeled::Apart || std::ranges::none_of(operands, has_sums));
   if (open.empty()) return action(std::move(operands));
   const auto given = [&](bool holds, int next_depth) {
     const Term fact = holds ? open : !open;
@@ -125,7 +117,7 @@ Series Reals::by_cases(std::vector<Series> operands, const Case& action, int dep
         add_to(simpler[nth], {monomial});
       }
     }
-    return by_cases(std::move(simpler), action, next_depth);
+    return by_cases(std::move(simpler), action, peeled, next_depth);
   };
   if (const std::optional<bool> holds = scope_.decide(open)) return given(*holds, depth);
   if (depth == kMaxCaseDepth) throw NotFollowed(location, "a function of so many choices");
@@ -135,12 +127,6 @@ Series Reals::by_cases(std::vector<Series> operands, const Case& action, int dep
     add_to(result, guarded(given(holds, depth + 1), holds ? open : !open));
   }
   return result;
-}
-
-/// The terms that were peeled off a sum belong with it, whatever their conditions.
-Series Reals::unless_sums(std::vector<Series> operands, const Case& action) {
-  return std::ranges::any_of(operands, has_sums) ? action(std::move(operands))
-                                                 : by_cases(std::move(operands), action);
 }
 
 Reals::Factors Reals::factors_of(Series series) const {
@@ -161,16 +147,14 @@ Reals::Factors Reals::factors_of(Series series) const {
   return result;
 }
 
-/// It must not be empty. Unless it has sums, it must have no conditions, or be one monomial.
-Series Reals::as_one_monomial(const Series& series) {
+Series Reals::as_one_factor(const Series& series) {
   if (series.size() <= 1 && !has_sums(series)) return series;
-  if (!has_sums(series) &&
-      std::ranges::any_of(series, [](const Monomial& one) { return !one.when.is_true(); })) {
-    return by_cases({series}, [&](std::vector<Series> one) { return as_one_monomial(one[0]); });
-  }
-  Factors factors = factors_of(series);
-  return product({factors.scale}, series_of(terms_, atoms_.compound(Head::Kind::Group, "",
-                                                                    {std::move(factors.rest)})));
+  return by_cases({series}, [&](std::vector<Series> operands) {
+    if (operands[0].size() <= 1 && !has_sums(operands[0])) return operands[0];
+    Factors factors = factors_of(operands[0]);
+    return product({factors.scale}, series_of(terms_, atoms_.compound(Head::Kind::Group, "",
+                                                                      {std::move(factors.rest)})));
+  });
 }
 
 void Reals::doubt(const Atom& atom) {
@@ -182,8 +166,8 @@ void Reals::doubt(const Atom& atom) {
 }
 
 Series Reals::inverse(const Series& series) {
-  return unless_sums({finite(series)}, [&](std::vector<Series> operands) -> Series {
-    const Series whole = as_one_monomial(operands[0]);
+  return by_cases({finite(series)}, [&](std::vector<Series> operands) -> Series {
+    const Series whole = as_one_factor(operands[0]);
     if (whole.empty()) return number(NAN);
     Monomial one = whole[0];
     Series result = constant(terms_, 1 / number_of(one));
@@ -210,26 +194,31 @@ Series Reals::inverse(const Series& series) {
 
 /// A product with a factor for each monomial, and one for all the sums.
 Series Reals::exponential(const Series& series) {
-  return by_cases({series}, [&](std::vector<Series> operands) -> Series {
-    if (is_minus_infinity(operands[0])) return {};
-    std::vector<Series> parts(1);
-    for (const Monomial& one : finite(operands[0]))
-      (one.bound.empty() ? parts.emplace_back() : parts[0]).push_back(one);
-    Series result = constant(terms_, 1);
-    for (Series& part : parts) {
-      if (const std::optional<double> value = constant_in(part)) {
-        if (!std::isnormal(std::exp(*value))) throw NotFollowed(location, "so large an exponent");
-        result = scaled(result, std::exp(*value));
-        continue;
-      }
-      sort_by_atoms(part);
-      const bool falls = number_of(part[0]) < 0;
-      Atom factor = atoms_.compound(Head::Kind::Function, "exp", {falls ? negated(part) : part});
-      factor.is_inverse = falls;
-      result = product(result, series_of(terms_, factor));
-    }
-    return result;
-  });
+  return by_cases(
+      {series},
+      [&](std::vector<Series> operands) -> Series {
+        if (is_minus_infinity(operands[0])) return {};
+        std::vector<Series> parts(1);
+        for (const Monomial& one : finite(operands[0]))
+          (one.bound.empty() ? parts.emplace_back() : parts[0]).push_back(one);
+        Series result = constant(terms_, 1);
+        for (Series& part : parts) {
+          if (const std::optional<double> value = constant_in(part)) {
+            if (!std::isnormal(std::exp(*value)))
+              throw NotFollowed(location, "so large an exponent");
+            result = scaled(result, std::exp(*value));
+            continue;
+          }
+          sort_by_atoms(part);
+          const bool falls = number_of(part[0]) < 0;
+          Atom factor =
+              atoms_.compound(Head::Kind::Function, "exp", {falls ? negated(part) : part});
+          factor.is_inverse = falls;
+          result = product(result, series_of(terms_, factor));
+        }
+        return result;
+      },
+      Peeled::Apart);
 }
 
 Series Reals::sigmoid(const Series& series) {
@@ -261,9 +250,8 @@ Series Reals::apply(const std::string& name, std::vector<Series> operands) {
     return result;
   }
   for (Series& operand : operands) operand = finite(std::move(operand));
-  return unless_sums(std::move(operands), [&](std::vector<Series> cased) {
-    return uninterpreted(name, std::move(cased));
-  });
+  return by_cases(std::move(operands),
+                  [&](std::vector<Series> cased) { return uninterpreted(name, std::move(cased)); });
 }
 
 Series Reals::uninterpreted(const std::string& name, std::vector<Series> operands) {
@@ -290,125 +278,22 @@ Series Reals::uninterpreted(const std::string& name, std::vector<Series> operand
   return scaled(series_of(terms_, atom), std::fabs(scale));
 }
 
-// A member has the weight 1. An integer is an atom, so that zero is a member like any other.
-Series Reals::member(const Series& value) {
-  Series members;
-  unless_sums({value}, [&](std::vector<Series> operands) -> Series {
-    if (is_minus_infinity(operands[0])) return {};
-    const Series whole = as_one_monomial(finite(operands[0]));
-    Monomial one = whole.empty() ? Monomial() : whole[0];
-    if (const Term integer = term_of(terms_, whole); !integer.empty()) {
-      one = series_of(terms_, atoms_.plain(Head::Kind::Integer, {integer}))[0];
-    } else if (!one.weight.is_literal()) {
-      const Term weight = std::exchange(one.weight, terms_.literal(1));
-      one = product({one}, series_of(terms_, atoms_.plain(Head::Kind::Integer, {weight})))[0];
-    }
-    one.coefficient = number_of(one);
-    one.weight = terms_.literal(1);
-    one.when = scope_.known();
-    members.push_back(std::move(one));
-    return {};
-  });
-  for (Monomial& one : members) one.when = assuming(scope_.known(), one.when);
-  return members;
-}
-
-bool Reals::has_member(const Series& members) const {
-  std::vector<Term> ways;
-  ways.reserve(members.size());
-  for (const Monomial& one : members) {
-    Substitution first;
-    for (const Term symbol : one.bound) first.bind(symbol, terms_.literal(0));
-    ways.push_back(first(one.when));
-  }
-  return scope_.rules_out(!any_of(terms_, ways));
-}
-
-Series Reals::largest(Series members) {
-  const auto floor_of = [](Monomial one) {
-    one.when = one.when.terms().truth(true);
-    one.bound.clear();
-    return interval_of({one});
-  };
-  // A search for the largest magnitude may start from zero.
-  Series sums = members;
-  std::erase_if(sums, [](const Monomial& one) { return one.bound.empty(); });
-  std::erase_if(members, [&](const Monomial& one) {
-    const auto is_above = [&](const Monomial& sum) {
-      return floor_of(sum).low >= floor_of(one).high;
-    };
-    return one.bound.empty() && !sums.empty() && std::ranges::all_of(sums, is_above) &&
-           has_member(sums);
-  });
-  if (has_sums(members)) {
-    const bool exists = has_member(members);
-    const Atom atom = atoms_.compound(Head::Kind::Largest, "", {std::move(members)});
-    if (!exists) doubt(atom);
-    return series_of(terms_, atom);
-  }
-  return largest_of_few(std::move(members), 0);
-}
-
-Series Reals::largest_of_few(Series members, int depth) {
-  const auto open =
-      std::ranges::find_if(members, [](const Monomial& one) { return !one.when.is_true(); });
-  if (open != members.end()) {
-    const Term test = open->when;
-    const std::optional<bool> decided = scope_.decide(test);
-    if (!decided && depth == kMaxCaseDepth)
-      throw NotFollowed(location, "a maximum of so many choices");
-    Series result;
-    for (const bool holds : {true, false}) {
-      if (decided && *decided != holds) continue;
-      const Term fact = holds ? test : !test;
-      Series rest = members;
-      for (Monomial& one : rest)
-        one.when = one.when == test ? terms_.truth(holds) : assuming(fact, one.when);
-      std::erase_if(rest, [](const Monomial& one) { return one.when.is_false(); });
-      const Scope::Assumption here(scope_, fact);
-      add_to(result, guarded(largest_of_few(std::move(rest), depth + (decided ? 0 : 1)),
-                             decided ? terms_.truth(true) : fact));
-    }
-    return result;
-  }
-  if (members.empty()) return number(-INFINITY);
-  Series distinct;
-  Term most;
-  for (const Monomial& one : members) {
-    const bool is_integer = one.atoms.size() == 1 && one.coefficient == 1 &&
-                            !one.atoms[0].is_inverse &&
-                            one.atoms[0].head->kind == Head::Kind::Integer;
-    const auto is_same = [&](const Monomial& other) {
-      return other.atoms == one.atoms && are_close(other.coefficient, one.coefficient);
-    };
-    if (is_integer) {
-      most = most.empty() ? one.atoms[0].arguments[0] : max(most, one.atoms[0].arguments[0]);
-    } else if (std::ranges::none_of(distinct, is_same)) {
-      distinct.push_back(one);
-    }
-  }
-  if (distinct.empty()) return series_of(most);
-  if (!most.empty()) distinct.push_back(member(series_of(most))[0]);
-  if (distinct.size() == 1) return distinct;
-  return series_of(terms_, atoms_.compound(Head::Kind::Largest, "", {std::move(distinct)}));
-}
-
 Term Reals::sign_of(const Series& series) {
   const auto sign = [&](std::vector<Series> operands) -> Series {
     if (is_minus_infinity(operands[0])) return series_of(terms_.literal(-1));
     if (is_minus_infinity(negated(operands[0]))) return series_of(terms_.literal(1));
-    const Series whole = as_one_monomial(finite(operands[0]));
+    const Series whole = as_one_factor(finite(operands[0]));
     if (whole.empty()) return {};
     Term result = atoms_.sign_of(atoms_.plain(Head::Kind::Integer, {whole[0].weight}));
     for (const Atom& atom : whole[0].atoms) result = result * atoms_.sign_of(atom);
     return series_of(whole[0].coefficient < 0 ? -result : result);
   };
-  return term_of(terms_, unless_sums({series}, sign));
+  return term_of(terms_, by_cases({series}, sign));
 }
 
 Term Reals::integer_of(const Series& series) {
   if (const Term term = term_of(terms_, series); !term.empty()) return term;
-  return term_of(terms_, unless_sums({finite(series)}, [&](std::vector<Series> operands) {
+  return term_of(terms_, by_cases({finite(series)}, [&](std::vector<Series> operands) {
                    const Term term = term_of(terms_, operands[0]);
                    return series_of(!term.empty()
                                         ? term

@@ -44,18 +44,26 @@ class Reals {
 
   using Case = std::function<Series(std::vector<Series>)>;
 
-  /// Calls `action` where each monomial that is no sum is either there or not.
-  Series by_cases(std::vector<Series> operands, const Case& action, int depth = 0);
-  Series unless_sums(std::vector<Series> operands, const Case& action);
+  /// Whether single terms beside a sum count as part of it, as those peeled off a loop are.
+  enum class Peeled : uint8_t { WithSum, Apart };
+  static constexpr int kMaxCaseDepth = 8;
+
+  /// Calls `action` in each case of the operands' conditions, other than those inside sums.
+  Series by_cases(std::vector<Series> operands, const Case& action, Peeled peeled = Peeled::WithSum,
+                  int depth = 0);
   Series finite(Series series);
   Factors factors_of(Series series) const;
-  Series as_one_monomial(const Series& series);
+  /// At most one monomial for each case, and no sum.
+  Series as_one_factor(const Series& series);
   Series exponential(const Series& series);
   Series sigmoid(const Series& series);
   Series uninterpreted(const std::string& name, std::vector<Series> operands);
   void doubt(const Atom& atom);
+
+  // maxima.cpp
+  std::optional<Series> as_clamp(const Monomial& low, const Monomial& other);
   Series largest_of_few(Series members, int depth);
-  bool has_member(const Series& members) const;
+  bool has_member(const Series& members);
 
   Scope& scope_;
   Terms& terms_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "verifier/logic/quotients.h"
 #include "verifier/proof/proofs.h"
 #include "verifier/proof/sites.h"
 
@@ -29,7 +30,7 @@ const Datum* Resolution::unknown() const {
 
 Term Resolution::touches(const Execution& execution) const {
   const Term same = same_element(*execution.access, execution.at, read_, reader_.at);
-  return same.is_false() ? same : same && execution.happens();
+  return same.is_false() ? same : rejoined(same && execution.happens());
 }
 
 bool Resolution::is_impossible(Term formula) const {
@@ -58,7 +59,8 @@ const Datum* Resolution::run() {
   for (const bool is_thorough : {false, true}) {
     if (const Datum* value = attempt(is_thorough)) return value;
   }
-  if (!open_.empty()) all_.suspects.push_back(open_);
+  if (!open_.empty() && all_.oracle_.finds(open_, name_of(Claim::Value)))
+    all_.suspects.push_back(open_);
   return unknown();
 }
 
@@ -106,10 +108,11 @@ void Resolution::add_sources(const Write& write, bool is_thorough, std::vector<S
   });
   if (is_shared_statement && !is_thorough) return;
   if (add_source(write, writers_.in_step(access), sources) && !is_thorough) return;
-  if (add_source(write, writers_.solved(access), sources) && !is_thorough) return;
   for (Execution& guess : writers_.further(access)) {
     if (add_source(write, std::move(guess), sources) && !is_thorough) return;
   }
+  // It has the right slot of a ring, but in no fixed lap.
+  if (is_thorough || !uses_ring(access)) add_source(write, writers_.solved(access), sources);
 }
 
 bool Resolution::add_source(const Write& write, Execution guess, std::vector<Source>& sources) {
@@ -159,43 +162,52 @@ void Resolution::pick_the_last(std::vector<Source>& sources) const {
 
 bool Resolution::comes_first(const Source& source, Term when, bool is_quick) {
   const Access& write = *source.write->access;
-  if (schedule_.follows_text(write, read_)) return true;
-  const auto violation = [&](Schedule::Query& query) {
-    return read_.guard && when && schedule_.order_of(write)->in_slots_of(reader_.at, reader_.at) &&
-           !query.precedes(source.execution, reader_);
+  const auto violation = [&](Schedule::Query& query, const Execution& reader) {
+    return when && !query.all_precede(source.execution, reader);
   };
-  return is_quick ? schedule_.refutes_quickly(all_.oracle_, write, violation)
-                  : refutes(violation, write);
+  return schedule_.follows_text(write, read_) || refutes(violation, source.execution, is_quick);
 }
 
-bool Resolution::refutes(const Schedule::Violation& violation, const Access& write) {
-  Term open = schedule_.attempt(all_.oracle_, write, violation);
-  while (!open.empty() && all_.grant_wants())
-    open = schedule_.attempt(all_.oracle_, write, violation);
-  if (!open.empty()) open_ = open;
-  return open.empty();
+// One query for each thread class that may read the element is much quicker than one for all.
+bool Resolution::refutes(const Violation& violation, const Execution& write, bool is_quick) {
+  const Access& access = *write.access;
+  const Order* order = schedule_.follows_text(access, read_) ? nullptr : schedule_.order_of(read_);
+  const Term always = terms_.truth(true);
+  for (const auto& sharer :
+       order != nullptr ? schedule_.sharers_of(reader_) : std::vector{std::pair(always, reader_)}) {
+    const Term slots = order != nullptr ? order->in_slots_of(sharer.second.at, write.at) : always;
+    const auto whole = [&](Schedule::Query& query) {
+      return violation(query, sharer.second) && read_.guard && sharer.first && slots;
+    };
+    if (is_quick) {
+      if (!schedule_.refutes_quickly(all_.oracle_, access, whole)) return false;
+      continue;
+    }
+    Term open = schedule_.attempt(all_.oracle_, access, whole);
+    while (!open.empty() && all_.grant_wants())
+      open = schedule_.attempt(all_.oracle_, access, whole);
+    if (open.empty()) continue;
+    open_ = open;
+    return false;
+  }
+  return true;
 }
 
 bool Resolution::hides_the_rest(const std::vector<Source>& sources, const Write& write) {
   const Execution other = writers_.any_execution(*write.access);
-  const Order* order =
-      schedule_.follows_text(*write.access, read_) ? nullptr : schedule_.order_of(read_);
-  const auto violation = [&](Schedule::Query& query) {
+  const auto violation = [&](Schedule::Query& query, const Execution& reader) {
     std::vector<Term> ways;
     for (const Source& source : sources) {
-      Term is_hidden = terms_.truth(false);
-      if (source.write != nullptr) {
-        is_hidden = all_.are_one_write(source.execution, other) ||
-                    query.any_precedes(other, source.execution);
-      }
+      const Term is_hidden = source.write == nullptr
+                                 ? terms_.truth(false)
+                                 : all_.are_one_write(source.execution, other) ||
+                                       query.precedes_all(other, source.execution);
       ways.push_back(source.when && !is_hidden);
     }
-    const Term is_between = any_of(terms_, ways) && read_.guard && touches(other);
-    if (is_between.is_false()) return is_between;
-    return is_between && !query.precedes_any(reader_, other) &&
-           (order != nullptr ? order->in_slots_of(reader_.at, other.at) : terms_.truth(true));
+    const Term is_between = any_of(terms_, ways) && touches(other);
+    return is_between.is_false() ? is_between : is_between && !query.precedes(reader, other);
   };
-  return refutes(violation, *write.access);
+  return refutes(violation, other);
 }
 
 const Datum* Resolution::with_steps(const Source& source, const Datum* first) {
@@ -238,18 +250,17 @@ const Datum* Resolution::steps_of(const Write& write, const Source& source, bool
   const std::vector<Term> symbols = symbols_of(access);
   const Term is_listed =
       pairwise_equal(terms_, as_any(every.at.names(symbols)), any.at.names(symbols));
-  const auto violation = [&](Schedule::Query& query) {
-    Term is_inside = is_listed && query.any_precedes(any, reader_);
-    Term is_outside = query.precedes_any(reader_, any);
+  const auto violation = [&](Schedule::Query& query, const Execution& reader) {
+    Term is_inside = is_listed && query.precedes(any, reader);
+    Term is_outside = query.precedes(reader, any);
     if (source.write != nullptr) {
-      is_inside = is_inside && query.precedes_any(source.execution, any);
-      is_outside = is_outside || query.any_precedes(any, source.execution);
+      is_inside = is_inside && query.all_precede(source.execution, any);
+      is_outside = is_outside || query.precedes_all(any, source.execution);
     }
     const Term counts = is_between(any);
-    return read_.guard && source.when && touches(any) &&
-           ((counts && !is_inside) || (!counts && !is_outside));
+    return source.when && touches(any) && ((counts && !is_inside) || (!counts && !is_outside));
   };
-  if (!refutes(violation, access)) return nullptr;
+  if (!refutes(violation, any)) return nullptr;
 
   const Term counts = touches(every) && is_between(every);
   const Step& step = *write.step;

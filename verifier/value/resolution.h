@@ -13,6 +13,8 @@ class Resolution {
 
  private:
   using Write = Sources::Write;
+  /// For one participant of the read.
+  using Violation = std::function<Term(Schedule::Query&, const Execution& reader)>;
 
   /// A write that may be the last. With no `write`, the element is as the caller passed it.
   struct Source {
@@ -33,7 +35,7 @@ class Resolution {
   const Datum* with_steps(const Source& source, const Datum* first);
   /// Null if it cannot be shown which executions count. `none` tells whether any can.
   const Datum* steps_of(const Write& write, const Source& source, bool solves, bool& none);
-  bool refutes(const Schedule::Violation& violation, const Access& write);
+  bool refutes(const Violation& violation, const Execution& write, bool is_quick = false);
   bool is_impossible(Term formula) const;
   Term touches(const Execution& execution) const;
   const Datum* unknown() const;

@@ -24,25 +24,20 @@ class Schedule {
    public:
     Query(const Schedule& schedule, int hops);
 
-    /// It implies that `a` is first, whichever participants have the element as their share. It may
-    /// have new symbols, so a violation must only deny it.
+    /// It implies that the thread of `a` is first.
     Term precedes(const Execution& a, const Execution& b);
-    /// The same for one of several threads that may be named in `any`, which is then no group.
-    Term precedes_any(const Execution& a, const Execution& any);
-    Term any_precedes(const Execution& any, const Execution& b);
+    /// The same for whichever participant has the element as its share. They may have new symbols,
+    /// so a violation must only deny them.
+    Term all_precede(const Execution& a, const Execution& b);
+    Term precedes_all(const Execution& a, const Execution& b);
 
     /// What may be assumed of the new symbols.
     Term given;
 
    private:
-    std::vector<std::pair<Term, Execution>> sharers_of(const Execution& one);
-    Term for_all(const std::vector<std::pair<Term, Execution>>& firsts,
-                 const std::vector<std::pair<Term, Execution>>& seconds);
-    Term between_threads(const Execution& a, const Execution& b);
-
     const Schedule& schedule_;
     int hops_;
-    int generation_;
+    int generation_ = 0;
   };
 
   using Violation = std::function<Term(Query&)>;
@@ -58,6 +53,11 @@ class Schedule {
   Term in_one_launch(const Execution& a, const Execution& b) const;
   /// Null on the host.
   Order* order_of(const Access& access) const;
+
+  /// Any participant of a collective statement in each thread class, and that it is one. Two lists
+  /// in one formula need different `generation`s.
+  std::vector<std::pair<Term, Execution>> sharers_of(const Execution& one,
+                                                     int generation = 0) const;
 
   /// Returns the formula that could not be refuted, or an empty term. The accesses of the violation
   /// are in the launch of `access`, or in no launch with one another.

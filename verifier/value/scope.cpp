@@ -1,38 +1,57 @@
 #include "verifier/value/scope.h"
 
 #include <algorithm>
+#include "verifier/logic/equations.h"
+#include "verifier/logic/quotients.h"
 
 namespace croq::verifier {
+namespace {
+
+/// For one element of an output. A norm takes about a tenth of them.
+constexpr size_t kMaxQueries = 800;
+
+}  // namespace
 
 Scope::Assumption::Assumption(Scope& scope, Term fact) : scope_(scope), before_(scope.known_) {
   scope.known_ = before_ && fact;
 }
 
-bool Scope::rules_out(Term formula) const {
+Answer Scope::ask(Term formula, Effort effort) {
   oracle_.throw_if_cancelled();
-  const Term open = assuming(known_, formula);
-  return open.is_false() ||
-         oracle_.solve(known_ && open, "value", Effort::Refute).answer == Answer::Impossible;
+  const Term whole = known_ && assuming(known_, rejoined(formula));
+  if (whole.is_false()) return Answer::Impossible;
+  if (asked_.insert(whole).second && asked_.size() > kMaxQueries) throw TooComplex();
+  return oracle_.solve(without_equations(whole), "value", effort).answer;
 }
 
-std::optional<bool> Scope::decide(Term formula) const {
-  const Term open = assuming(known_, formula);
+bool Scope::rules_out(Term formula) { return ask(formula, Effort::Refute) == Answer::Impossible; }
+
+Term Scope::simplified(Term term) {
+  return rewrite(term, [&](Term part) {
+    const std::optional<bool> holds =
+        part.is(Kind::Choice) ? decide(simplified(part[0])) : std::nullopt;
+    return holds ? simplified(part[*holds ? 1 : 2]) : Term();
+  });
+}
+
+std::optional<bool> Scope::decide(Term formula) {
+  const Term open = assuming(known_, rejoined(formula));
   if (open.is_true() || open.is_false()) return open.is_true();
   if (rules_out(!open)) return true;
   return rules_out(open) ? std::optional(false) : std::nullopt;
 }
 
 bool Scope::refutes(Term violation) {
-  oracle_.throw_if_cancelled();
-  const Term whole = known_ && assuming(known_, violation);
-  const Answer answer = oracle_.solve(whole, "value").answer;
-  if (answer != Answer::Impossible && std::ranges::count(suspects, whole) == 0)
+  const Answer answer = ask(violation, Effort::Full);
+  const Term whole = known_ && assuming(known_, rejoined(violation));
+  if (answer == Answer::Possible && std::ranges::count(suspects, whole) == 0)
     suspects.push_back(whole);
   return answer == Answer::Impossible;
 }
 
-void Scope::give_up(Location location, const std::string& what) const {
-  if (!oracle_.refutes(known_, "value")) throw NotFollowed(location, what);
+void Scope::give_up(Location location, const std::string& what) {
+  if (ask(terms_.truth(true), Effort::Full) != Answer::Impossible)
+    throw NotFollowed(location, what);
 }
 
 Term Scope::new_bound(Term count) {

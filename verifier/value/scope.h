@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -44,13 +45,15 @@ class Scope {
   void assume(Term fact) { known_ = known_ && fact; }
 
   /// A cheap look, whose failure means nothing.
-  bool rules_out(Term formula) const;
+  bool rules_out(Term formula);
   /// Whether the formula holds here, if a cheap look tells.
-  std::optional<bool> decide(Term formula) const;
-  /// If it cannot, the formula becomes a suspect.
+  std::optional<bool> decide(Term formula);
+  /// With the choices made that are settled here.
+  Term simplified(Term term);
+  /// If the solver finds a case instead, the formula becomes a suspect.
   bool refutes(Term violation);
   /// Returns only if this place cannot be reached.
-  void give_up(Location location, const std::string& what) const;
+  void give_up(Location location, const std::string& what);
 
   /// A new symbol for a sum to range over, from 0 to below `count`.
   Term new_bound(Term count);
@@ -61,10 +64,13 @@ class Scope {
   std::vector<Term> suspects;
 
  private:
+  Answer ask(Term formula, Effort effort);
+
   Terms& terms_;
   const Oracle& oracle_;
   Term known_;
   std::vector<Term> bound_;
+  std::set<Term, Older> asked_;
 };
 
 }  // namespace croq::verifier

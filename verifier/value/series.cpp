@@ -121,6 +121,26 @@ bool has_infinity(const Series& series) {
       series, [](const Monomial& one) { return std::ranges::any_of(one.atoms, is_infinite); });
 }
 
+double number_of(const Monomial& monomial) {
+  return monomial.coefficient *
+         (monomial.weight.is_literal() ? static_cast<double>(monomial.weight->constant) : 1);
+}
+
+bool is_minus_infinity(const Monomial& monomial) {
+  return !monomial.atoms.empty() && monomial.atoms[0].head->kind == Head::Kind::MinusInfinity;
+}
+
+bool is_minus_infinity(const Series& series) {
+  return std::ranges::any_of(series,
+                             [](const Monomial& one) {
+                               return is_minus_infinity(one) && one.when.is_true() &&
+                                      one.bound.empty();
+                             }) &&
+         std::ranges::all_of(series, [](const Monomial& one) {
+           return is_minus_infinity(one) || !has_infinity({one});
+         });
+}
+
 bool is_integral(const Series& series) {
   const auto is_whole = [](const Atom& atom) { return atom.head->is_integral && !atom.is_inverse; };
   return std::ranges::all_of(series, [&](const Monomial& one) {

@@ -70,6 +70,9 @@ struct Head {
   size_t number = 0;
   Interval values;
   bool is_integral = false;
+  /// Made when they are first needed. They give an atom's sign, and its value if that is whole.
+  mutable const Function* sign = nullptr;
+  mutable const Function* integer = nullptr;
 };
 
 /// Constants are written to the precision of `f32`, so two that round alike count as one.
@@ -84,6 +87,11 @@ Term term_of(Terms& terms, const Series& series);
 bool has_sums(const Series& series);
 bool is_infinite(const Atom& atom);
 bool has_infinity(const Series& series);
+bool is_minus_infinity(const Monomial& monomial);
+/// Whether it is that plus something finite.
+bool is_minus_infinity(const Series& series);
+/// Its coefficient, with its weight if that is a literal.
+double number_of(const Monomial& monomial);
 bool is_integral(const Series& series);
 /// Unless `trusts_ranges`, an integer that is no literal may be anything.
 Interval interval_of(const Series& series, bool trusts_ranges = true);

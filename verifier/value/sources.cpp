@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include "verifier/logic/quotients.h"
+#include "verifier/proof/handoffs.h"
 #include "verifier/proof/proofs.h"
-#include "verifier/value/comparison.h"
 #include "verifier/value/resolution.h"
 
 namespace croq::verifier {
@@ -117,7 +118,7 @@ bool Sources::grant_wants() {
   return is_better;
 }
 
-Term Sources::is_written(const Access& read, const std::vector<Term>& hints) {
+std::vector<Term> Sources::ways_to_write(const Access& read, const std::vector<Term>& hints) {
   const Writers writers(kernel_, schedule_, read);
   std::vector<Term> ways;
   for (const Write& write : writes_of(read.buffer)) {
@@ -132,10 +133,18 @@ Term Sources::is_written(const Access& read, const std::vector<Term>& hints) {
     }
     for (const Substitution& fixed : options) {
       const Execution guess = writers.solved(access, fixed);
-      ways.push_back(guess.happens() && same_element(access, guess.at, read, {read.point}));
+      const auto stores = [&](const Instance& at) {
+        return rejoined(Execution{&access, at}.happens() &&
+                        same_element(access, at, read, {read.point}));
+      };
+      ways.push_back(stores(guess.at));
+      const Order* order = schedule_.order_of(access);
+      if (order == nullptr || !access.guard->has_calls) continue;
+      for (const Handoffs::InLastBlock& last : order->handoffs->in_last_block(guess.at))
+        ways.push_back(!last.known || stores(last.instance));
     }
   }
-  return any_of(read.guard.terms(), ways);
+  return ways;
 }
 
 }  // namespace croq::verifier

@@ -39,9 +39,9 @@ class Sources {
   };
   const std::vector<Write>& writes_of(ir::BufferId buffer);
 
-  /// It implies that some write stores the element of a read by the caller. Where a table gives the
-  /// place, the write's indices may be among the `hints`.
-  Term is_written(const Access& read, const std::vector<Term>& hints);
+  /// Each implies that some write stores the element of a read by the caller, and a violation must
+  /// only deny them. Where a table gives the place, the write's indices may be among the `hints`.
+  std::vector<Term> ways_to_write(const Access& read, const std::vector<Term>& hints);
 
   const ir::Kernel& kernel() const { return kernel_; }
   const Trace& trace() const { return trace_; }

@@ -5,7 +5,8 @@
 #include "ir/fragment_layout.h"
 #include "verifier/proof/proofs.h"
 #include "verifier/proof/sites.h"
-#include "verifier/value/comparison.h"
+#include "verifier/value/series.h"
+#include "verifier/value/unify.h"
 
 namespace croq::verifier {
 namespace {
@@ -55,17 +56,12 @@ std::vector<const Level*> synchronised_loops(const Point& point, size_t depth) {
   return loops;
 }
 
-std::vector<Equation> equations_of(const Access& write, const Access& read, bool skips_thread) {
-  std::vector<Equation> equations = equations_for(write.place, read.place);
-  for (const Term condition : conjuncts_of(write.point->when)) {
-    if (condition.is(Kind::IsZero) && !condition->has_calls &&
-        !(skips_thread && condition.mentions(write.point->thread_class->thread)))
-      equations.push_back({condition[0], condition.terms().literal(0)});
-  }
-  return equations;
-}
-
 }  // namespace
+
+bool uses_ring(const Access& write) {
+  return std::ranges::any_of(iterations_from(*write.point, 0),
+                             [&](Term iteration) { return slots_of(write, iteration) > 1; });
+}
 
 bool Writers::is_near(const Access& write) const {
   return write.point->thread_class->launch == read_.point->thread_class->launch;
@@ -118,6 +114,15 @@ void Writers::bind_owner(Execution& execution) const {
   execution.at.names.bind(write.point->thread_class->thread, owner);
 }
 
+/// The thread that holds an element follows from it, and says nothing of the other symbols.
+Term Writers::conditions_of(const Access& write) const {
+  std::vector<Term> conditions = conjuncts_of(write.point->when);
+  std::erase_if(conditions, [&](Term one) {
+    return is_by_owner(write) && one.mentions(write.point->thread_class->thread);
+  });
+  return all_of(terms_, conditions);
+}
+
 Execution Writers::any_execution(const Access& write) const {
   Execution any{&write, {write.point, fixed_for(write)}};
   for (const Term symbol : symbols_of(write)) {
@@ -146,8 +151,8 @@ Writers::Pairs Writers::pairs_of(const Access& write) const {
   return pairs;
 }
 
-Execution Writers::guess(const Access& write, const Substitution& fixed, const Pairs& defaults,
-                         std::vector<Equation> equations) const {
+Execution Writers::guess(const Access& write, const Substitution& fixed,
+                         const Pairs& defaults) const {
   const ThreadClass& own = *write.point->thread_class;
   Substitution names = fixed_for(write);
   for (const auto& [symbol, value] : fixed.values()) {
@@ -174,9 +179,9 @@ Execution Writers::guess(const Access& write, const Substitution& fixed, const P
   }
   for (const Term element : write.elements) leave_open(element, terms_.literal(0));
 
-  std::ranges::copy(equations_of(write, read_, is_by_owner(write)), std::back_inserter(equations));
+  std::vector<Equation> equations = equations_for(write.place, read_.place);
   for (Equation& equation : equations) equation.pattern = names(equation.pattern);
-  const Substitution solution = unify(equations, unknowns, names(write.point->when));
+  const Substitution solution = unify(equations, unknowns, names(conditions_of(write)));
   Execution found{&write, {write.point}};
   for (const auto& [symbol, value] : names.values()) found.at.names.bind(symbol, solution(value));
   bind_owner(found);
@@ -284,9 +289,10 @@ Execution Writers::every_execution(const Access& write, size_t loops, bool solve
     unknowns[names(symbol)] = counters[symbol] + range.low;
   }
   std::vector<Equation> equations;
-  if (solves) equations = equations_of(write, read_, is_by_owner(write));
+  if (solves) equations = equations_for(write.place, read_.place);
   for (Equation& equation : equations) equation.pattern = names(equation.pattern);
-  const Substitution solution = unify(equations, unknowns, names(write.point->when));
+  const Substitution solution =
+      unify(equations, unknowns, solves ? names(conditions_of(write)) : terms_.truth(true));
   Execution every{&write, {write.point, fixed}};
   std::vector<Term> solved;
   for (const auto& [symbol, counter] : counters) {

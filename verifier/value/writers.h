@@ -1,10 +1,12 @@
 #pragma once
 
-#include "verifier/proof/invert.h"
 #include "verifier/value/schedule.h"
 
 /// Guesses at the executions of a write that supply a read. Whoever uses a guess checks it.
 namespace croq::verifier {
+
+/// Whether its iterations take turns in the slots of a buffer.
+bool uses_ring(const Access& write);
 
 class Writers {
  public:
@@ -37,9 +39,9 @@ class Writers {
   /// What any supplier shares with the read.
   Substitution fixed_for(const Access& write) const;
   void bind_owner(Execution& execution) const;
+  Term conditions_of(const Access& write) const;
   Pairs pairs_of(const Access& write) const;
-  Execution guess(const Access& write, const Substitution& fixed, const Pairs& defaults,
-                  std::vector<Equation> equations = {}) const;
+  Execution guess(const Access& write, const Substitution& fixed, const Pairs& defaults) const;
   void add_by_counts(const Access& write, std::vector<Execution>& found) const;
 
   const ir::Kernel& kernel_;
