@@ -99,6 +99,9 @@ bool Builder::is_withdrawn(size_t site) const {
 Scenario Builder::other_scenario(uint64_t seed) {
   Scenario scenario = always;
   scenario.seed = seed;
+  if (layout.family == Family::Values) {
+    for (const auto& [name, size] : base.shape) scenario.shape[name] = int64_t{8} * between(1, 20);
+  }
   if (layout.free_rows) scenario.shape["N"] = between(1, 5) * (layout.even_rows ? 2 : 1);
   if (layout.free_steps) scenario.shape["K"] = between(1, 9);
   for (const auto& [name, size] : dimensions_)

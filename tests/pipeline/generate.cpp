@@ -77,6 +77,7 @@ void write_late_precondition(Builder& k) {
 
 void write_kernel(Builder& k, Family family, uint64_t seed) {
   k.layout.family = family;
+  if (family == Family::Values) return write_value_kernel(k, seed);
   const bool general = family != Family::OrderedBlocks;
   const bool returns = k.one_in(2);
   k.write("@@cpp\n@@contract");

@@ -138,6 +138,12 @@ class Trial {
     if (!sample_.fault || sample_.fault->sign == Fault::Sign::MayNeverShow) return;
     const auto shows_it = [&](const Answer::Remark& one) { return shows(*sample_.fault, one); };
     if (std::ranges::any_of(first.findings, shows_it)) return;
+    // A run must allow for rounding, which can hide one term among thousands.
+    if (sample_.fault->breaks[0] == Property::Value) {
+      Words command = to_arguments(sample_.trigger);
+      command.insert(command.begin(), "verify");
+      if (std::ranges::any_of(ask(sample_.source, command).findings, shows_it)) return;
+    }
     Scenario scenario = sample_.trigger;
     while (sample_.fault->depends_on_schedule() && ++scenario.seed < kSeedsForASchedule) {
       if (std::ranges::any_of(checked_run(scenario).findings, shows_it)) return;
@@ -163,7 +169,9 @@ class Trial {
       throw Defect{Outcome::FalseProof, "it passes without assuming an order of the blocks"};
     if (verdict_.status != 0) return Outcome::CleanIncomplete;
     const auto is_proved = [&](Property property) { return verdict_.proves(property); };
-    return std::ranges::all_of(kSafetyProperties, is_proved) ? Outcome::Proved : Outcome::Tested;
+    const bool is_right = !verdict_.verdicts.contains("value") || is_proved(Property::Value);
+    return is_right && std::ranges::all_of(kSafetyProperties, is_proved) ? Outcome::Proved
+                                                                         : Outcome::Tested;
   }
 
   void check_code() {

@@ -72,4 +72,7 @@ void write_launch(Builder& k, int parts, bool owns_result);
 /// The same, for `Family::OrderedBlocks`.
 void write_ordered_launch(Builder& k, int parts);
 
+/// A whole kernel of `Family::Values`.
+void write_value_kernel(Builder& k, uint64_t seed);
+
 }  // namespace croq::pipeline

@@ -20,6 +20,7 @@ namespace {
 constexpr int64_t kDefaultKernels = 40;
 constexpr int64_t kDefaultOrderedKernels = 24;
 constexpr int64_t kDefaultKernelsWithCalls = 6;
+constexpr int64_t kDefaultValueKernels = 24;
 constexpr int64_t kDefaultCompileEvery = 10;
 constexpr int64_t kProgressEvery = 1000;
 
@@ -39,6 +40,9 @@ class Tally {
   }
 
   int64_t kernels() const { return kernels_; }
+  int64_t count_of(Outcome outcome) const {
+    return outcomes_.contains(outcome) ? outcomes_.at(outcome) : 0;
+  }
 
   std::string summary() const {
     return fmt::format("{} kernels, {} runs, {} compiled: {}\n", kernels_, runs_, compared_,
@@ -73,12 +77,13 @@ class Tally {
   std::map<std::string, Counts> by_fault_;
 };
 
-void judge_kernels(Family family, int64_t default_count) {
+Tally judge_kernels(Family family, int64_t default_count) {
   const Product product;
   const int64_t first = number_setting("CROQ_PIPELINE_SEED", 0);
   std::string folder = setting("CROQ_PIPELINE_FOLDER");
   if (!folder.empty() && family == Family::OrderedBlocks) folder += "/ordered";
   if (!folder.empty() && family == Family::Calls) folder += "/calls";
+  if (!folder.empty() && family == Family::Values) folder += "/values";
   const int64_t every = number_setting("CROQ_PIPELINE_COMPILE_EVERY", kDefaultCompileEvery);
   const bool compiles = every > 0 && family != Family::Calls && product.compiles_for_cpu();
   const int64_t jobs = number_setting("CROQ_PIPELINE_JOBS", std::thread::hardware_concurrency());
@@ -98,6 +103,7 @@ void judge_kernels(Family family, int64_t default_count) {
     if (tally.kernels() % kProgressEvery == 0) std::cout << tally.summary() << std::flush;
   });
   std::cout << tally.summary() << tally.by_fault();
+  return tally;
 }
 
 TEST(Pipeline, VerdictsAgreeWithConstructionRunsAndCode) {
@@ -107,6 +113,13 @@ TEST(Pipeline, VerdictsAgreeWithConstructionRunsAndCode) {
 TEST(Pipeline, OrderedBlocks) { judge_kernels(Family::OrderedBlocks, kDefaultOrderedKernels); }
 
 TEST(Pipeline, Calls) { judge_kernels(Family::Calls, kDefaultKernelsWithCalls); }
+
+TEST(Pipeline, Values) {
+  const Tally tally = judge_kernels(Family::Values, kDefaultValueKernels);
+  EXPECT_GE(tally.count_of(Outcome::Found),
+            4 * (tally.count_of(Outcome::Missed) + tally.count_of(Outcome::Incomplete)));
+  EXPECT_GE(tally.count_of(Outcome::Proved), 4 * tally.count_of(Outcome::Tested));
+}
 
 TEST(Generator, RepeatsItselfAndPlantsEveryPropertyInHalfItsKernels) {
   constexpr int kKernels = 300;

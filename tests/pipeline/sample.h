@@ -56,6 +56,8 @@ enum class Family {
   OrderedBlocks,
   /// As the first, but its threads call C++.
   Calls,
+  /// It has an `ensures`, and its fault is a wrong value at a large shape.
+  Values,
 };
 
 /// The same seed gives the same kernel on every machine. Half or a little more have one fault.

@@ -1,7 +1,8 @@
 // The guard against wrong numbers that pass, and right ones that do not. Each mutant of a kernel
 // with a contract is verified, and apart from that is run beside the original, with the GPU's
 // arithmetic and on random shapes. The contract plays no part in those runs, which say whether the
-// mutant is wrong. The environment variables are those of mutation_test.cpp.
+// mutant is wrong. A second test asks the prover alone, so that no run can hide a false proof. The
+// environment variables are those of mutation_test.cpp.
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
@@ -15,11 +16,16 @@
 #include "api/device_code.h"
 #include "interp/arguments.h"
 #include "ir/contract.h"
+#include "support/codes/fault.h"
 #include "support/system/files.h"
 #include "tests/verifier/mutation_setup.h"
 #include "tests/verifier/mutator.h"
+#include "verdict/conclusion.h"
+#include "verdict/summary.h"
+#include "verdict/values.h"
 #include "verdict/verify.h"
 #include "verifier/scenarios.h"
+#include "verifier/value/proof.h"
 
 namespace croq::verifier {
 namespace {
@@ -158,6 +164,21 @@ Verdicts verify(Program& program) {
   return verdicts;
 }
 
+bool is_proved(const Program& program) {
+  const auto summary = verdict::summary_of(*program.kernel, program.device_code.get());
+  try {
+    SymbolicKernel symbolic(summary ? summary->kernel : *program.kernel, {});
+    symbolic.follows_values = true;
+    Analysis analysis(symbolic, {});
+    if (!std::ranges::all_of(analysis.unproved_obligations(), &UnprovedObligation::is_note))
+      return false;
+    analysis.prove_concurrency();
+    return verdict::is_wholly_proved(analysis) && !prove_contract(analysis).why_not;
+  } catch (const TooComplex&) {
+    return false;
+  }
+}
+
 struct Tally {
   int compiled = 0;
   /// By a property other than `value`.
@@ -169,6 +190,7 @@ struct Tally {
   int unclear = 0;
   int right = 0;
   int false_alarms = 0;
+  int proved = 0;
 };
 
 /// A correct kernel, and the trial of its mutants.
@@ -178,9 +200,33 @@ class Original {
       : path_(path), text_(text), tally_(tally), program_(path, text) {
     shapes_ = random_shapes(*program_.kernel);
     EXPECT_FALSE(shapes_.empty()) << path;
+  }
+
+  void expect_no_alarm() {
     if (const std::optional<Finding> alarm = verify(program_).wrong_value) {
-      ++tally.false_alarms;
-      ADD_FAILURE() << path << " is right, but: " << alarm->message;
+      ++tally_.false_alarms;
+      ADD_FAILURE() << path_ << " is right, but: " << alarm->message;
+    }
+  }
+
+  /// A mutant that is proved must pass the tests of its formula, and give the original's results
+  /// unless it is right only over the reals.
+  void try_to_prove(uint64_t seed) {
+    const Mutant mutant = mutate_values(text_, seed);
+    const Program program(path_, mutant.text);
+    if (program.kernel == nullptr || mutant.text == text_) return;
+    ++tally_.compiled;
+    if (!is_proved(program)) return;
+    ++tally_.proved;
+    const std::string what = fmt::format("seed {}, {}, {} is proved", seed, path_, mutant.change);
+    const Findings findings =
+        verdict::judge_values(*program.kernel, {.device_code = program.device_code.get()}).findings;
+    for (const Finding& finding : findings)
+      EXPECT_NE(finding.code, &codes::kWrongValue) << what << ", but " << finding.message;
+    for (size_t nth = 0; nth < shapes_.size() && findings.empty(); ++nth) {
+      if (nth == wanted_.size()) wanted_.push_back(results_of(program_, shapes_[nth]));
+      EXPECT_NE(distance(results_of(program, shapes_[nth]), wanted_[nth]), Distance::Far)
+          << what << ", but is wrong at " << describe_shape(shapes_[nth]);
     }
   }
 
@@ -252,6 +298,7 @@ TEST(ValueMutation, WrongNumbersAreFoundAndRightOnesPass) {
   for (const auto& [path, own_seeds] : seeds) {
     const std::string text = read_file(path, api::kMaxSourceBytes);
     Original original(path, text, tally);
+    original.expect_no_alarm();
     for (const uint64_t seed : own_seeds) original.try_mutant(seed);
   }
   const int wrong = tally.found + tally.missed;
@@ -263,6 +310,41 @@ TEST(ValueMutation, WrongNumbersAreFoundAndRightOnesPass) {
       tally.found_beyond, tally.unclear, tally.right, tally.false_alarms);
   EXPECT_GT(wrong, count / 5);
   EXPECT_GE(tally.found * 100, wrong * 95);
+}
+
+/// Each with its file. Those in `values/proved` share nothing, and are parted by their contracts.
+std::vector<std::pair<std::string, std::string>> kernels_with_contracts() {
+  std::vector<std::pair<std::string, std::string>> kernels;
+  for (const std::string& path : correct_files({CROQ_SOURCE_DIR "/corpus"})) {
+    std::string text = read_file(path, api::kMaxSourceBytes);
+    if (text.find("//@ ensures") != std::string::npos) kernels.emplace_back(path, std::move(text));
+  }
+  for (const std::string& path : correct_files({CROQ_SOURCE_DIR "/tests/files/values/proved"})) {
+    const std::string text = read_file(path, api::kMaxSourceBytes);
+    for (size_t at = text.find("\n\n//@"); at != std::string::npos;) {
+      const size_t next = text.find("\n\n//@", at + 1);
+      kernels.emplace_back(path, text.substr(at, next - at));
+      at = next;
+    }
+  }
+  return kernels;
+}
+
+TEST(ValueMutation, NoWrongKernelIsProved) {
+  const std::vector<std::pair<std::string, std::string>> kernels = kernels_with_contracts();
+  const int64_t first = from_environment("CROQ_MUTANT_SEED", 0);
+  const int64_t count = from_environment("CROQ_MUTANTS", kQuickMutants);
+  std::map<size_t, std::vector<uint64_t>> seeds;
+  for (int64_t seed = first; seed < first + count; ++seed)
+    seeds[std::mt19937(seed)() % kernels.size()].push_back(seed);
+  Tally tally;
+  for (const auto& [nth, own_seeds] : seeds) {
+    Original original(kernels[nth].first, kernels[nth].second, tally);
+    for (const uint64_t seed : own_seeds) original.try_to_prove(seed);
+  }
+  fmt::print("{} mutants of {} kernels: {} compiled, and {} were proved\n", count, seeds.size(),
+             tally.compiled, tally.proved);
+  EXPECT_GT(tally.compiled, count / 2);
 }
 
 }  // namespace

@@ -20,12 +20,17 @@
 #include "verdict/summary.h"
 #include "verdict/value/describe.h"
 #include "verdict/value/trials.h"
+#include "verifier/corners.h"
 #include "verifier/value/proof.h"
 
 namespace croq::verdict {
 namespace {
 
 constexpr int kMaxShrinkingTrials = 32;
+/// In the units of `verifier::Workload::steps`.
+constexpr double kMostForSuspect = 2e7;
+constexpr double kMostForCorner = 1e6;
+constexpr verifier::Wide kLongDimension = 2048;
 
 /// Runs trials.
 class Examiner {
@@ -131,8 +136,11 @@ class ValueCheck {
     for (const Trial& trial : planner_.plan(typical)) {
       if (options_.cancellation.is_due() || !take(trial)) break;
     }
-    if (symbolic_.follows_values && evidence_.findings.empty() && (!shortfall() || is_too_large()))
+    if (symbolic_.follows_values && evidence_.findings.empty() &&
+        (!shortfall() || is_too_large())) {
       prove();
+      if (!evidence_.is_proved && !evidence_.runs.empty()) look_into_corners();
+    }
     conclude();
     for (Finding& finding : evidence_.findings) finding.kernel = kernel_.name;
     return std::move(evidence_);
@@ -155,30 +163,58 @@ class ValueCheck {
       const auto summary = summary_of(*reference, options_.reference.device_code);
       proofs.push_back(
           verifier::prove_agreement(analysis_, summary ? summary->kernel : *reference));
-      if (proofs.back().is_narrower)
-        evidence_.assumptions.push_back(
-            fmt::format("the shape is one that the reference `{}` allows", reference->name));
     }
     for (const verifier::ValueProof& proof : proofs) {
       if (why_not_proved_.empty()) why_not_proved_ = proof.why_not.value_or("");
+      std::ranges::copy(proof.assumptions, std::back_inserter(evidence_.assumptions));
       for (const verifier::UnprovedObligation& suspect : proof.suspects) {
-        if (evidence_.findings.empty() && !options_.cancellation.is_due()) replay(suspect);
+        const std::optional<Scenario> too_large = replay(suspect, kMostForSuspect);
+        if (too_large && !unreplayed_) unreplayed_ = {suspect.obligation.location, *too_large};
       }
     }
     evidence_.is_proved = why_not_proved_.empty();
   }
 
-  void replay(const verifier::UnprovedObligation& suspect) {
+  /// Where no proof leads the way, whatever the runs have not reached is tried.
+  void look_into_corners() {
+    if (!evidence_.findings.empty() || !runner_.given().shape.empty()) return;
+    for (const verifier::UnprovedObligation& corner :
+         verifier::corners_beyond(analysis_, evidence_.runs))
+      replay(corner, kMostForCorner);
+  }
+
+  /// One wrong term of a long sum can hide in its rounding, so a long dimension is made longer.
+  std::optional<Scenario> stretched(const Scenario& witness) const {
+    const std::optional<Scenario> larger =
+        planner_.shapes().changed(witness, [](const verifier::Input& input, verifier::Wide size) {
+          return input.is_dimension && size > kLongDimension
+                     ? size + (size / input.tile + 1) * input.tile
+                     : size;
+        });
+    return larger && larger->shape != witness.shape ? larger : std::nullopt;
+  }
+
+  /// Returns a case that is too large to run.
+  std::optional<Scenario> replay(const verifier::UnprovedObligation& suspect, double most) {
+    std::optional<Scenario> too_large;
+    if (!evidence_.findings.empty() || options_.cancellation.is_due()) return too_large;
     for (const verifier::Shapes shapes : {verifier::Shapes::Regular, verifier::Shapes::Any}) {
       const std::optional<verifier::Witness> witness =
           verifier::witness_for(analysis_, suspect, shapes);
       if (!witness) continue;
-      const std::optional<Trial> trial = planner_.for_witness(witness->scenario);
-      if (!trial && !unreplayed_) unreplayed_ = {suspect.obligation.location, witness->scenario};
-      if (!trial) continue;
-      if (std::ranges::count(evidence_.runs, trial->scenario) == 0) take(*trial);
-      return;
+      if (const std::optional<Trial> trial = planner_.for_witness(witness->scenario, most)) {
+        if (std::ranges::count(evidence_.runs, trial->scenario) > 0) return std::nullopt;
+        const std::optional<Scenario> larger = stretched(witness->scenario);
+        take(*trial);
+        const std::optional<Trial> plainer = larger && evidence_.findings.empty()
+                                                 ? planner_.for_witness(*larger, most)
+                                                 : std::nullopt;
+        if (plainer) take(*plainer);
+        return std::nullopt;
+      }
+      if (planner_.shapes().cost_of(witness->scenario) > most) too_large = witness->scenario;
     }
+    return too_large;
   }
 
   /// False once there is no use in going on.

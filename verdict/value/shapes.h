@@ -25,6 +25,7 @@ class ShapeSpace {
   /// Smaller along this input, and along those that an equation ties to it; the smallest first.
   std::vector<Scenario> below(const Scenario& shape, size_t input) const;
   double cost_of(const Scenario& scenario) const;
+  bool has_reference() const { return reference_ != nullptr; }
 
   /// The estimate counts blocks and loops that a guard leaves idle. A run of a small shape shows
   /// how many those are.

@@ -24,7 +24,6 @@ constexpr double kFundsForLongReductions = 1e5;
 /// A few trials are made whatever the funds, unless they cost more than this.
 constexpr double kMostForNeededTrial = 6e5;
 constexpr double kMostForOnlyShape = 6e6;
-constexpr double kMostForWitness = 2e7;
 
 /// An `f16` sum of ones stops at 4096.
 constexpr Wide kLongReduction = 16384;
@@ -70,13 +69,14 @@ std::optional<Trial> TrialPlanner::at_shape(Trial trial, const Scenario& shape) 
   return trial;
 }
 
-std::optional<Trial> TrialPlanner::for_witness(const Scenario& witness) {
+std::optional<Trial> TrialPlanner::for_witness(const Scenario& witness, double most) {
   Scenario scenario = with_floats(analysis_, witness, {.includes_outputs = true}).value_or(witness);
   scenario.blocks.clear();
   const double cost = shapes_.cost_of(scenario);
-  if (cost > kMostForNeededTrial && !witness.blocks.empty())
-    scenario.blocks = shapes_.blocks_to_sample(scenario, witness.blocks, kMostForWitness);
-  if (cost > kMostForWitness && scenario.blocks.empty()) return std::nullopt;
+  // A reference has those elements in other blocks.
+  if (cost > kMostForNeededTrial && !witness.blocks.empty() && !shapes_.has_reference())
+    scenario.blocks = shapes_.blocks_to_sample(scenario, witness.blocks, most);
+  if (cost > most && scenario.blocks.empty()) return std::nullopt;
   const std::optional<Scenario> whole = complete(scenario);
   return whole ? std::optional(Trial{.scenario = *whole, .is_thorough = true}) : std::nullopt;
 }

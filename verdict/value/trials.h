@@ -31,8 +31,8 @@ class TrialPlanner {
   /// is too large.
   std::optional<Trial> at_shape(Trial trial, const Scenario& shape);
 
-  /// A case that the solver found. None if it is too large.
-  std::optional<Trial> for_witness(const Scenario& witness);
+  /// A case that the solver found. None if it would cost more than `most`.
+  std::optional<Trial> for_witness(const Scenario& witness, double most);
 
   const ShapeSpace& shapes() const { return shapes_; }
 

@@ -8,7 +8,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>  // DEBUG
 #include <utility>
 
 #include "support/system/files.h"
@@ -337,7 +336,6 @@ const Solution& Solver::solve(Term facts, Term formula, std::string_view topic, 
     state.problem.emplace(Z3Problem::Numbers::Integers, state.options.check_budget,
                           state.options.cancellation);
   Solution solution;
-  const auto t0 = std::chrono::steady_clock::now();  // DEBUG
   try {
     const Term settled = settle_minima(formula, [&](Term other) {
       return solve(other.terms().truth(true), other, "minimum").answer == Answer::Impossible;
@@ -351,7 +349,6 @@ const Solution& Solver::solve(Term facts, Term formula, std::string_view topic, 
   if (solution.answer == Answer::Undecided) state.wasted += state.spent - before;
   if (solution.answer == Answer::Undecided && is_hard) ++state.hard_failures;
   if (state.is_in_haste()) state.problem->make_haste();
-  if (getenv("Q")) { const double ms = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - t0).count(); size_t n = 0; visit(whole, [&](Term) { ++n; }); fprintf(stderr, "Q %s %s e%d %.1f n%zu %s\n", std::string(topic).c_str(), std::string(name_of(solution.answer)).c_str(), (int)effort, ms, n, getenv("QF") && n < 700 && (topic == "value" || topic == "source") ? to_string(whole).substr(0, 9000).c_str() : ""); }  // DEBUG
   solution.was_hard = state.spent - before >= state.options.check_budget;
   if (!state.options.dump_prefix.empty()) state.dump(topic, solution.answer);
   return (state.known[key] = {std::move(solution), effort}).first;

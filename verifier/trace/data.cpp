@@ -77,7 +77,7 @@ const Datum* Tracer::computed_by(const ir::Expr& expr, std::vector<const Datum*>
           expr.type);
     case Op::Variable: return datum_of(expr.variable, binding(expr.variable));
     case Op::ThreadId: return data.integer(at_.thread, expr.type);
-    case Op::Cast: return data.cast(operands[0], expr.type);
+    case Op::Cast: return data.cast(operands[0], expr.type, like.location);
     case Op::Select: return data.select(operands[0], operands[1], operands[2]);
     case Op::BitCast:
       if (ir::is_float(expr.type) || operands[0]->is_real())

@@ -85,12 +85,12 @@ const Datum* Data::identity(Terms& terms, Op op, ir::Type type) {
       {.kind = Datum::Kind::Real, .type = type, .real = op == Op::Max ? -INFINITY : INFINITY});
 }
 
-const Datum* Data::cast(const Datum* value, ir::Type type) {
+const Datum* Data::cast(const Datum* value, ir::Type type, Location location) {
   const bool keeps_value =
       value->is_real() || ir::is_float(type)
           ? value->is_real() && ir::is_float(type)
           : !value->is_unbounded && range_of(value->type).within(range_of(type));
-  return keeps_value ? value : operation(Op::Cast, {.type = type}, {value});
+  return keeps_value ? value : operation(Op::Cast, {.type = type, .location = location}, {value});
 }
 
 const Datum* Data::operation(Op op, const Datum& like, std::vector<const Datum*> operands) {

@@ -87,7 +87,7 @@ class Data {
   const Datum* zero(Terms& terms, ir::Type type);
   /// What `op` of `Add`, `Max` or `Min` ignores. An integer's `Max` has an infinity too.
   const Datum* identity(Terms& terms, ir::Op op, ir::Type type);
-  const Datum* cast(const Datum* value, ir::Type type);
+  const Datum* cast(const Datum* value, ir::Type type, Location location = {});
   /// With the type of `like`.
   const Datum* operation(ir::Op op, const Datum& like, std::vector<const Datum*> operands);
   /// It makes a `Max` or a `Min` of what is one.

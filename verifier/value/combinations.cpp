@@ -57,6 +57,7 @@ constexpr const char* kRecurrence =
 }  // namespace
 
 Series Evaluator::combined(const Datum& root, const Substitution& names, Op op) {
+  const Level level(*this, is_modular_ && op == Op::Add);
   Series all = operands(&root, names, {op, &root});
   if (op == Op::Add) return all;
   reals_.location = root.location;
@@ -67,6 +68,8 @@ Series Evaluator::combined(const Datum& root, const Substitution& names, Op op) 
 Series Evaluator::operands(const Datum* datum, const Substitution& names, Combination combination) {
   combination.parts.clear();
   combination.may_wrap = false;
+  combination.outer_pending = pending_.size();
+  const Level level(*this, is_modular_);
   gather(datum, names, /*is_negated=*/false, /*splits_warps=*/true, combination);
   Series all = of_parts(rolled_up(combination.parts), combination);
   return combination.may_wrap && combination.op == Op::Add
@@ -125,11 +128,16 @@ void Evaluator::gather(const Datum* datum, const Substitution& names, bool is_ne
   into.may_wrap |=
       is_alike && (datum->kind == Datum::Kind::Fold || datum->kind == Datum::Kind::Carried);
   into.parts.push_back({datum, names(datum->symbols), is_negated});
+  if (pending_.size() > into.outer_pending) into.parts.back().read = pending_.back().first;
 }
 
 Series Evaluator::of_parts(const std::vector<Part>& parts, const Combination& combination) {
   Series all;
   for (const Part& part : parts) {
+    std::optional<Pending> waits;
+    if (part.read != nullptr &&
+        waits.emplace(pending_, *part.read, part.datum->kind == Datum::Kind::Fold).is_endless)
+      return unfollowed(*part.read, kRecurrence);
     std::vector<Term> values = part.values;
     Term nth;
     if (part.count > 1) {
@@ -229,7 +237,8 @@ Series Evaluator::by_lanes(const Datum& datum, const Substitution& names,
   for (int nth = 0; nth < ir::kWarpSize; ++nth) {
     Substitution own(datum.symbols, names(datum.symbols));
     own.bind(thread, names(thread) / ir::kWarpSize * ir::kWarpSize + nth);
-    Combination its{combination.op, combination.root};
+    Combination its{
+        .op = combination.op, .root = combination.root, .outer_pending = pending_.size()};
     gather(&datum, own, /*is_negated=*/false, /*splits_warps=*/false, its);
     std::vector<Part> parts = rolled_up(its.parts);
     const auto same = std::ranges::find(cases, parts, &decltype(cases)::value_type::first);

@@ -189,7 +189,18 @@ class Census {
     const Substitution at_own_key(place_, key);
     const Term returns =
         pairwise_equal(terms_, at_own_key(inverse(monomial.bound)), monomial.bound);
-    if (!scope_.refutes(monomial.when && !equal(monomial.weight, 0) && !returns)) return {};
+    const Term counts = monomial.when && !equal(monomial.weight, 0);
+    const size_t suspects = scope_.suspects.size();
+    if (!scope_.refutes(counts && !returns)) {
+      // The guess may be at fault. Only a term that comes twice speaks against the kernel.
+      scope_.suspects.resize(suspects);
+      Substitution other;
+      for (const Term symbol : monomial.bound)
+        other.bind(symbol, terms_.twin(symbol, kUnknownGeneration));
+      scope_.refutes(counts && other(counts) && pairwise_equal(terms_, key, other(key)) &&
+                     !pairwise_equal(terms_, monomial.bound, other(monomial.bound)));
+      return {};
+    }
     const Term reaches = inverse.in_range(terms_) && inverse(monomial.when) &&
                          pairwise_equal(terms_, inverse(key), place_);
     return {rejoined(reaches), rejoined(inverse(monomial.weight))};

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/arithmetic.h"
+#include "numerics/convert.h"
 #include "verifier/logic/quotients.h"
 #include "verifier/trace/tracer.h"
 
@@ -12,7 +13,7 @@ namespace {
 using ir::Op;
 
 constexpr size_t kMaxWork = 200'000;
-constexpr int kMaxDepth = 256;
+constexpr int kMaxDepth = 400;
 /// A contract's shift is by less than this.
 constexpr int kContractBits = 64;
 
@@ -32,6 +33,24 @@ Evaluator::Evaluator(Scope& scope, Data& data, std::vector<Sources*> sources)
       reals_(scope),
       steps_(terms_, data) {}
 
+Evaluator::Level::Level(Evaluator& evaluator, bool is_modular)
+    : evaluator_(evaluator), was_modular_(evaluator.is_modular_) {
+  if (evaluator.depth_ == kMaxDepth) throw TooComplex();
+  ++evaluator.depth_;
+  evaluator.is_modular_ = is_modular;
+}
+
+Evaluator::Level::~Level() {
+  --evaluator_.depth_;
+  evaluator_.is_modular_ = was_modular_;
+}
+
+Series Evaluator::low_bits(const Datum* datum, const Substitution& names, int bits) {
+  bits_ = bits;
+  const Level level(*this, /*is_modular=*/true);
+  return value(datum, names);
+}
+
 void Evaluator::spend() {
   scope_.oracle().throw_if_cancelled();
   if (++spent_ > kMaxWork) throw TooComplex();
@@ -45,17 +64,20 @@ Series Evaluator::unfollowed(const Datum& datum, const std::string& what) {
 Series Evaluator::value(const Datum* datum, const Substitution& names) {
   spend();
   if (datum->kind == Datum::Kind::Integer) return series_of(lowered(datum->term, names));
-  std::pair key(datum, std::vector{scope_.known()->id});
+  std::pair key(datum, std::vector<uint32_t>{scope_.known()->id, is_modular_ ? 1U : 0U});
   for (const Term symbol : datum->symbols) key.second.push_back(names(symbol)->id);
   if (const auto known = known_.find(key); known != known_.end()) return known->second;
-  if (depth_ == kMaxDepth) throw TooComplex();
-  const auto leave = [](int* depth) { --*depth; };
-  const std::unique_ptr<int, decltype(leave)> level(&++depth_, leave);
+  const bool keeps_low_bits =
+      !datum->is_real() && datum->type != ir::Type::Bool &&
+      (datum->kind != Datum::Kind::Operation || datum->op == Op::Add || datum->op == Op::Sub ||
+       datum->op == Op::Mul || datum->op == Op::Cast || datum->op == Op::Select);
+  const Level level(*this, is_modular_ && keeps_low_bits);
   return known_[std::move(key)] = compute(*datum, names);
 }
 
 Term Evaluator::integer(const Datum* datum, const Substitution& names) {
   if (datum->kind == Datum::Kind::Integer) return lowered(datum->term, names);
+  const Level level(*this, /*is_modular=*/false);
   return reals_.integer_of(value(datum, names));
 }
 
@@ -107,17 +129,9 @@ Series Evaluator::compute(const Datum& datum, const Substitution& names) {
   return datum.is_real() ? real_operation(datum, names) : integer_operation(datum, names);
 }
 
-/// A reshaped view has the number of an element, most of whose quotients are plain to see.
 std::vector<Term> Evaluator::coordinates_in(Term flat, const std::vector<Term>& sizes) {
-  std::vector<Term> coordinates(sizes.size());
-  for (size_t axis = sizes.size(); axis-- > 1;) {
-    const Term rest = flat % sizes[axis];
-    const bool is_small = rest.is(Kind::Mod) && !sizes[axis].is_literal() &&
-                          scope_.rules_out(rest[0] < 0 || rest[0] >= sizes[axis]);
-    coordinates[axis] = is_small ? rest[0] : rest;
-    flat = (is_small ? flat - rest[0] : flat) / sizes[axis];
-  }
-  if (!sizes.empty()) coordinates[0] = flat;
+  std::vector<Term> coordinates = coordinates_of(flat, sizes);
+  for (Term& coordinate : coordinates) coordinate = scope_.without_quotients(coordinate);
   return coordinates;
 }
 
@@ -130,12 +144,23 @@ Series Evaluator::element(const Datum& datum, const Substitution& names) {
   return series_of(terms_.call(*sources_[0]->trace().contents.at(datum.place), std::move(at)));
 }
 
+/// A counter that is kept in a float and then decides something goes wrong for no small rounding.
+void Evaluator::check_exact(const Series& value, const Datum& number) {
+  const Term integer = term_of(terms_, value);
+  if (integer.empty() || integer.is_literal() || number.type == ir::Type::F64) return;
+  const auto limit = static_cast<Wide>(1 / numerics::unit_roundoff(number.type));
+  const Scope::Assumption here(scope_, !within(integer, {-limit, limit}));
+  scope_.give_up(number.location, "an integer that is too large for the float that holds it");
+}
+
 Term Evaluator::compared(const Datum& datum, const Substitution& names) {
   Series left = value(datum.operands[0], names);
   const Series right = value(datum.operands[1], names);
   reals_.location = datum.location;
   if (!datum.operands[0]->is_real() && !datum.operands[1]->is_real())
     return comparison(datum.op, reals_.integer_of(left), reals_.integer_of(right));
+  check_exact(left, *datum.operands[0]);
+  check_exact(right, *datum.operands[1]);
   add_to(left, reals_.negated(right));
   return comparison(datum.op, reals_.sign_of(left), terms_.literal(0));
 }
@@ -150,6 +175,7 @@ Series Evaluator::cast(const Datum& datum, const Substitution& names) {
         !equal(from.is_real() ? reals_.sign_of(operand) : reals_.integer_of(operand), 0)));
   }
   if (!from.is_real()) return wrapped(std::move(operand), datum);
+  check_exact(operand, from);
   operand = reals_.apply("trunc", {std::move(operand)});
   const Term whole = reals_.integer_of(operand);
   if (datum.is_unbounded || scope_.rules_out(!within(whole, range_of(datum.type)))) return operand;
@@ -157,13 +183,18 @@ Series Evaluator::cast(const Datum& datum, const Substitution& names) {
 }
 
 Series Evaluator::wrapped(Series exact, const Datum& like) {
-  if (like.is_real() || like.is_unbounded) return exact;
+  if (like.is_real() || like.is_unbounded || (is_modular_ && ir::bit_width(like.type) >= bits_))
+    return exact;
   const Range range = range_of(like.type);
   if (const Term term = term_of(terms_, exact); !term.empty()) {
     if (scope_.rules_out(!within(term, range))) return series_of(term);
     return series_of((term - range.low) % (range.high - range.low + 1) + range.low);
   }
   if (is_within(interval_of(exact), range)) return exact;
+  // So many terms are enough if each is 1.
+  for (const Monomial& monomial : exact) {
+    for (const Term nth : monomial.bound) scope_.refutes(monomial.when && nth >= range.high);
+  }
   return unfollowed(like, "a sum of integers that may overflow");
 }
 

@@ -17,6 +17,8 @@ class Evaluator {
   Evaluator(Scope& scope, Data& data, std::vector<Sources*> sources);
 
   Series value(const Datum* datum, const Substitution& names);
+  /// The same for an integer, but only up to a multiple of two to the power of `bits`.
+  Series low_bits(const Datum* datum, const Substitution& names, int bits);
   Term integer(const Datum* datum, const Substitution& names);
   Term condition(const Datum* datum, const Substitution& names);
   /// A term of the trace, with its unknowns worked out as far as they can be.
@@ -34,6 +36,20 @@ class Evaluator {
     const Datum* root = nullptr;
     std::vector<Part> parts;
     bool may_wrap = false;
+    size_t outer_pending = 0;
+  };
+
+  /// One level of the recursion, for as long as it lives.
+  class Level {
+   public:
+    Level(Evaluator& evaluator, bool is_modular);
+    Level(const Level&) = delete;
+    Level& operator=(const Level&) = delete;
+    ~Level();
+
+   private:
+    Evaluator& evaluator_;
+    bool was_modular_;
   };
 
   // evaluator.cpp
@@ -43,6 +59,7 @@ class Evaluator {
   Series integer_operation(const Datum& datum, const Substitution& names);
   Series cast(const Datum& datum, const Substitution& names);
   Series wrapped(Series exact, const Datum& like);
+  void check_exact(const Series& value, const Datum& number);
   Term compared(const Datum& datum, const Substitution& names);
   Series unfollowed(const Datum& datum, const std::string& what);
   void spend();
@@ -75,6 +92,9 @@ class Evaluator {
   std::vector<std::pair<const Datum*, bool>> pending_;
   size_t spent_ = 0;
   int depth_ = 0;
+  /// Whether only the low `bits_` of the present value matter.
+  bool is_modular_ = false;
+  int bits_ = 0;
 };
 
 }  // namespace croq::verifier

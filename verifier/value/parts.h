@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tuple>
+
 #include "verifier/trace/datum.h"
 
 namespace croq::verifier {
@@ -14,7 +16,13 @@ struct Part {
   Wide count = 1;
   std::vector<Wide> steps;
 
-  bool operator==(const Part&) const = default;
+  /// The last read on the way to it, if any. It tells no two parts apart.
+  const Datum* read = nullptr;
+
+  bool operator==(const Part& other) const {
+    return std::tie(datum, values, is_negated, count, steps) ==
+           std::tie(other.datum, other.values, other.is_negated, other.count, other.steps);
+  }
 };
 
 /// Joins single parts into runs, so that a tree over a block's threads is one sum.

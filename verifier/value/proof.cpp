@@ -35,7 +35,7 @@ struct Promise {
   std::string what;
 };
 
-/// The linear part of a condition, if the rest follows. One of several is then easy to show.
+/// Without what follows from its linear part. One of several is then easy to show.
 Term without_tile_order(Scope& scope, Term condition) {
   std::vector<Term> parts = conjuncts_of(condition);
   std::erase_if(parts, [](Term part) {
@@ -45,7 +45,11 @@ Term without_tile_order(Scope& scope, Term condition) {
     });
   });
   const Term linear = all_of(scope.terms(), parts);
-  return !linear.is_true() && scope.rules_out(linear && !condition) ? linear : condition;
+  if (linear == condition) return condition;
+  const Scope::Assumption here(scope, linear);
+  parts = conjuncts_of(scope.without_quotients(condition));
+  std::erase_if(parts, [&](Term part) { return scope.rules_out(!part); });
+  return linear && all_of(scope.terms(), parts);
 }
 
 class Prover {
@@ -58,11 +62,19 @@ class Prover {
         own_(*sources_[0]) {}
 
   void prove(const Promise& promise) {
-    std::optional<std::string> why_not = "";
-    if (is_only_stored(promise)) why_not = attempt(promise, &Prover::write_by_write);
-    if (why_not && (why_not->empty() || may_overwrite(promise))) {
-      std::optional<std::string> second = attempt(promise, &Prover::as_read_by_caller);
-      if (!second || why_not->empty()) why_not = std::move(second);
+    may_assume_fit_ = false;
+    std::optional<std::string> why_not = why_not_kept(promise);
+    // An integer that is right in the bits that its type has is right wherever it fits, and tests
+    // ask no more.
+    const ir::Type type = actual_type(promise);
+    if (why_not && !ir::is_float(type) && type != ir::Type::Bool) {
+      may_assume_fit_ = true;
+      why_not = why_not_kept(promise);
+      const std::string fits = fmt::format(
+          "each value promised for `{}` fits `{}`",
+          ir::to_string(own_.kernel(), ir::TensorRef{*promise.output}), ir::name_of(type));
+      if (!why_not && std::ranges::count(result.assumptions, fits) == 0)
+        result.assumptions.push_back(fits);
     }
     if (!why_not) {
       found_.clear();
@@ -100,6 +112,20 @@ class Prover {
     /// Of the promise's indices.
     Substitution names;
   };
+
+  /// That of the output, if the promise is of one element. Otherwise a float.
+  ir::Type actual_type(const Promise& promise) const {
+    const bool is_element = promise.output && own_.trace().exits.contains(*promise.output);
+    return is_element ? own_.kernel()[exit_of(promise).buffer].type : ir::Type::F64;
+  }
+
+  std::optional<std::string> why_not_kept(const Promise& promise) {
+    if (!is_only_stored(promise)) return attempt(promise, &Prover::as_read_by_caller);
+    std::optional<std::string> why_not = attempt(promise, &Prover::write_by_write);
+    const bool is_mended =
+        why_not && may_overwrite(promise) && !attempt(promise, &Prover::as_read_by_caller);
+    return is_mended ? std::nullopt : why_not;
+  }
 
   std::optional<std::string> attempt(const Promise& promise,
                                      bool (Prover::*method)(const Promise&)) {
@@ -188,7 +214,10 @@ class Prover {
     const Series expected = one.evaluator.value(promise.expected, one.names);
     const Series allowed = std::exchange(reals.doubts, std::move(own_doubts));
     one.scope.suspects.clear();
-    if (!are_equal(one.scope, one.evaluator.value(actual, names), expected)) return false;
+    const Series found =
+        may_assume_fit_ ? one.evaluator.low_bits(actual, names, ir::bit_width(actual_type(promise)))
+                        : one.evaluator.value(actual, names);
+    if (!are_equal(one.scope, found, expected)) return false;
     if (includes(one.scope, allowed, reals.doubts)) return true;
     what_ = "no quotient, root or logarithm on the way to this value is undefined";
     return false;
@@ -267,6 +296,7 @@ class Prover {
   std::vector<Sources*> sources_;
   Sources& own_;
   /// Of the attempt under way.
+  bool may_assume_fit_ = false;
   Location location_;
   std::string what_;
   std::vector<UnprovedObligation> found_;
@@ -378,8 +408,9 @@ ValueProof prove_agreement(const Analysis& analysis, const ir::Kernel& reference
       analysis.symbolic().solver.begin_task();
       for (const Promise& promise : promises_of(own, its, output, data)) prover.prove(promise);
     }
-    prover.result.is_narrower =
-        !analysis.oracle().refutes(!other.oracle().facts(), name_of(Claim::Value));
+    if (!analysis.oracle().refutes(!other.oracle().facts(), name_of(Claim::Value)))
+      prover.result.assumptions.push_back(
+          fmt::format("the reference `{}` allows the shape", reference.name));
     for (UnprovedObligation& suspect : prover.result.suspects)
       suspect.obligation.violation = suspect.obligation.violation && other.oracle().facts();
     return std::move(prover.result);

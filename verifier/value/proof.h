@@ -18,8 +18,8 @@ struct ValueProof {
   std::optional<std::string> why_not;
   /// Cases that could not be ruled out, the most telling first. They may not be faults.
   std::vector<UnprovedObligation> suspects;
-  /// Whether it leaves out shapes, which a reference does not allow.
-  bool is_narrower = false;
+  /// Each completes "assumes".
+  std::vector<std::string> assumptions;
 };
 
 ValueProof prove_contract(const Analysis& analysis);

@@ -159,6 +159,8 @@ Series Reals::as_one_factor(const Series& series) {
 
 void Reals::doubt(const Atom& atom) {
   Monomial where{.weight = terms_.literal(1), .when = scope_.known(), .atoms = {atom}};
+  if (atom.head->kind == Head::Kind::Integer)
+    where.when = where.when && equal(atom.arguments[0], 0);
   std::vector<Term> parts = atom.arguments;
   parts.push_back(where.when);
   where.bound = scope_.bound_in(parts);

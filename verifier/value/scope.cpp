@@ -10,6 +10,16 @@ namespace {
 /// For one element of an output. A norm takes about a tenth of them.
 constexpr size_t kMaxQueries = 800;
 
+/// The innermost one, such as the height of a band of tiles. Empty if there is none.
+Term minimum_in_product(Term formula) {
+  Term found;
+  visit(formula, [&](Term product) {
+    if (!product.is(Kind::Product)) return;
+    visit(product, [&](Term part) { found = found.empty() && part.is(Kind::Min) ? part : found; });
+  });
+  return found;
+}
+
 }  // namespace
 
 Scope::Assumption::Assumption(Scope& scope, Term fact) : scope_(scope), before_(scope.known_) {
@@ -21,7 +31,17 @@ Answer Scope::ask(Term formula, Effort effort) {
   const Term whole = known_ && assuming(known_, rejoined(formula));
   if (whole.is_false()) return Answer::Impossible;
   if (asked_.insert(whole).second && asked_.size() > kMaxQueries) throw TooComplex();
-  return oracle_.solve(without_equations(whole), "value", effort).answer;
+  const Term open = without_equations(whole);
+  const Answer answer = oracle_.solve(open, "value", effort).answer;
+  const Term least =
+      answer == Answer::Undecided && effort == Effort::Full ? minimum_in_product(open) : Term();
+  if (least.empty()) return answer;
+  const auto is_refuted = [&](size_t side) {
+    const Term with_it =
+        rewrite(open, [&](Term part) { return part == least ? least[side] : Term(); });
+    return oracle_.refutes(with_it && least[side] <= least[1 - side], "value");
+  };
+  return is_refuted(0) && is_refuted(1) ? Answer::Impossible : answer;
 }
 
 bool Scope::rules_out(Term formula) { return ask(formula, Effort::Refute) == Answer::Impossible; }
@@ -32,6 +52,26 @@ Term Scope::simplified(Term term) {
         part.is(Kind::Choice) ? decide(simplified(part[0])) : std::nullopt;
     return holds ? simplified(part[*holds ? 1 : 2]) : Term();
   });
+}
+
+Term Scope::without_quotients(Term term) {
+  const auto is_hard = [](Term part) {
+    return (part.is(Kind::Div) || part.is(Kind::Mod)) && !part[1].is_literal();
+  };
+  std::set<Term, Older> needed;
+  while (true) {
+    Term small;
+    visit(term, [&](Term part) {
+      if (small.empty() && is_hard(part) && needed.insert(part).second &&
+          rules_out(part[0] < 0 || part[0] >= part[1]))
+        small = part;
+    });
+    if (small.empty()) return term;
+    term = rejoined(rewrite(term, [&](Term part) {
+      if (!is_hard(part) || part[0] != small[0] || part[1] != small[1]) return Term();
+      return part.is(Kind::Mod) ? part[0] : terms_.literal(0);
+    }));
+  }
 }
 
 std::optional<bool> Scope::decide(Term formula) {

@@ -50,6 +50,8 @@ class Scope {
   std::optional<bool> decide(Term formula);
   /// With the choices made that are settled here.
   Term simplified(Term term);
+  /// With no division by a variable that the dividend is below.
+  Term without_quotients(Term term);
   /// If the solver finds a case instead, the formula becomes a suspect.
   bool refutes(Term violation);
   /// Returns only if this place cannot be reached.

@@ -74,6 +74,14 @@ Monomial product(Monomial a, const Monomial& b) {
       a.atoms.insert(std::ranges::upper_bound(a.atoms, atom, comes_before), atom);
     }
   }
+  const auto divisor = std::ranges::find_if(a.atoms, [&](const Atom& atom) {
+    return atom.is_inverse && atom.head->kind == Head::Kind::Integer &&
+           atom.arguments[0] == a.weight;
+  });
+  if (divisor != a.atoms.end()) {
+    a.atoms.erase(divisor);
+    a.weight = a.weight.terms().literal(1);
+  }
   return a;
 }
 

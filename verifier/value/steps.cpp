@@ -33,6 +33,14 @@ const Datum* Steps::find_change(const Datum* value, Search& search) {
                ? data_.operation(Op::Select, *value, operands)
                : nullptr;
   }
+  // A narrow integer is added to in a wider one, whose low bits are the same.
+  if (search.op == Op::Add && value->is(Op::Cast) && !value->is_real() &&
+      value->type != ir::Type::Bool && !operands[0]->is_real() &&
+      ir::bit_width(operands[0]->type) >= ir::bit_width(value->type)) {
+    Search wider{Op::Add, operands[0]->type, search.is_old};
+    const Datum* change = without_old(operands[0], wider);
+    return change != nullptr ? data_.cast(change, value->type, value->location) : nullptr;
+  }
   if (value->kind == Datum::Kind::Carried) {
     // An inner loop's accumulation, which may have begun from the old value.
     const Datum* closed = in_closed_form(*value);
