@@ -215,7 +215,7 @@ TEST(Requires, MayComeFromTheOptions) {
   const LoadedFile file = verified(kGather, {.frontend = {.requirements = {"0 <= a[i] < N"},
                                                           .guarantees = {"y[i] == x[a[i]]"}}});
   EXPECT_EQ(summary_of(file), "proved");
-  EXPECT_EQ(file.report.kernels[0].outcomes.at(Property::Value).verdict, Verdict::Tested);
+  EXPECT_EQ(file.report.kernels[0].outcomes.at(Property::Value).verdict, Verdict::Proved);
 }
 
 TEST(Requires, RejectsGivenInputsThatBreakIt) {

@@ -53,7 +53,8 @@ void check(std::string_view clauses, const std::string& kernel, std::string_view
   const Verdict value = file.report.kernels.at(0).outcomes.at(Property::Value).verdict;
   const std::string summary = summary_of(file);
   EXPECT_EQ(summary == "tested" ? kRight : summary, expected) << clauses << kernel;
-  EXPECT_EQ(value, expected == kRight ? Verdict::Tested : Verdict::Failed) << clauses << kernel;
+  const bool passes = value == Verdict::Proved || value == Verdict::Tested;
+  EXPECT_TRUE(expected == kRight ? passes : value == Verdict::Failed) << clauses << kernel;
 }
 
 TEST(Values, LeaveRoomForRoundedConstantsOnly) {
@@ -263,9 +264,11 @@ TEST(Values, OfAHugeShapeAreSampled) {
             by_row(fmt::format("foreach j in [N] {{ y.at(m, j) = x.at({}, j); }}", row), "[M, N]")),
         huge);
   };
-  const Outcome right = copy("m").report.kernels[0].outcomes.at(Property::Value);
-  EXPECT_EQ(right.verdict, Verdict::Tested);
-  EXPECT_THAT(right.reason, HasSubstr("a sample of the grid"));
+  EXPECT_EQ(copy("m").report.kernels[0].outcomes.at(Property::Value).verdict, Verdict::Proved);
+  const Outcome unproved =
+      copy("x.at(m, j) > 1e30f ? 0 : m").report.kernels[0].outcomes.at(Property::Value);
+  EXPECT_EQ(unproved.verdict, Verdict::Tested);
+  EXPECT_THAT(unproved.reason, HasSubstr("a sample of the grid"));
   EXPECT_EQ(summary_of(copy("m % 4096")), kWrong);
 }
 
@@ -277,7 +280,7 @@ TEST(Values, MayComeFromAReference) {
   };
   const LoadedFile same = against("y.at(i) = (v - w) * (v + w);");
   EXPECT_EQ(summary_of(same), kRight);
-  EXPECT_EQ(same.report.kernels[0].outcomes.at(Property::Value).verdict, Verdict::Tested);
+  EXPECT_EQ(same.report.kernels[0].outcomes.at(Property::Value).verdict, Verdict::Proved);
   EXPECT_EQ(summary_of(against("y.at(i) = (v - w) * (v - w);")), kWrong);
   EXPECT_EQ(summary_of(against("y.at(i) = __to<bf16>(v * v - w * w);")), kImprecise);
   EXPECT_THROW(against("y.at(i) = v;", {"f16"}), UsageError);

@@ -202,7 +202,8 @@ class ValueCheck {
       const std::optional<verifier::Witness> witness =
           verifier::witness_for(analysis_, suspect, shapes);
       if (!witness) continue;
-      if (const std::optional<Trial> trial = planner_.for_witness(witness->scenario, most)) {
+      if (std::optional<Trial> trial = planner_.for_witness(witness->scenario, most)) {
+        trial->is_smallest = true;
         if (std::ranges::count(evidence_.runs, trial->scenario) > 0) return std::nullopt;
         const std::optional<Scenario> larger = stretched(witness->scenario);
         take(*trial);
@@ -295,7 +296,7 @@ class ValueCheck {
     const bool is_regular = is_given || symbolic_.is_regular(trial.scenario);
     // A smaller shape loses less precision, and so shows the loss less plainly.
     const bool shrinks = !is_given && fault.code != &codes::kPrecisionLost;
-    if (shrinks) shrink(trial, fault);
+    if (shrinks && !trial.is_smallest) shrink(trial, fault);
     trial.is_thorough = true;
     if (!fault.mismatch.is_complete && !fault.tolerance.is_thorough) {
       std::optional<ValueFault> whole = examiner_.examine(trial).fault;

@@ -17,6 +17,8 @@ struct Trial {
   bool is_extreme = false;
   /// See `Tolerance`.
   bool is_thorough = false;
+  /// Whether the solver has shown that the fault it looks for needs no smaller shape.
+  bool is_smallest = false;
 };
 
 /// Picks the shapes and the data on which a kernel's values are checked, within a fixed amount of
