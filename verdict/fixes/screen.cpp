@@ -199,7 +199,7 @@ bool Screen::has_right_values(const Case& one, const Recording& after, const ir:
       });
   if (!fault_.has_contract || (!is_own && is_clouded)) return true;
   budget_ -= kRunsToCheckValues * after.work;
-  return !has_wrong_values(edited, one.scenario, original_.options);
+  return !has_wrong_values(edited, one.scenario, original_.options, budget_);
 }
 
 std::optional<Recording> Screen::passes(const Case& one, Values values, const Candidate& candidate,

@@ -86,6 +86,8 @@ class ReferenceSpecification : public Specification {
     return {};
   }
 
+  int64_t work() const override { return executor_.work(); }
+
   std::optional<Finding> unchecked() const override {
     if (compared_ > 0) return std::nullopt;
     Finding finding(codes::kLimitReached, kernel_.location,

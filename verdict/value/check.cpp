@@ -415,9 +415,11 @@ ValueEvidence check_values(const ir::Kernel& kernel, const verifier::Analysis& a
   return ValueCheck(kernel, analysis, runner, options).run(typical);
 }
 
-bool has_wrong_values(const ir::Kernel& kernel, const Scenario& scenario, const Options& options) {
-  const Examiner::Result result =
-      Examiner(kernel, options).examine({.scenario = scenario, .checks_rounding = true});
+bool has_wrong_values(const ir::Kernel& kernel, const Scenario& scenario, const Options& options,
+                      int64_t& budget) {
+  Examiner examiner(kernel, options);
+  const Examiner::Result result = examiner.examine({.scenario = scenario, .checks_rounding = true});
+  for (const auto& specification : examiner.specifications) budget -= specification->work();
   return result.fault || result.obstacle;
 }
 

@@ -28,6 +28,8 @@ ValueEvidence check_values(const ir::Kernel& kernel, const verifier::Analysis& a
                            const Scenario& typical, Runner& runner, const Options& options);
 
 /// Whether a finding of `check_values` shows on this scenario, for one cheap look at an edit.
-bool has_wrong_values(const ir::Kernel& kernel, const Scenario& scenario, const Options& options);
+/// The steps of a reference are taken from `budget`.
+bool has_wrong_values(const ir::Kernel& kernel, const Scenario& scenario, const Options& options,
+                      int64_t& budget);
 
 }  // namespace croq::verdict

@@ -131,6 +131,7 @@ Execution Executor::run(const ir::Kernel& variant, const TrialInputs& inputs,
   Execution execution{.values = {kernel_, inputs.own},
                       .finished = result.finished,
                       .is_sample = !scenario.blocks.empty()};
+  work_ += result.steps + result.overhead;
   for (Finding& finding : result.findings) {
     if (finding.severity != Severity::Note && !is_ignored(kernel_, finding))
       execution.faults.push_back(std::move(finding));

@@ -60,6 +60,8 @@ class Executor {
   const ir::Kernel& kernel() const { return kernel_; }
   const Options& options() const { return options_; }
   const WideKernel& wide() const { return wide_; }
+  /// The steps of all its runs so far.
+  int64_t work() const { return work_; }
 
  private:
   Execution run(const ir::Kernel& variant, const TrialInputs& inputs, const Scenario& scenario,
@@ -71,6 +73,7 @@ class Executor {
   interp::DeviceCode* device_code_;
   WideKernel wide_;
   std::vector<bool> written_;
+  mutable int64_t work_ = 0;
 };
 
 }  // namespace croq::verdict

@@ -80,6 +80,8 @@ class Specification {
                           const Execution& execution, const Tolerance& tolerance) = 0;
   /// A part of it that nothing was compared with so far, and why.
   virtual std::optional<Finding> unchecked() const = 0;
+  /// The steps of the runs that it has needed itself.
+  virtual int64_t work() const { return 0; }
 };
 
 std::unique_ptr<Specification> contract_specification(const ir::Kernel& kernel,
