@@ -73,10 +73,13 @@ class Census {
       if (counts.emplace_back(count_of(group_[nth], keys_[nth])).when.empty()) return false;
     }
     const Term violation = is_uneven(counts);
-    if (std::ranges::none_of(counts, [](const Count& one) { return one.weight->has_calls; }) ||
-        counts.size() > kMaxCases)
+    const auto is_lookup = [](Term part) { return part.is(Kind::Choice) && part->has_calls; };
+    const auto is_hard = [&](const Count& one) {
+      return one.weight->has_calls || contains(one.when, is_lookup);
+    };
+    if (std::ranges::none_of(counts, is_hard) || counts.size() > kMaxCases)
       return scope_.refutes(violation);
-    // Weights from tables are hard arithmetic, but mostly one term once their choices are made.
+    // Values from tables are hard arithmetic, but mostly one term once their choices are made.
     return std::ranges::all_of(counts, [&](const Count& own) {
       const Substitution values = solve_equations(scope_.known() && own.when);
       const Scope::Assumption here(
