@@ -132,6 +132,7 @@ std::vector<Term> block_by_element(const Access& access) {
   for (const Term symbol : symbols_of(access)) defaults[symbol] = terms.literal(symbol->range.low);
   std::vector<Term> element;
   std::vector<Equation> equations;
+  equations.reserve(place.coordinates.size());
   for (const Term coordinate : place.coordinates)
     equations.push_back({coordinate, element.emplace_back(terms.parameter(element.size()))});
   const std::vector<Term>& blocks = access.point->thread_class->launch->blocks;

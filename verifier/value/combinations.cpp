@@ -168,7 +168,7 @@ Series Evaluator::of_part(const Datum& datum, const Substitution& names,
     return of_fold(datum, names, combination);
   if (is_alike && (datum.is(op) || (op == Op::Add && datum.is(Op::Sub))))
     return by_lanes(datum, names, combination);
-  const Series own = value(&datum, names);
+  Series own = value(&datum, names);
   if (op == Op::Add) return own;
   return reals_.member(op == Op::Max ? own : reals_.negated(own));
 }
