@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "support/system/files.h"
+#include "verifier/logic/ladders.h"
 #include "verifier/logic/minima.h"
 #include "verifier/logic/shortcuts.h"
 #include "verifier/logic/z3_problem.h"
@@ -198,6 +199,8 @@ struct Solver::State {
     const Term always = formula.terms().truth(true);
     if (is_in_haste()) return ask(query, std::min(effort, Effort::Quick));
     if (!has_hard_product(formula)) return ask(query, effort);
+    if (query.limit.is_true() && is_refuted_by_ladders(query.facts, formula))
+      return {Answer::Impossible};
     Solution quick = ask(query, std::min(effort, Effort::Quick));
     if (quick.answer != Answer::Undecided) return quick;
     const bool may_get_further = effort != Effort::Quick && problem->has_run_out();
@@ -235,11 +238,19 @@ struct Solver::State {
     return opaque->check() == Answer::Impossible;
   }
 
+  /// These come before the quicker engine, which mostly runs out on such a formula.
+  bool is_refuted_by_ladders(Term facts, Term formula) {
+    if (!has_ladders(formula)) return false;
+    if (is_refuted_without_quotients(facts && formula)) return true;
+    if (!ladders) ladders.emplace(options.check_budget, options.cancellation);
+    return ladders->refute(facts, formula);
+  }
+
   /// A kernel that has had many queries left open will have more, so they are cut short.
   bool is_in_haste() const { return wasted > options.task_budget / 2; }
 
   int64_t spent_by_all() const {
-    return problem->spent() + (relaxer ? relaxer->spent() : 0) +
+    return problem->spent() + (relaxer ? relaxer->spent() : 0) + (ladders ? ladders->spent() : 0) +
            (opaque ? opaque->spent() / kOpaqueDiscount : 0);
   }
 
@@ -273,6 +284,7 @@ struct Solver::State {
   /// Made at the first query: a context costs more than most proofs.
   std::optional<Z3Problem> problem;
   std::optional<Z3Problem> opaque;
+  std::optional<Ladders> ladders;
   std::optional<Relaxer> relaxer;
   /// The facts and the formula in `problem`, if it has a limit; and the facts that it lacks so far.
   std::pair<Term, Term> loaded;
@@ -337,9 +349,10 @@ const Solution& Solver::solve(Term facts, Term formula, std::string_view topic, 
                           state.options.cancellation);
   Solution solution;
   try {
-    const Term settled = settle_minima(formula, [&](Term other) {
+    const auto is_impossible = [&](Term other) {
       return solve(other.terms().truth(true), other, "minimum").answer == Answer::Impossible;
-    });
+    };
+    const Term settled = has_ladders(formula) ? formula : settle_minima(formula, is_impossible);
     solution = state.settle({facts, settled, limit, whole->symbols}, effort);
   } catch (const TooComplex&) {
     solution.answer = Answer::Undecided;

@@ -50,7 +50,8 @@ bool is_hard_quotient(Term term) {
 class Z3Problem::Encoder {
  public:
   Encoder(Numbers numbers, unsigned check_budget, const Cancellation& cancellation)
-      : is_relaxed_(numbers == Numbers::Reals),
+      : is_relaxed_(numbers == Numbers::Reals || numbers == Numbers::Ladders),
+        has_bare_products_(numbers == Numbers::Opaque || numbers == Numbers::Ladders),
         is_opaque_(numbers == Numbers::Opaque),
         check_budget_(check_budget),
         interrupter_(cancellation),
@@ -329,7 +330,7 @@ class Z3Problem::Encoder {
     const z3::expr self = encode(term);
     if (term->range.low > -kUnbounded) solver_.add(self >= number(term->range.low));
     if (term->range.high < kUnbounded) solver_.add(self <= number(term->range.high));
-    if (!is_opaque_ || !term.is(Kind::Product)) define_atom(term, self, unfolding);
+    if (!has_bare_products_ || !term.is(Kind::Product)) define_atom(term, self, unfolding);
   }
 
   void define_atom(Term term, const z3::expr& self, int unfolding) {
@@ -397,6 +398,7 @@ class Z3Problem::Encoder {
   }
 
   const bool is_relaxed_;
+  const bool has_bare_products_;
   const bool is_opaque_;
   const unsigned check_budget_;
   Interrupter interrupter_;

@@ -24,6 +24,8 @@ class Z3Problem {
     /// A comparison with a hard quotient is any function of its symbols, and a product is any
     /// number in its range.
     Opaque,
+    /// As `Reals`, but a product is any number in its range. `ladders.h` says the rest.
+    Ladders,
   };
 
   /// Once `cancellation` is due, checks end at once as `Undecided`.

@@ -1,9 +1,10 @@
 #include "verifier/proof/handoffs.h"
 
 #include <algorithm>
+#include <span>
 
+#include "verifier/logic/ladders.h"
 #include "verifier/proof/proofs.h"
-#include "verifier/proof/sites.h"
 
 namespace croq::verifier {
 namespace {
@@ -44,6 +45,13 @@ Flag* Handoffs::flag_of(ir::BufferId buffer) {
   return found == flags_.end() ? nullptr : &*found;
 }
 
+bool Handoffs::are_costly() const {
+  return std::ranges::any_of(flags_, [](const Flag& flag) {
+    return std::ranges::any_of(
+        flag.reads(), [](const FlagOperation* read) { return has_ladders(read->access->guard); });
+  });
+}
+
 bool Handoffs::are_resets_last(const Flag& flag) {
   std::vector<const FlagOperation*> others = flag.writes();
   others.insert(others.end(), flag.reads().begin(), flag.reads().end());
@@ -64,10 +72,25 @@ bool Handoffs::are_resets_last(const Flag& flag) {
   return true;
 }
 
+std::vector<Instance> Handoffs::near(const Point& site, const Instance& anchor, Side side,
+                                     const std::vector<const Instance*>& threads) const {
+  std::vector<Instance> found = executions_near(site, anchor, side, threads);
+  std::erase_if(found, [&](const Instance& at) {
+    const auto is_moved = [&](const Level& loop) {
+      return !loop.trips.empty() && at(loop.iteration) != anchor(loop.iteration);
+    };
+    return stays_in_iteration &&
+           std::ranges::any_of(std::span(site.loops).first(common_loops(site, *anchor.point)),
+                               is_moved);
+  });
+  return found;
+}
+
 std::vector<Instance> Handoffs::reads_before(const FlagOperation& read, const Instance& b,
                                              const FlagOperation& write, const Instance& w) const {
   const Point& site = *read.access->point;
-  std::vector<Instance> found = executions_near(site, b, Side::Before, {&b});
+  std::vector<Instance> found = near(site, b, Side::Before, {&b});
+  if (stays_in_iteration) return found;
   // It may be one of several reads, each of another element, by a loop or by the block's threads.
   std::vector<Term> own = iterations_from(site, common_loops(site, *b.point));
   if (threads_at(site).size() > 1) own.push_back(site.thread_class->thread);
@@ -85,7 +108,7 @@ std::vector<Instance> Handoffs::fences_between(const Instance& from, const Insta
     for (const Fence& fence : thread_class->fences) {
       if (fence.scope != ir::Scope::Grid) continue;
       for (const auto& [anchor, side] : {std::pair(&from, Side::After), {&to, Side::Before}}) {
-        for (Instance& at : executions_near(*fence.point, *anchor, side, {&from, &to})) {
+        for (Instance& at : near(*fence.point, *anchor, side, {&from, &to})) {
           if (!order_.directly(at, to).is_false()) add_new(found, std::move(at));
         }
       }
@@ -121,7 +144,7 @@ Handoffs::Bridge Handoffs::between(const Access& access, const Instance& a, cons
                       [&](const Instance&, Term observes) { observed = observed || observes; });
       }
       if (!launch_.flag_use.has_fences) continue;
-      for (const Instance& w : executions_near(*write->access->point, a, Side::After, {&a})) {
+      for (const Instance& w : near(*write->access->point, a, Side::After, {&a})) {
         Term acquired = a.terms().truth(false);
         for_observers(flag, *write, w, b, bridge.is_over, [&](const Instance& r, Term observes) {
           acquired = acquired || (observes && is_fenced(r, b));

@@ -3,6 +3,7 @@
 #include <list>
 
 #include "verifier/proof/flag.h"
+#include "verifier/proof/sites.h"
 
 /// Happens-before between blocks. `a` is before `b` if, with each step in the order of `order.h`:
 ///
@@ -48,7 +49,14 @@ class Handoffs {
   };
   std::vector<InLastBlock> in_last_block(const Instance& at);
 
+  /// Whether the blocks share out their work by division, so that each guess is hard arithmetic.
+  bool are_costly() const;
+  /// Leaves out the guesses in other iterations, which are seldom the right ones.
+  bool stays_in_iteration = false;
+
  private:
+  std::vector<Instance> near(const Point& site, const Instance& anchor, Side side,
+                             const std::vector<const Instance*>& threads) const;
   std::vector<Instance> reads_before(const FlagOperation& read, const Instance& b,
                                      const FlagOperation& write, const Instance& w) const;
   std::vector<Instance> fences_between(const Instance& from, const Instance& to) const;

@@ -316,6 +316,12 @@ bool Order::refutes_quickly(const Oracle& oracle, Claim claim, const Violation& 
 }
 
 Term Order::attempt(const Oracle& oracle, Claim claim, const Violation& violation) {
+  if (handoffs != nullptr && handoffs->are_costly()) {
+    handoffs->stays_in_iteration = true;
+    const Term plain = violation(1);
+    handoffs->stays_in_iteration = false;
+    if (oracle.refutes(plain, name_of(claim))) return {};
+  }
   // Chains that are too short leave a case open, and finding it would cost more than the proof.
   if (longest_chain() > 1 && refutes_quickly(oracle, claim, violation)) return {};
   for (int hops = 2; hops <= longest_chain() && has_parallel_relays(); ++hops) {

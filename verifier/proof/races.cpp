@@ -131,6 +131,10 @@ class RaceProof {
       if (!collide.is_false() && (collide->has_calls || first.guard->has_calls))
         collide = collide && !order_.handoffs->share_ticket(a, b);
       if (collide.is_false()) continue;
+      if (across_blocks && order_.handoffs->are_costly() &&
+          ledger_.oracle().refutes(collide && first.guard && b(second.guard),
+                                   name_of(Claim::RaceFree)))
+        continue;
       collide = collide && order_.in_slots_of(a, b);
       const bool is_unreachable = (across_blocks && !order_.reaches_other_blocks()) ||
                                   (first.outlives_block && second.outlives_block);

@@ -10,6 +10,7 @@
 #include <algorithm>
 
 #include "ir/walk.h"
+#include "verifier/logic/ladders.h"
 #include "verifier/proof/handoffs.h"
 #include "verifier/proof/proofs.h"
 #include "verifier/proof/sites.h"
@@ -97,12 +98,23 @@ class WaitProof {
 
   bool holds(Term violation) const { return oracle_.refutes(violation, "wait"); }
 
+  /// Where blocks share out the work by division, each wrong guess makes the query far harder.
+  void keep_sufficient_write(Need& need) const {
+    if (need.rival || !has_ladders(need.wanted)) return;
+    const auto found = std::ranges::find_if(need.writes, [&](const Write& write) {
+      return oracle_.solve(need.wanted && !write.serves, "wait", Effort::Refute).answer ==
+             Answer::Impossible;
+    });
+    if (found != need.writes.end()) need.writes = {*found};
+  }
+
   /// Empty on success, and otherwise where it fails.
   Term attempt(const FlagOperation& wait, std::vector<Way>& ways, Rank rank) const {
     Term open = wait.access->guard;
     for (Way& way : ways) {
       if (!way.need) {
         way.need = way.make();
+        keep_sufficient_write(*way.need);
         way.unmet = way.need->wanted;
         if (way.need->rival) way.unmet = way.unmet && way.need->known;
         for (const Write& write : way.need->writes) way.unmet = way.unmet && !write.serves;

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "verifier/logic/equations.h"
+#include "verifier/logic/ladders.h"
 #include "verifier/logic/quotients.h"
 #include "verifier/logic/summation.h"
 #include "verifier/value/unify.h"
@@ -61,6 +62,7 @@ class Census {
  public:
   Census(Scope& scope, Series group)
       : scope_(scope), terms_(scope.terms()), group_(std::move(group)) {
+    for (Monomial& monomial : group_) name_tiles(monomial);
     keys_.reserve(group_.size());
     for (const Monomial& monomial : group_) keys_.push_back(arguments_of(monomial));
     add_keys_of_tables();
@@ -94,6 +96,40 @@ class Census {
     Term when;
     Term weight;
   };
+
+  /// Blocks that share a tile each work out its number from their own. Where one monomial divides
+  /// such a number as another divides its own, and the two are equal, it takes the other's.
+  void name_tiles(Monomial& monomial) {
+    const auto quotients_in = [](const Monomial& one) {
+      std::vector<Term> found;
+      for (const Term argument : arguments_of(one)) {
+        visit(argument, [&](Term part) {
+          if (is_hard_quotient(part) && has_ladders(part[0])) found.push_back(part);
+        });
+      }
+      return found;
+    };
+    const std::vector<Term> own = quotients_in(monomial);
+    const auto varying = std::ranges::find_if(own, [&](Term part) {
+      return part[0].is(Kind::Div) && mentions_any(part, monomial.bound);
+    });
+    if (varying == own.end()) return;
+    for (const Monomial& other : group_) {
+      for (const Term like : quotients_in(other)) {
+        if (like[1] != (*varying)[1] || mentions_any(like, other.bound)) continue;
+        const auto renamed = [&](Term term) {
+          return rewrite(term, [&](Term part) { return part == (*varying)[0] ? like[0] : Term(); });
+        };
+        const Term when = renamed(monomial.when);
+        if (!scope_.rules_out((monomial.when || when) && !equal((*varying)[0], like[0]))) return;
+        monomial.when = when;
+        monomial.weight = renamed(monomial.weight);
+        for (Atom& atom : monomial.atoms)
+          std::ranges::transform(atom.arguments, atom.arguments.begin(), renamed);
+        return;
+      }
+    }
+  }
 
   /// Coefficients that are multiples of one another can cancel.
   Term is_uneven(const std::vector<Count>& counts) const {
@@ -226,7 +262,7 @@ class Census {
 
   Scope& scope_;
   Terms& terms_;
-  const Series group_;
+  Series group_;
   /// For each monomial: integers that decide the value of its atoms.
   std::vector<std::vector<Term>> keys_;
   /// Any one key.

@@ -272,7 +272,10 @@ class Prover {
     hints.reserve(promise.indices.size());
     for (const Promise::Index& index : promise.indices) hints.push_back(one.names(index.symbol));
     std::vector<Term> ways = own_.ways_to_write(read, hints);
-    for (Term& way : ways) way = without_tile_order(one.scope, way);
+    for (Term& way : ways) {
+      way = without_tile_order(one.scope, way);
+      if (ways.size() > 1 && one.scope.rules_out(!way)) return true;
+    }
     const Term is_written = any_of(terms_, ways);
     if (one.scope.refutes(!is_written)) return true;
     what_ = fmt::format("each element of `{}` that is promised is written",

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "verifier/logic/ladders.h"
 #include "verifier/logic/quotients.h"
 #include "verifier/proof/proofs.h"
 #include "verifier/proof/sites.h"
@@ -107,6 +108,11 @@ void Resolution::add_sources(const Write& write, bool is_thorough, std::vector<S
            point.thread_class != access.point->thread_class;
   });
   if (is_shared_statement && !is_thorough) return;
+  if (!is_thorough && all_.kernel_[read_.buffer].storage == ir::Storage::Global &&
+      has_ladders(access.guard)) {
+    Execution first = writers_.at_start(access);
+    if (is_impossible(!touches(first)) && add_source(write, std::move(first), sources)) return;
+  }
   if (add_source(write, writers_.in_step(access), sources) && !is_thorough) return;
   for (Execution& guess : writers_.further(access)) {
     if (add_source(write, std::move(guess), sources) && !is_thorough) return;

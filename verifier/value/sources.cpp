@@ -131,8 +131,10 @@ std::vector<Term> Sources::ways_to_write(const Access& read, const std::vector<T
       for (const Term hint : is_in_call ? hints : std::vector<Term>())
         options.emplace_back(symbol, hint);
     }
-    for (const Substitution& fixed : options) {
-      const Execution guess = writers.solved(access, fixed);
+    std::vector<Execution> guesses = writers.by_shares(access);
+    if (!guesses.empty()) options.clear();
+    for (const Substitution& fixed : options) guesses.push_back(writers.solved(access, fixed));
+    for (const Execution& guess : guesses) {
       const auto stores = [&](const Instance& at) {
         return rejoined(Execution{&access, at}.happens() &&
                         same_element(access, at, read, {read.point}));

@@ -51,10 +51,46 @@ Term open_choice(const std::vector<Equation>& equations, const TermMap<Term>& de
   return {};
 }
 
+/// A minimum with a constant, such as where a block's run of steps is cut off at a tile's start.
+Term open_clamp(const std::vector<Equation>& equations, const TermMap<Term>& defaults) {
+  for (const Equation& equation : equations) {
+    for (const auto& [monomial, coefficient] : Polynomial(equation.pattern).monomials) {
+      if (monomial.is(Kind::Min) && monomial[0].is_literal() &&
+          std::ranges::any_of(monomial->symbols, [&](Term one) { return defaults.contains(one); }))
+        return monomial;
+    }
+  }
+  return {};
+}
+
+/// The clamp does not change which run it is, only the place in it.
+Substitution unify_past_clamp(const std::vector<Equation>& equations, const TermMap<Term>& defaults,
+                              Term known) {
+  const Term clamp = open_clamp(equations, defaults);
+  if (clamp.empty() || !contains(clamp, [](Term part) { return part.is(Kind::Product); }))
+    return unify_plainly(equations, defaults, known);
+  std::vector<Equation> simpler = equations;
+  for (Equation& equation : simpler) {
+    equation.pattern =
+        rewrite(equation.pattern, [&](Term part) { return part == clamp ? clamp[1] : Term(); });
+  }
+  const Substitution first = unify_plainly(simpler, defaults, known);
+  Substitution run;
+  TermMap<Term> rest = defaults;
+  for (const Term symbol : clamp->symbols) {
+    if (rest.erase(symbol) > 0) run.bind(symbol, first(symbol));
+  }
+  simpler = equations;
+  for (Equation& equation : simpler) equation.pattern = run(equation.pattern);
+  Substitution all = unify_plainly(simpler, rest, run(known));
+  for (const auto& [symbol, value] : run.values()) all.bind(symbol, value);
+  return all;
+}
+
 Substitution unify_by_cases(const std::vector<Equation>& equations, const TermMap<Term>& defaults,
                             Term known, int depth) {
   const Term test = depth < kMaxChoices ? open_choice(equations, defaults) : Term();
-  if (test.empty()) return unify_plainly(equations, defaults, known);
+  if (test.empty()) return unify_past_clamp(equations, defaults, known);
   const auto given = [&](bool holds) {
     std::vector<Equation> simpler = equations;
     for (Equation& equation : simpler) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/fragment_layout.h"
+#include "verifier/logic/ladders.h"
 #include "verifier/proof/proofs.h"
 #include "verifier/proof/sites.h"
 #include "verifier/value/series.h"
@@ -54,6 +55,39 @@ std::vector<const Level*> synchronised_loops(const Point& point, size_t depth) {
       loops.push_back(&point.loops[nth]);
   }
   return loops;
+}
+
+/// Each block takes `size` steps in a row, of which `steps` make a tile.
+struct Share {
+  Term block;
+  Term size;
+  Term steps;
+  Term tile;
+};
+
+/// If the write's tile counts on from `(block * size + ...) / steps`.
+std::optional<Share> share_of(const Access& write) {
+  const LaunchTrace* launch = write.point->thread_class->launch;
+  if (launch == nullptr || !has_ladders(write.place.flat)) return std::nullopt;
+  std::optional<Share> found;
+  const std::vector<Term> iterations = iterations_from(*write.point, 0);
+  visit(write.place.flat, [&](Term sum) {
+    if (found || !sum.is(Kind::Linear)) return;
+    const auto end = std::ranges::find_if(sum->operands, is_hard_quotient);
+    const auto turn = std::ranges::find_first_of(sum->operands, iterations);
+    if (end == sum->operands.end() || turn == sum->operands.end()) return;
+    const Polynomial parts(sum);
+    const bool goes_up = (parts.monomials.at(*end) > 0) == (parts.monomials.at(*turn) > 0);
+    visit((*end)[0], [&](Term product) {
+      if (!product.is(Kind::Product)) return;
+      const auto block = std::ranges::find_first_of(product->operands, launch->blocks);
+      if (block == product->operands.end()) return;
+      const Term size = Substitution(*block, sum.terms().literal(1))(product);
+      if (size->range.low > 0)
+        found = {*block, size, (*end)[1], goes_up ? *end + *turn : *end - *turn};
+    });
+  });
+  return found;
 }
 
 }  // namespace
@@ -208,6 +242,22 @@ Execution Writers::in_step(const Access& write) const {
 
 Execution Writers::solved(const Access& write, const Substitution& fixed) const {
   return guess(write, fixed, pairs_of(write));
+}
+
+Execution Writers::at_start(const Access& write) const {
+  Substitution fixed;
+  for (const Term iteration : iterations_from(*write.point, host_depth(*write.point)))
+    fixed.bind(iteration, terms_.literal(0));
+  return guess(write, fixed, {});
+}
+
+std::vector<Execution> Writers::by_shares(const Access& write) const {
+  const std::optional<Share> share = share_of(write);
+  if (!share) return {};
+  const Term tile = solved(write, {share->block, terms_.literal(0)}).at(share->tile);
+  const Term first = tile * share->steps;
+  return {solved(write, {share->block, (first + share->steps - 1) / share->size}),
+          solved(write, {share->block, first / share->size})};
 }
 
 std::vector<Execution> Writers::further(const Access& write) const {

@@ -22,6 +22,11 @@ class Writers {
   Execution in_step(const Access& write) const;
   /// In whichever iterations the indices suggest.
   Execution solved(const Access& write, const Substitution& fixed = {}) const;
+  /// In the first iteration of each loop, as when a block hands its part on before it waits.
+  Execution at_start(const Access& write) const;
+  /// Where blocks share out the steps of all tiles: in those that have the last and the first step
+  /// of the read's tile.
+  std::vector<Execution> by_shares(const Access& write) const;
   /// Some iterations away, as for a prefetch, or as the counts of a ring suggest.
   std::vector<Execution> further(const Access& write) const;
 
