@@ -31,6 +31,7 @@ constexpr double kStepsPerEstimatedStep = 16;
 /// A cross-check that would take more than the first is stopped at the second.
 constexpr double kMaxStepsForCrossCheck = 1.5e6;
 constexpr int64_t kStepLimitOfBeginning = 200'000;
+constexpr int64_t kStepLimitOfSpreadBeginning = 10'000;
 /// Enough for two tiles of rows. Random data would otherwise have a loop run 2^31 times.
 constexpr int64_t kSpanOfCounts = 160;
 
@@ -125,7 +126,8 @@ const Run* Runner::run(const verifier::Analysis& analysis, const Scenario& wante
   } else if (scenario->blocks.empty()) {
     scenario->blocks = work.samples;
   }
-  if (!scenario->blocks.empty() && !work.is_indivisible)
+  const bool may_spread = work.orders_blocks && purpose == Purpose::CrossCheck;
+  if (!scenario->blocks.empty() && !work.is_indivisible && !may_spread)
     steps *= std::ssize(scenario->blocks) / std::max(work.blocks, 1.0);
   const bool is_filled = scenario->blocks.empty() || !scenario->ranges.empty() ||
                          purpose == Purpose::Probe || kernel_.contract;
@@ -141,6 +143,8 @@ const Run* Runner::run(const verifier::Analysis& analysis, const Scenario& wante
     if (probe_steps_ + steps * step_cost_ > kMaxStepsForAllProbes) return nullptr;
     probe_steps_ += steps * step_cost_;
   }
+  // The limit is for each block, and those that are waited for are run too.
+  beginning_limit_ = may_spread ? kStepLimitOfSpreadBeginning : kStepLimitOfBeginning;
   // A step costs as much as its tiles, and only data can make a finite run far longer than this.
   side_step_limit_ = kStepLimitOfSideRuns;
   if (analysis.all_loops_end() && !verifier::loop_counts(analysis).empty()) {
@@ -278,7 +282,7 @@ int64_t Runner::step_limit(Purpose purpose, double estimated_steps) const {
         kStepsPerEstimatedStep * estimated_steps, kStepLimitOfSideRuns, interp::kDefaultStepLimit));
   }
   const bool is_long = purpose == Purpose::CrossCheck && estimated_steps > kMaxStepsForCrossCheck;
-  return options_.step_limit.value_or(is_long ? kStepLimitOfBeginning : side_step_limit_);
+  return options_.step_limit.value_or(is_long ? beginning_limit_ : side_step_limit_);
 }
 
 }  // namespace croq::verdict

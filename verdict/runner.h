@@ -101,6 +101,7 @@ class Runner {
   double step_cost_ = 1;
   /// For the last scenario whose work was estimated.
   int64_t side_step_limit_;
+  int64_t beginning_limit_ = 0;
 };
 
 }  // namespace croq::verdict

@@ -250,15 +250,18 @@ bool may_meet_contract(const Analysis& analysis, const Scenario& scenario) {
   return !analysis.oracle().refutes(question, "shape");
 }
 
-/// The larger of its values in the first and in the last block and iteration.
-double count_of(Term count, Valuation values) {
-  const Wide first = value_of(count, values);
-  for (const Term symbol : count->symbols) {
-    if (symbol->limit.empty()) continue;
-    values.try_emplace(symbol, std::max<Wide>(value_of(symbol->limit, values) - 1, 0));
+/// The largest of its values in the first, the second and the last block and iteration.
+double count_of(Term count, const Valuation& values) {
+  Wide most = std::max<Wide>(value_of(count, values), 0);
+  for (const Wide nth : {Wide{1}, kUnbounded}) {
+    Valuation there = values;
+    for (const Term symbol : count->symbols) {
+      if (symbol->limit.empty()) continue;
+      there.try_emplace(symbol, std::clamp<Wide>(value_of(symbol->limit, there) - 1, 0, nth));
+    }
+    most = std::max(most, std::min(value_of(count, there), count->range.high));
   }
-  const Wide most = std::min(std::max(first, value_of(count, values)), count->range.high);
-  return static_cast<double>(std::max<Wide>(most, 0));
+  return static_cast<double>(most);
 }
 
 /// Whether a condition on the block, which the values must give, fails in the first iteration and
@@ -577,6 +580,7 @@ Workload workload_of(const Analysis& analysis, const Scenario& scenario) {
     }
     if (launch.op->cooperative) work.resident_threads = blocks * count_of(launch.threads, values);
     work.is_indivisible |= launch.op->cooperative || launch.flag_use.prepares_flags;
+    work.orders_blocks |= launch.flag_use.orders_blocks;
     add_launch(kernel, launch, values, blocks, work);
     work.blocks = std::max(work.blocks, blocks);
     if (last.empty()) last = {0};

@@ -70,6 +70,8 @@ struct Workload {
   double resident_threads = 0;
   /// Whether some launch can only be run whole.
   bool is_indivisible = false;
+  /// Whether a run of some blocks may draw in others, for which they wait.
+  bool orders_blocks = false;
   /// The first, a neighbour along each axis, and the last block of each grid.
   std::vector<std::vector<int64_t>> samples;
 };

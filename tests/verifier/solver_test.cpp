@@ -5,6 +5,7 @@
 #include <chrono>
 #include <thread>
 
+#include "verifier/logic/ladders.h"
 #include "verifier/logic/minima.h"
 #include "verifier/logic/shortcuts.h"
 #include "verifier/logic/summation.h"
@@ -52,6 +53,17 @@ TEST_F(SolverTest, RefutesOverTheRealsOnlyWhatIsFalseOfTheIntegers) {
   Relaxer relaxer(kDefaultCheckBudget, {});
   EXPECT_EQ(relaxer.attempt(block <= last, block * share >= total), Relaxer::Result::Refuted);
   EXPECT_EQ(relaxer.attempt(block <= last, block * share >= total - 1), Relaxer::Result::Open);
+}
+
+TEST_F(SolverTest, KnowsThatOneShareOfTheStepsHasTheLastOfATile) {
+  const Term steps = dimension("steps");
+  const Term share = dimension("share");
+  const Term tile = index("tile");
+  const Term block = (tile * steps + steps - 1) / share;
+  const Term first_tile = block * share / steps;
+  Ladders ladders(kDefaultCheckBudget, {});
+  EXPECT_TRUE(ladders.refute(terms_.truth(true), first_tile > tile));
+  EXPECT_FALSE(ladders.refute(terms_.truth(true), first_tile >= tile));
 }
 
 TEST_F(SolverTest, ASolutionAtATrialShapeSatisfiesTheWholeFormula) {

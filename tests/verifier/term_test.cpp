@@ -6,6 +6,7 @@
 #include <random>
 
 #include "ir/arithmetic.h"
+#include "verifier/logic/ladders.h"
 #include "verifier/logic/minima.h"
 #include "verifier/logic/rewrite.h"
 #include "verifier/logic/solver.h"
@@ -207,6 +208,49 @@ TEST(Solver, SettlingMinimaKeepsAFormulasValue) {
     }
   }
   EXPECT_GT(changed, 10);
+}
+
+// Each formula compares sums of multiples and quotients that are close, so a lemma that is off by
+// one would refute some.
+TEST(Solver, LaddersNeverRefuteWhatHasAModel) {
+  int refuted = 0;
+  for (uint64_t seed = 0; seed < 8; ++seed) {
+    Generator generator(seed);
+    Terms& terms = generator.terms;
+    const Term steps = terms.symbol("steps", Sort::Shape, {1, 9});
+    const Term share = terms.symbol("share", Sort::Shape, {1, 9});
+    const Term block = generator.symbols[0];
+    const Term tile = generator.symbols[3];
+    const std::vector<Term> parts{block * share,
+                                  tile * steps,
+                                  block * share / steps * steps,
+                                  tile * steps / share * share,
+                                  block * share % steps + tile * steps,
+                                  block * 8 + generator.symbols[1] % 8,
+                                  tile * 8,
+                                  generator.symbols[2]};
+    const auto any_sum = [&] {
+      return parts[generator.between(0, parts.size() - 1)] + generator.between(-1, 1) +
+             (generator.between(0, 1) == 0 ? steps : share) * generator.between(-1, 1);
+    };
+    Ladders ladders(kDefaultCheckBudget, {});
+    for (int query = 0; query < 40; ++query) {
+      Valuation values = generator.values;
+      for (const Term size : {steps, share}) values[size] = generator.between(1, 4);
+      for (const Term index : {block, tile}) values[index] = generator.between(0, 3);
+      Term holds = terms.truth(true);
+      Term last;
+      for (int nth = 0; nth < 12; ++nth) {
+        const Term gap = any_sum() - any_sum();
+        if (!last.empty()) holds = holds && last;
+        last = generator.between(0, 3) == 0 ? equal(gap, 0) : gap <= 0;
+        if (evaluate(last, values) == 0) last = !last;
+      }
+      ASSERT_FALSE(ladders.refute(terms.truth(true), holds && last)) << to_string(holds && last);
+      refuted += ladders.refute(terms.truth(true), holds && !last) ? 1 : 0;
+    }
+  }
+  EXPECT_GT(refuted, 50);
 }
 
 TEST(Solver, NeverRefutesWhatHasAModelAndItsModelsAreExact) {
