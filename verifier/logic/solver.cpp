@@ -349,10 +349,9 @@ const Solution& Solver::solve(Term facts, Term formula, std::string_view topic, 
                           state.options.cancellation);
   Solution solution;
   try {
-    const auto is_impossible = [&](Term other) {
+    const Term settled = settle_minima(formula, [&](Term other) {
       return solve(other.terms().truth(true), other, "minimum").answer == Answer::Impossible;
-    };
-    const Term settled = has_ladders(formula) ? formula : settle_minima(formula, is_impossible);
+    });
     solution = state.settle({facts, settled, limit, whole->symbols}, effort);
   } catch (const TooComplex&) {
     solution.answer = Answer::Undecided;
