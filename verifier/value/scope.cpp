@@ -1,6 +1,7 @@
 #include "verifier/value/scope.h"
 
 #include <algorithm>
+
 #include "verifier/logic/equations.h"
 #include "verifier/logic/quotients.h"
 
@@ -9,6 +10,7 @@ namespace {
 
 /// For one element of an output. A norm takes about a tenth of them.
 constexpr size_t kMaxQueries = 800;
+constexpr int kMaxSplitMinima = 2;
 
 /// The innermost one, such as the height of a band of tiles. Empty if there is none.
 Term minimum_in_product(Term formula) {
@@ -18,6 +20,35 @@ Term minimum_in_product(Term formula) {
     visit(product, [&](Term part) { found = found.empty() && part.is(Kind::Min) ? part : found; });
   });
   return found;
+}
+
+/// The formula where `least` is its operand `side`. A sum such as the rows that are left gets a
+/// symbol, in terms of which one of its parts is then written, so that their products cancel.
+Term where_least_is(Term formula, Term least, size_t side) {
+  const Term sum = least[side];
+  const Term applies = sum <= least[1 - side];
+  const Polynomial parts(sum);
+  const auto whole = std::ranges::find_if(parts.monomials, [](const auto& part) {
+    return magnitude(part.second) == 1 && !part.first.is(Kind::Product) &&
+           part.first.depends_only_on_shape();
+  });
+  if (parts.monomials.size() < 2 || whole == parts.monomials.end())
+    return applies && rewrite(formula, [&](Term part) { return part == least ? sum : Term(); });
+  const Term left = sum.terms().symbol("left", Sort::Other, least->range);
+  const Term by_left = whole->first + (left - sum) * whole->second;
+  return applies && equal(left, sum) && rewrite(formula, [&](Term part) {
+           return part == least ? left : part == whole->first ? by_left : Term();
+         });
+}
+
+/// For each side of the minima that are factors. False if there is none.
+bool is_refuted_by_cases(const Oracle& oracle, Term formula, int depth = kMaxSplitMinima) {
+  const Term least = depth > 0 ? minimum_in_product(formula) : Term();
+  const auto is_refuted = [&](size_t side) {
+    const Term there = where_least_is(formula, least, side);
+    return is_refuted_by_cases(oracle, there, depth - 1) || oracle.refutes(there, "value");
+  };
+  return !least.empty() && is_refuted(0) && is_refuted(1);
 }
 
 }  // namespace
@@ -32,16 +63,8 @@ Answer Scope::ask(Term formula, Effort effort) {
   if (whole.is_false()) return Answer::Impossible;
   if (asked_.insert(whole).second && asked_.size() > kMaxQueries) throw TooComplex();
   const Term open = without_equations(whole);
-  const Answer answer = oracle_.solve(open, "value", effort).answer;
-  const Term least =
-      answer == Answer::Undecided && effort == Effort::Full ? minimum_in_product(open) : Term();
-  if (least.empty()) return answer;
-  const auto is_refuted = [&](size_t side) {
-    const Term with_it =
-        rewrite(open, [&](Term part) { return part == least ? least[side] : Term(); });
-    return oracle_.refutes(with_it && least[side] <= least[1 - side], "value");
-  };
-  return is_refuted(0) && is_refuted(1) ? Answer::Impossible : answer;
+  if (effort == Effort::Full && is_refuted_by_cases(oracle_, open)) return Answer::Impossible;
+  return oracle_.solve(open, "value", effort).answer;
 }
 
 bool Scope::rules_out(Term formula) { return ask(formula, Effort::Refute) == Answer::Impossible; }
