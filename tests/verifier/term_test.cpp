@@ -241,7 +241,8 @@ TEST(Solver, LaddersNeverRefuteWhatHasAModel) {
       Term holds = terms.truth(true);
       Term last;
       for (int nth = 0; nth < 12; ++nth) {
-        const Term gap = any_sum() - any_sum();
+        const Term first = any_sum();
+        const Term gap = first - any_sum();
         if (!last.empty()) holds = holds && last;
         last = generator.between(0, 3) == 0 ? equal(gap, 0) : gap <= 0;
         if (evaluate(last, values) == 0) last = !last;

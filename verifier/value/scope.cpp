@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "verifier/logic/equations.h"
+#include "verifier/logic/ladders.h"
 #include "verifier/logic/quotients.h"
 
 namespace croq::verifier {
@@ -63,7 +64,9 @@ Answer Scope::ask(Term formula, Effort effort) {
   if (whole.is_false()) return Answer::Impossible;
   if (asked_.insert(whole).second && asked_.size() > kMaxQueries) throw TooComplex();
   const Term open = without_equations(whole);
-  if (effort == Effort::Full && is_refuted_by_cases(oracle_, open)) return Answer::Impossible;
+  // Ladders do better with the minimum whole.
+  if (effort == Effort::Full && !has_ladders(open) && is_refuted_by_cases(oracle_, open))
+    return Answer::Impossible;
   return oracle_.solve(open, "value", effort).answer;
 }
 
