@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <filesystem>
+#include <limits>
 
 #include "debugger/commands/commands.h"
 #include "debugger/dap/points.h"
@@ -70,6 +71,8 @@ struct Launched {
   StateView view{session};
   Points points{session, view};
   bool stop_on_entry = false;
+  /// Nothing but `pause` stops the run.
+  bool no_debug = false;
   Stop last_stop;
 };
 
@@ -116,7 +119,7 @@ class Server {
       return Json::object();
     if (command == "threads")
       return launched_ ? launched_->view.threads() : Json{{"threads", Json::array()}};
-    if (command == "stackTrace") return launched().view.stack_trace(arguments);
+    if (command == "stackTrace") return launched().view.stack_trace(arguments, first_column_);
     if (command == "scopes") return launched().view.scopes(arguments);
     if (command == "variables") return launched().view.variables(arguments);
     if (command == "evaluate") return evaluate(arguments);
@@ -141,11 +144,12 @@ class Server {
     return *launched_;
   }
 
-  static Json initialize(const Json& arguments) {
+  Json initialize(const Json& arguments) {
     if (!arguments.value("linesStartAt1", true) ||
         arguments.value("pathFormat", "path") != "path") {
       throw UsageError("only plain paths, and lines that count from 1, are supported");
     }
+    first_column_ = arguments.value("columnsStartAt1", true) ? 1 : 0;
     return capabilities();
   }
 
@@ -154,8 +158,10 @@ class Server {
     if (const std::string folder = arguments.value("cwd", ""); !folder.empty())
       std::filesystem::current_path(folder);
     const bool stop_on_entry = arguments.value("stopOnEntry", false);
+    const bool no_debug = arguments.value("noDebug", false);
     launched_ = std::make_unique<Launched>(load_(launch_words(arguments)));
     launched_->stop_on_entry = stop_on_entry;
+    launched_->no_debug = no_debug;
     launched_->session.print = [this](std::string_view text) {
       output("stdout", std::string(text));
     };
@@ -185,6 +191,10 @@ class Server {
 
   Json begin() {
     then_move([this](Session& session) {
+      if (launched_->no_debug) {
+        session.restart();
+        return session.go_to_time(std::numeric_limits<Tick>::max());
+      }
       if (launched_->stop_on_entry) return session.restart();
       return launched_->target.finding ? session.go_to_finding(*launched_->target.finding)
                                        : session.run();
@@ -209,9 +219,10 @@ class Server {
     running_ = false;
     launched_->view.forget();
     if (stop.reason == Reason::Ended) {
-      channel_.notify(
-          "exited",
-          {{"exitCode", has_errors(launched_->session.execution().result().findings) ? 1 : 0}});
+      const Findings findings = launched_->session.execution().result().findings;
+      for (const Finding& finding : launched_->no_debug ? findings : Findings())
+        output("stderr", render_text(finding, launched_->session.debuggee().sources, {}));
+      channel_.notify("exited", {{"exitCode", has_errors(findings) ? 1 : 0}});
       return channel_.notify("terminated");
     }
     Json body = {{"reason", name_of(stop.reason)},
@@ -301,6 +312,7 @@ class Server {
   /// What to do once the response has gone out.
   std::function<void()> sequel_;
   bool running_ = false;
+  int first_column_ = 1;
   std::optional<std::chrono::steady_clock::time_point> leave_by_;
 };
 

@@ -14,7 +14,8 @@ namespace croq::debugger::dap {
 namespace {
 
 constexpr int64_t kHostThread = 1;
-constexpr int64_t kMaxPartsAtOnce = 1024;
+/// More would make an answer of over 10 MB.
+constexpr int64_t kMaxPartsAtOnce = 131'072;
 
 /// How many parts a value opens into.
 int64_t parts_of(const Value& value) {
@@ -114,7 +115,7 @@ Json StateView::source(FileId file) const {
           {"path", std::filesystem::absolute(path).lexically_normal().string()}};
 }
 
-Json StateView::stack_trace(const Json& arguments) {
+Json StateView::stack_trace(const Json& arguments, int first_column) {
   const auto thread = arguments.at("threadId").get<int64_t>();
   const std::vector<Frame> frames = frames_of(viewpoint_of(thread));
   const int64_t total = std::min(std::ssize(frames), kFramesPerThread);
@@ -126,7 +127,7 @@ Json StateView::stack_trace(const Json& arguments) {
     list.push_back({{"id", thread * kFramesPerThread + nth},
                     {"name", frames[nth].name},
                     {"line", at.line},
-                    {"column", at.column}});
+                    {"column", at.column == 0 ? 0 : at.column - 1 + first_column}});
     if (at.file) list.back()["source"] = source(at.file);
   }
   return {{"stackFrames", std::move(list)}, {"totalFrames", total}};
@@ -197,10 +198,14 @@ Json StateView::parts(const Reference& whole, const Json& arguments) {
   const Value value = session_.parse(whole.expression).evaluate(viewpoint_of(whole.thread));
   const int64_t total = arguments.value("filter", "") == "named" ? 0 : parts_of(value);
   const int64_t first = std::clamp<int64_t>(arguments.value("start", int64_t{0}), 0, total);
-  const int64_t wanted = std::min(arguments.value("count", int64_t{0}), kMaxPartsAtOnce);
+  const int64_t wanted = arguments.value("count", int64_t{0});
+  const int64_t count = wanted > 0 ? std::min(wanted, total - first) : total - first;
+  if (count > kMaxPartsAtOnce) {
+    throw UsageError(fmt::format("`{}` has {} parts; ask for at most {} at a time",
+                                 whole.expression, total, kMaxPartsAtOnce));
+  }
   Json list = Json::array();
-  for (int64_t index = first;
-       index < std::min(first + (wanted > 0 ? wanted : kMaxPartsAtOnce), total); ++index) {
+  for (int64_t index = first; index < first + count; ++index) {
     const std::string name = fmt::format("[{}]", index);
     list.push_back(variable(name, whole.expression + name, part_of(value, index), whole.thread));
   }

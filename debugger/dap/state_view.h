@@ -23,7 +23,7 @@ class StateView {
   void select_frame(int64_t frame) { select_thread(frame / kFramesPerThread); }
 
   Json threads();
-  Json stack_trace(const Json& arguments);
+  Json stack_trace(const Json& arguments, int first_column);
   Json scopes(const Json& arguments);
   Json variables(const Json& arguments);
   Json evaluate(const Json& arguments);

@@ -96,6 +96,35 @@ test("a conditional breakpoint, scopes, and stepping both ways", async (context)
   await Promise.all([editor.waitForEvent("terminated"), editor.continueRequest({ threadId: editor.threadId })]);
 });
 
+test("without debugging, neither a breakpoint nor a finding stops the run", async (context) => {
+  const editor = await Editor.open(context, { program: ring, shape: "M=64,K=192", args: ["-D", "FAULT=2"], noDebug: true, stopOnEntry: true });
+  editor.on("stopped", () => assert.fail("it stopped"));
+  await editor.setBreakpointsRequest({ source: { path: ring }, breakpoints: [{ line: lineOf(ring, "trigger full") }] });
+  let printed = "";
+  editor.on("output", (event) => (printed += event.body.output));
+  const [exit] = await Promise.all([editor.waitForEvent("exited"), editor.configurationDoneRequest()]);
+  assert.equal(exit.body.exitCode, 1);
+  assert.match(printed, /error/);
+});
+
+test("columns count as the editor does, and all of a long row is listed", async (context) => {
+  const columns = [];
+  for (const columnsStartAt1 of [true, false]) {
+    const editor = new Editor(croq, "dap", "croq");
+    await editor.start();
+    context.after(() => editor.stop());
+    await editor.initializeRequest({ adapterID: "croq", columnsStartAt1 });
+    const configuration = { program: scalar, kernel: "rotate_rows", shape: "M=1500", stopOnEntry: true };
+    await Promise.all([editor.waitForEvent("initialized"), editor.send("launch", configuration)]);
+    await editor.move("configurationDone");
+    const [frame] = await editor.frames();
+    columns.push(frame.column);
+    const { variablesReference } = (await editor.evaluateRequest({ expression: "x", frameId: frame.id })).body;
+    assert.equal(Object.keys(await editor.children(variablesReference)).length, 1500);
+  }
+  assert.equal(columns[0], columns[1] + 1);
+});
+
 test("a data breakpoint on an element stops at its writer", async (context) => {
   const editor = await Editor.open(context, { program: scalar, kernel: "rotate_rows", shape: "M=1" });
   await editor.setBreakpointsRequest({ source: { path: scalar }, breakpoints: [{ line: lineOf(scalar, "mutable s32 value") }] });
