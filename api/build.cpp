@@ -6,6 +6,7 @@
 
 #include "api/code_generator.h"
 #include "api/layer_options.h"
+#include "host/cpp_source.h"
 #include "support/codes/fault.h"
 #include "support/error.h"
 #include "tune/inspect/native.h"
@@ -43,7 +44,21 @@ Built build(const LoadedFile& file, const Options& options, const BuildOptions& 
   const std::string source = CodeGenerator(file, options, how.checks)
                                  .source_of(file.valid_kernels(), settings, Cpp::Always);
   options.progress("compiling " + file.report.path);
-  codegen::Compiled compiled = backend.compile(source, how.artifact, settings);
+  codegen::Compiled compiled;
+  try {
+    compiled = backend.compile(source, how.artifact, settings);
+  } catch (const UsageError& error) {
+    // Only the linker can tell, since a library may bring one.
+    const bool lacks_main =
+        how.artifact == codegen::Artifact::Executable &&
+        !host::may_define_main(file.report.sources) &&
+        std::string_view(error.what()).find("reference to `main") != std::string_view::npos;
+    if (!lacks_main) throw;
+    throw UsageError(
+        fmt::format("'{}' has no `main`, so it makes no program; for a library, give `-o` a name "
+                    "that ends in .so",
+                    file.report.path));
+  }
   return {.bytes = std::move(compiled.bytes),
           .header = how.artifact == codegen::Artifact::Shared ? codegen::c_header(program) : "",
           .log = std::move(compiled.log)};

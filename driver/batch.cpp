@@ -19,12 +19,30 @@
 namespace croq::driver {
 namespace {
 
+namespace fs = std::filesystem;
+
 std::vector<std::string> sources_under(const std::string& folder) {
   std::vector<std::string> paths;
   std::error_code error;
-  for (std::filesystem::recursive_directory_iterator entry(folder, error), end;
+  std::vector<fs::path> roots{fs::canonical(folder, error)};
+  for (fs::recursive_directory_iterator
+           entry(folder, fs::directory_options::follow_directory_symlink, error),
+       end;
        !error && entry != end; entry.increment(error)) {
     std::error_code ignored;
+    if (entry->is_symlink(ignored) && entry->is_directory(ignored)) {
+      // A link may lead back up, or to a folder that is searched anyway.
+      const fs::path target = fs::canonical(entry->path(), ignored);
+      const auto overlaps = [&](const fs::path& other) {
+        const auto [own, others] = std::ranges::mismatch(target, other);
+        return own == target.end() || others == other.end();
+      };
+      if (std::ranges::any_of(roots, overlaps)) {
+        entry.disable_recursion_pending();
+      } else {
+        roots.push_back(target);
+      }
+    }
     // Emacs marks a file that is being edited with a link of this name, which leads nowhere.
     if (entry->path().filename().string().starts_with(".#")) continue;
     if (entry->path().extension() == ".co" && !entry->is_directory(ignored)) {
@@ -49,13 +67,18 @@ std::vector<std::string> source_paths(const std::vector<std::string>& operands) 
   std::vector<std::string> paths;
   for (const std::string& operand : operands) {
     std::error_code ignored;
-    if (std::filesystem::is_directory(operand, ignored)) {
+    if (fs::is_directory(operand, ignored)) {
       for (std::string& path : sources_under(operand)) paths.push_back(std::move(path));
     } else {
       paths.push_back(operand);
     }
   }
   return paths;
+}
+
+Options with_headers(Options options) {
+  options.frontend.allows_header = true;
+  return options;
 }
 
 int report_on_files(const Options& options, Console& console, const FileWork& work) {

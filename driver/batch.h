@@ -20,4 +20,7 @@ using FileWork = std::function<void(api::LoadedFile& file, const Options& option
 /// returns the exit status. A file that is refused does not stop the others.
 int report_on_files(const Options& options, Console& console, const FileWork& work);
 
+/// For a command that a hook gives every `.co` file to, headers among them.
+Options with_headers(Options options);
+
 }  // namespace croq::driver

@@ -218,6 +218,12 @@ void sort_and_merge(Findings& findings) {
   });
 }
 
+/// Whether it is meant to be included, and has not merely lost its kernels to an `#if`.
+bool is_header(std::string_view text) {
+  const auto has = [&](std::string_view word) { return text.find(word) != std::string_view::npos; };
+  return has("#define") && !has("__co__") && !has("#include");
+}
+
 }  // namespace
 
 Compilation compile(Sources& sources, FileId file, const Options& options) {
@@ -225,7 +231,10 @@ Compilation compile(Sources& sources, FileId file, const Options& options) {
   Preprocessed text = run_preprocessor(sources, file, options, reporter);
   // A failed `#error` guard or a broken directive leaves no kernel as its author meant it.
   const bool broken = has_errors(reporter.findings);
-  if (text.kernels.empty() && !broken) {
+  if (text.kernels.empty() && !broken && options.allows_header && is_header(sources[file].text())) {
+    reporter.report(codes::kNoKernel, {file}, "the file defines macros, and no `__co__` function");
+    reporter.findings.back().severity = Severity::Note;
+  } else if (text.kernels.empty() && !broken) {
     reporter.report(codes::kNoKernel, {file}, "the file holds no `__co__` function",
                     "a kernel begins with `__co__`, and must not be under a false `#if`");
   }

@@ -39,6 +39,8 @@ struct Options {
   Cancellation cancellation;
   /// Whether to fill `Compilation::index`.
   bool index_symbols = false;
+  /// Whether a header of macros may stand where a file of kernels would.
+  bool allows_header = false;
 };
 
 struct Compilation {

@@ -81,6 +81,9 @@ Findings parse_errors(std::string_view output, std::string_view runtime_director
     }
   }
   if (findings.empty()) {
+    // When it cannot write a file, it asks for a bug report before it gives the cause.
+    const size_t fatal = output.find("fatal error: ");
+    if (fatal != std::string_view::npos) output.remove_prefix(fatal);
     findings.emplace_back(codes::kCppError, whole_file,
                           fmt::format("Clang failed: {}", output.substr(0, output.find('\n'))));
   }

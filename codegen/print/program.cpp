@@ -109,7 +109,7 @@ class ProgramPrinter {
           program_.entries.empty() ? nullptr : program_.entries.front().sources;
       if (sources != nullptr && piece.location.file) {
         text_ += fmt::format("#line {} {}\n", std::max(piece.location.line, 1U),
-                             ir::cpp_string((*sources)[piece.location.file].path()));
+                             quoted_path((*sources)[piece.location.file].path()));
       }
       text_ += piece.cpp;
     }

@@ -62,10 +62,16 @@ void Writer::close(std::string_view after) {
   put("}" + std::string(after));
 }
 
+std::string quoted_path(std::string_view path) {
+  std::string plain(path);
+  std::ranges::replace_if(
+      plain, [](unsigned char letter) { return letter == '"' || letter < ' '; }, '_');
+  return ir::cpp_string(plain);
+}
+
 void Writer::mark(std::string_view path, uint32_t line) {
   if (line == 0 || (line == marked_line_ && path == marked_path_)) return;
-  text_ +=
-      fmt::format("#line {}{}\n", line, path == marked_path_ ? "" : " " + ir::cpp_string(path));
+  text_ += fmt::format("#line {}{}\n", line, path == marked_path_ ? "" : " " + quoted_path(path));
   marked_path_ = path;
   marked_line_ = line;
 }

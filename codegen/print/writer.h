@@ -45,4 +45,7 @@ class Writer {
   uint32_t marked_line_ = 0;
 };
 
+/// For `#line`. A quote or a line break would make nvcc write PTX that it cannot read.
+std::string quoted_path(std::string_view path);
+
 }  // namespace croq::codegen

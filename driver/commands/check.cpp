@@ -14,7 +14,7 @@ class CheckCommand : public Command {
 
   int run(const Options& options, Console& console) override {
     // Loading a file is what checks it.
-    return report_on_files(options, console, [](api::LoadedFile&, const Options&) {});
+    return report_on_files(with_headers(options), console, [](api::LoadedFile&, const Options&) {});
   }
 };
 

@@ -49,7 +49,7 @@ class VerifyCommand : public Command {
       }
       api::verify(file, own, how);
     };
-    return report_on_files(options, console, work);
+    return report_on_files(with_headers(options), console, work);
   }
 
  private:

@@ -141,10 +141,11 @@ class ExpressionParser {
   bool is_extended() const { return cursor_.syntax == ExpressionSyntax::Extended; }
 
   Expr prefix() {
-    const Cursor::Nesting nesting(cursor_);
     const size_t start = cursor_.position();
     const Token& token = cursor_.peek();
-    if (token.kind != TokenKind::Symbol) return postfix(primary(), start);
+    // `conditional` counts a pair of brackets.
+    if (token.kind != TokenKind::Symbol || cursor_.at("(")) return postfix(primary(), start);
+    const Cursor::Nesting nesting(cursor_);
     const auto applied = [&](Expr operand) {
       return finished(around(ExprKind::Prefix, token.text, token.location, std::move(operand)),
                       start);

@@ -56,6 +56,21 @@ TEST_F(BuildCommand, SaysWhichToolIsMissing) {
   EXPECT_THAT(result.errors, HasSubstr("nvcc was not found"));
 }
 
+TEST_F(BuildCommand, BuildsAFileWithAQuoteInItsName) {
+  SKIP_WITHOUT_NVCC();
+  const std::string path = folder_ / "q\"x.co";
+  write_file(path, "__co__ void k(global f32 [4] x) { parallel t by 4 { x.at(t) = 1.0f; } }\n");
+  const auto outcome = invoke({"build", path, "-o", folder_ / "k.cubin"});
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+}
+
+TEST_F(BuildCommand, SaysThatAProgramNeedsAMain) {
+  write_file(path_, "__co__ void k(global f32 [4] x) { parallel t by 4 { x.at(t) = 1.0f; } }\n");
+  const auto outcome = invoke({"build", "-t", "cpu", path_, "-o", folder_ / "program"});
+  EXPECT_NE(outcome.status, 0);
+  EXPECT_NE(outcome.err.find("has no `main`"), std::string::npos) << outcome.err;
+}
+
 TEST_F(BuildCommand, BuildsAProgramThatCallsItsOwnCpp) {
   SKIP_WITHOUT_NVCC();
   write_file(folder_ / "own.h", "inline int doubled(int value) { return 2 * value; }\n");

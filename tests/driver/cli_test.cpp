@@ -89,6 +89,30 @@ TEST_F(Cli, AFileWithNoKernelIsAnError) {
   }
 }
 
+TEST_F(Cli, AHeaderOfMacrosPassesButCannotBeRun) {
+  const std::string header = file("sizes.co", "#define TILE 64\n");
+  EXPECT_EQ(invoke({"verify", "--brief", "--strict", header, file("a.co", kCorrect)}).status, 0);
+  for (const char* command : {"run", "debug", "inspect", "tune"})
+    EXPECT_NE(invoke({command, header}).status, 0) << command;
+  const std::string hidden = "#define ON 0\n#if ON\n" + std::string(kCorrect) + "\n#endif\n";
+  EXPECT_EQ(invoke({"verify", file("hidden.co", hidden)}).status, kFailure);
+}
+
+TEST_F(Cli, AFolderIncludesThoseThatItLinksToOnce) {
+  namespace fs = std::filesystem;
+  for (const char* name : {"top/inner", "elsewhere"}) fs::create_directories(folder / name);
+  file("top/inner/a.co", kCorrect);
+  file("elsewhere/b.co", kRacy);
+  for (const auto& [link, target] : {std::pair("top/one", "../elsewhere"),
+                                     {"top/two", "../elsewhere"},
+                                     {"top/again", "inner"},
+                                     {"top/inner/up", "../.."},
+                                     {"elsewhere/back", "../top"},
+                                     {"top/.#a.co", "nowhere"}})
+    fs::create_symlink(target, folder / link);
+  EXPECT_THAT(invoke({"verify", folder / "top"}).out, HasSubstr("2 kernels in 2 files: 1 error"));
+}
+
 TEST_F(Cli, VerifiesAFolderInOrderWhateverTheJobs) {
   file("b.co", kRacy);
   file("a.co", kCorrect);

@@ -50,7 +50,7 @@ TEST(StandaloneExpression, LocatesItsFirstError) {
   EXPECT_EQ(error("a +"), "4: expected a value, but found the end of the expression");
   EXPECT_EQ(error("a b"), "3: expected an operator, but found `b`");
   EXPECT_EQ(error("0:2"), "2: expected an operator, but found `:`");
-  EXPECT_EQ(error(std::string(9999, '(')), "101: this is nested more than 200 levels deep");
+  EXPECT_EQ(error(std::string(9999, '(')), "201: this is nested more than 200 levels deep");
 }
 
 }  // namespace
