@@ -12,6 +12,7 @@
 #include "frontend/lex/preprocessor.h"
 #include "frontend/syntax/parser.h"
 #include "support/ranges.h"
+#include "support/text.h"
 
 namespace croq::frontend {
 namespace {
@@ -218,10 +219,20 @@ void sort_and_merge(Findings& findings) {
   });
 }
 
-/// Whether it is meant to be included, and has not merely lost its kernels to an `#if`.
+/// Whether it has macros alone, and so has not merely lost or misspelt a kernel.
 bool is_header(std::string_view text) {
-  const auto has = [&](std::string_view word) { return text.find(word) != std::string_view::npos; };
-  return has("#define") && !has("__co__") && !has("#include");
+  bool defines = false;
+  bool continues = false;
+  for (const std::string_view whole : split(text, '\n')) {
+    const std::string_view line = trim(whole);
+    const bool is_directive = continues || line.starts_with('#');
+    if (!is_directive && !line.starts_with("//") && line.find('{') != std::string_view::npos)
+      return false;
+    if (line.starts_with("#include")) return false;
+    defines |= line.starts_with("#define");
+    continues = is_directive && line.ends_with('\\');
+  }
+  return defines;
 }
 
 }  // namespace

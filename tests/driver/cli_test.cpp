@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <filesystem>
 
 #include "api/load.h"
 #include "driver/command.h"
@@ -96,6 +97,10 @@ TEST_F(Cli, AHeaderOfMacrosPassesButCannotBeRun) {
     EXPECT_NE(invoke({command, header}).status, 0) << command;
   const std::string hidden = "#define ON 0\n#if ON\n" + std::string(kCorrect) + "\n#endif\n";
   EXPECT_EQ(invoke({"verify", file("hidden.co", hidden)}).status, kFailure);
+  const std::string misspelt = file("misspelt.co", "#define N 4\n__co_ void k() {}\n");
+  EXPECT_EQ(invoke({"verify", misspelt}).status, kFailure);
+  const std::string variant = file("variant.co", "#define N 4\n#include \"missing.co\"\n");
+  EXPECT_EQ(invoke({"verify", variant}).status, kFailure);
 }
 
 TEST_F(Cli, AFolderIncludesThoseThatItLinksToOnce) {
