@@ -226,9 +226,10 @@ bool is_header(std::string_view text) {
   for (const std::string_view whole : split(text, '\n')) {
     const std::string_view line = trim(whole);
     const bool is_directive = continues || line.starts_with('#');
-    if (!is_directive && !line.starts_with("//") && line.find('{') != std::string_view::npos)
-      return false;
-    if (line.starts_with("#include")) return false;
+    const bool is_comment =
+        line.starts_with("//") || line.starts_with("/*") || line.starts_with('*');
+    if (!is_directive && !is_comment && !line.empty()) return false;
+    if (line.starts_with('#') && trim(line.substr(1)).starts_with("include")) return false;
     defines |= line.starts_with("#define");
     continues = is_directive && line.ends_with('\\');
   }

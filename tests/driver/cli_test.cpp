@@ -91,7 +91,7 @@ TEST_F(Cli, AFileWithNoKernelIsAnError) {
 }
 
 TEST_F(Cli, AHeaderOfMacrosPassesButCannotBeRun) {
-  const std::string header = file("sizes.co", "#define TILE 64\n");
+  const std::string header = file("sizes.co", "/* Sizes.\n */\n\n#define TILE \\\n  64\n");
   EXPECT_EQ(invoke({"verify", "--brief", "--strict", header, file("a.co", kCorrect)}).status, 0);
   for (const char* command : {"run", "debug", "inspect", "tune"})
     EXPECT_NE(invoke({command, header}).status, 0) << command;
@@ -99,6 +99,8 @@ TEST_F(Cli, AHeaderOfMacrosPassesButCannotBeRun) {
   EXPECT_EQ(invoke({"verify", file("hidden.co", hidden)}).status, kFailure);
   const std::string misspelt = file("misspelt.co", "#define N 4\n__co_ void k() {}\n");
   EXPECT_EQ(invoke({"verify", misspelt}).status, kFailure);
+  const std::string unmade = file("unmade.co", "#define MAKE(k) __co__ void k() {}\nMAEK(a)\n");
+  EXPECT_EQ(invoke({"verify", unmade}).status, kFailure);
   const std::string variant = file("variant.co", "#define N 4\n#include \"missing.co\"\n");
   EXPECT_EQ(invoke({"verify", variant}).status, kFailure);
 }
