@@ -92,6 +92,8 @@ class Backend {
   virtual bool supports(const ir::Target& target) const = 0;
   /// Empty if this machine can build the artifact; otherwise what is missing.
   virtual std::string missing_tools(Artifact artifact) const = 0;
+  /// The paths of the compilers that it would run.
+  virtual std::vector<std::string> tools() const = 0;
   /// The one source from which every artifact is made: what `optimise` makes of the kernels.
   std::string generate(const Program& program, const Options& options) const;
   /// Compiles generated source, which may have been edited. It needs no file of Croq's, since the

@@ -43,6 +43,8 @@ class CpuBackend : public Backend {
     return "no C++ compiler was found: install g++, or set CROQ_CXX";
   }
 
+  Command tools() const override { return {find_host_compiler().value_or("")}; }
+
   std::string print(const Program& program, const Options& options) const override {
     return print_program(program, options, CpuPlatform(), name());
   }

@@ -78,6 +78,10 @@ class CudaBackend : public Backend {
     return find_host_compiler() ? "" : "no C++ compiler was found: install g++, or set CROQ_CXX";
   }
 
+  Command tools() const override {
+    return {find_nvcc().value_or(""), find_host_compiler().value_or("")};
+  }
+
   std::string print(const Program& program, const Options& options) const override {
     if (!supports(*options.target)) {
       throw UsageError(
@@ -108,7 +112,8 @@ class CudaBackend : public Backend {
     const Command whole =
         nvcc + Command{"-O2", "-Xcompiler=-ffp-contract=off", "-ldl", "-o", "output"};
     if (artifact == Artifact::Device) {
-      workspace.run(device + Command{"-cubin", "-o", "output"} +
+      workspace.run(device +
+                    Command{fmt::format("-D{}", kKernelsOnlyMacro), "-cubin", "-o", "output"} +
                     (options.line_directives ? Command{"-lineinfo"} : Command{}));
     } else if (artifact == Artifact::Executable) {
       workspace.run(whole);

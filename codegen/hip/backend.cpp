@@ -86,6 +86,10 @@ class HipBackend : public Backend {
     return find_hipcc() ? "" : "hipcc was not found: install ROCm, or set ROCM_PATH or CROQ_HIPCC";
   }
 
+  Command tools() const override {
+    return runs_on_nvidia() ? cuda::backend().tools() : Command{find_hipcc().value_or("")};
+  }
+
   std::string print(const Program& program, const Options& options) const override {
     return print_program(program, options, HipPlatform(), name());
   }
@@ -99,7 +103,10 @@ class HipBackend : public Backend {
     Command command =
         runs_on_nvidia() ? nvidia_command(artifact, options) : amd_command(artifact, options);
     if (artifact != Artifact::Executable) command.push_back(fmt::format("-D{}", kLibraryMacro));
-    if (artifact == Artifact::Device) command.push_back(fmt::format("-D{}", kDeviceOnlyMacro));
+    if (artifact == Artifact::Device) {
+      command = command + Command{fmt::format("-D{}", kDeviceOnlyMacro),
+                                  fmt::format("-D{}", kKernelsOnlyMacro)};
+    }
     workspace.run(command + Command{"kernels.hip", "-std=c++17", "-w", "-O2", "-o", "output"} +
                   workspace.includes());
     return workspace.take("output");

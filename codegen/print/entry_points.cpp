@@ -3,6 +3,7 @@
 #include "codegen/print/function.h"
 #include "ir/cpp_signature.h"
 #include "ir/print.h"
+#include "ir/query.h"
 #include "support/text.h"
 
 namespace croq::codegen {
@@ -68,6 +69,58 @@ std::string print_c_functions(const Entry& entry) {
   return fmt::format("\nCROQ_EXPORT {} {{\n{}}}\n", declarator, body.text());
 }
 
+/// The initialiser of a `croq_parameter`.
+std::string describe(const ir::Kernel& kernel, const ir::Parameter& parameter) {
+  const std::string name = ir::cpp_string(parameter.name);
+  if (parameter.kind == ParameterKind::Stream) return fmt::format("{{{}, CROQ_STREAM}}", name);
+  if (parameter.kind == ParameterKind::Scalar) {
+    return fmt::format("{{{}, CROQ_SCALAR, {}}}", name,
+                       abi_type_name(kernel[parameter.variable].type));
+  }
+  const ir::Buffer& buffer = kernel[parameter.buffer];
+  std::vector<std::string> extents;
+  extents.reserve(buffer.shape.size());
+  for (const ir::ExprId id : buffer.shape)
+    extents.push_back(ir::cpp_string(ir::to_string(kernel, id)));
+  return fmt::format("{{{}, CROQ_TENSOR, {}, {}, {}, {{{}}}}}", name, abi_type_name(buffer.type),
+                     extents.size(), ir::written_buffers(kernel)[parameter.buffer.index()] ? 1 : 0,
+                     joined(extents));
+}
+
+std::string describe(const std::optional<ir::Result>& result) {
+  if (!result) return "{}";
+  return fmt::format("{{\"result\", {}, {}, {}}}", result->rank > 0 ? "CROQ_TENSOR" : "CROQ_SCALAR",
+                     abi_type_name(result->type), result->rank);
+}
+
+std::string print_library_v2(const Program& program) {
+  std::string lists;
+  std::string table;
+  for (size_t nth = 0; nth < program.entries.size(); ++nth) {
+    const ir::Kernel& kernel = *program.entries[nth].kernel;
+    lists += fmt::format("  static const croq_parameter parameters{}[] = {{\n", nth);
+    for (const ir::Parameter& parameter : kernel.parameters)
+      lists += fmt::format("      {},\n", describe(kernel, parameter));
+    lists += "      {}};\n";
+    table += fmt::format(
+        R"(      {{"{0}", {1}, parameters{2}, {3},
+       [](croq_context* context, const croq_call_options* options, const croq_value* arguments, croq_value* result) {{
+         return cq::run_strided<{4}>(croq_host_{0}, kernels[{2}], context, options, arguments, result);
+       }}}},
+)",
+        abi_name(program.entries[nth]), kernel.parameters.size(), nth, describe(kernel.result),
+        std::max<size_t>(kernel.parameters.size(), 1));
+  }
+  return fmt::format(R"(
+CROQ_EXPORT __attribute__((weak)) const croq_kernel_v2* croq_library_v2(void) {{
+{}  static const croq_kernel_v2 kernels[{}] = {{
+{}      {{}}}};
+  return kernels;
+}}
+)",
+                     lists, program.entries.size() + 1, table);
+}
+
 /// The argument as `croq::kernel::Entry` takes it.
 std::string print_cpp_argument(const ir::Kernel& kernel, const ir::Parameter& parameter) {
   const std::string name = "croq_" + parameter.name;
@@ -123,8 +176,9 @@ std::string print_c_entry_points(const Program& program, std::string_view backen
         fmt::format("      {{\"{0}\", {1}, {2}, cq::run<croq_host_{0}>}},\n", abi_name(entry),
                     ir::cpp_string(signature_of(*entry.kernel)), entry.kernel->parameters.size());
   }
-  // It is weak so that several generated files can be linked into one program.
-  return text + fmt::format(R"(
+  // They are weak so that several generated files can be linked into one program.
+  return text + print_library_v2(program) +
+         fmt::format(R"(
 CROQ_EXPORT __attribute__((weak)) const croq_library_info* croq_library(void) {{
   static const croq_kernel kernels[] = {{
 {}      {{}}}};
@@ -132,7 +186,7 @@ CROQ_EXPORT __attribute__((weak)) const croq_library_info* croq_library(void) {{
   return &library;
 }}
 )",
-                            table, backend, arch, program.entries.size());
+                     table, backend, arch, program.entries.size());
 }
 
 std::string print_c_declarations(const Program& program) {

@@ -7,7 +7,7 @@ namespace croq::codegen {
 
 std::string abi_name(const Entry& entry);
 
-/// The generic and the typed function of each entry, and `croq_library`.
+/// The generic and the typed function of each entry, `croq_library` and `croq_library_v2`.
 std::string print_c_entry_points(const Program& program, std::string_view backend,
                                  std::string_view arch);
 

@@ -39,8 +39,8 @@ class ProgramPrinter {
                         platform_.build_hint(target, options_.fast_math));
     if (host_calls_cpp_) text_ += kHostCallsCppLine;
     text_ += fmt::format(
-        "#ifdef {}\n#include {}\n#endif\n#ifndef {}\n#include {}\n#endif\n\nnamespace cq = "
-        "croq::kernel;\n",
+        "#ifdef {}\n#include {}\n#endif\n#ifndef {}\n#include {}\n#endif\n#include "
+        "<croq/kernel/strided.h>\n\nnamespace cq = croq::kernel;\n",
         platform_.device_macro(), platform_.device_header(target), kDeviceOnlyMacro,
         platform_.host_header());
     print_device_code();

@@ -1,4 +1,7 @@
-"""Calls the kernels of a library from `croq build --emit shared` on PyTorch tensors and streams."""
+"""Calls the kernels of a library from `croq build --emit shared` on PyTorch tensors and streams.
+
+It needs only ctypes, for a machine without Croq. With Croq, use `pycroq`.
+"""
 
 import ctypes
 from pathlib import Path
@@ -112,11 +115,13 @@ class Kernel:
             self._describe(value, kind, argument)
         # PyTorch's allocator is ordered by the stream, so dropping a tensor is its release.
         tensors = {a.data_ptr(): a for a in arguments if isinstance(a, torch.Tensor)}
+        failures: list[BaseException] = []
 
         def allocate(_user: int, size: int) -> int:
             try:
                 block = torch.empty(size, dtype=torch.uint8, device="cuda")
-            except torch.OutOfMemoryError:
+            except BaseException as error:  # ctypes would drop it, and return any address
+                failures.append(error)
                 return 0
             tensors[block.data_ptr()] = block
             return int(block.data_ptr())
@@ -125,7 +130,7 @@ class Kernel:
         context = Context(ABI_VERSION, 0, stream, Allocate(allocate))
         result = Value()
         if self._call(ctypes.byref(context), values, ctypes.byref(result)) != 0:
-            raise RuntimeError(context.error.decode(errors="replace"))
+            raise failures[0] if failures else RuntimeError(context.error.decode(errors="replace"))
         if "[" in self._result:
             returned = result.tensor
             return tensors[returned.data].view(DTYPES[returned.type]).view(returned.shape[: returned.rank])
@@ -137,6 +142,8 @@ class Kernel:
         if kind == "tensor" and isinstance(argument, torch.Tensor):
             if not argument.is_cuda or not argument.is_contiguous() or argument.dim() > MAX_RANK:
                 raise ValueError(f"{self.signature} takes contiguous tensors on the GPU")
+            if argument.device.index != torch.cuda.current_device():
+                raise ValueError(f"{self.signature} takes tensors on the current GPU")
             shape = (ctypes.c_int64 * MAX_RANK)(*argument.shape)
             value.tensor = Tensor(argument.data_ptr(), TYPES[argument.dtype], argument.dim(), shape)
         elif kind == "stream" and isinstance(argument, torch.cuda.Stream):

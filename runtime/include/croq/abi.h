@@ -4,6 +4,7 @@
  * typed function `croq_run_<kernel>` for each, declared in the header written beside it. Every
  * tensor is dense, row-major, in the memory of the target device and used in place. The library
  * runs in the calling thread's CUDA context, or in the primary context of device 0 if it has none.
+ * `croq_library_v2` lists the same kernels with their parameters as data, and takes strides.
  */
 #ifndef CROQ_ABI_H_
 #define CROQ_ABI_H_
@@ -99,6 +100,45 @@ typedef struct croq_library_info {
 } croq_library_info;
 
 const croq_library_info* croq_library(void);
+
+/* Version 2 is an addition: a `croq_context` still says `CROQ_ABI_VERSION`. */
+
+typedef enum croq_kind { CROQ_NOTHING, CROQ_TENSOR, CROQ_SCALAR, CROQ_STREAM } croq_kind;
+
+/* A parameter, or what a kernel returns. */
+typedef struct croq_parameter {
+  const char* name;
+  /* A `croq_kind` and a `croq_type`. */
+  int32_t kind;
+  int32_t type;
+  int32_t rank;
+  /* Whether the kernel may write the tensor. */
+  int32_t is_written;
+  /* As declared, such as "64", "N" or "B + 1". Null for a result. */
+  const char* extents[CROQ_MAX_RANK];
+} croq_parameter;
+
+typedef struct croq_call_options {
+  /* For each argument, the strides of its axes in elements, or null if it is dense or no tensor.
+   * The kernel works on a dense copy of a tensor that is not dense, which is copied back if it is
+   * written. The copies are queued on the context's stream. */
+  const int64_t* const* strides;
+  /* If set, it is called in place of the context's `allocate`, and is told the type and shape. */
+  void* (*allocate)(void* user, const croq_tensor* tensor);
+} croq_call_options;
+
+typedef struct croq_kernel_v2 {
+  const char* name;
+  int32_t parameter_count;
+  const croq_parameter* parameters;
+  croq_parameter result;
+  /* As `croq_kernel.call`. `options` and its `strides` may be null. */
+  int32_t (*call)(croq_context* context, const croq_call_options* options,
+                  const croq_value* arguments, croq_value* result);
+} croq_kernel_v2;
+
+/* The kernels of `croq_library()`, in the same order. A library from Croq 0.1 may lack it. */
+const croq_kernel_v2* croq_library_v2(void);
 
 #ifdef __cplusplus
 }

@@ -12,6 +12,7 @@
 
 #include "device.h"
 
+#define CROQ_DEVICE_IS_HOST
 #define CROQ_FUNCTION(name) {[](void** croq_arguments) { croq::cpu::invoke(name, croq_arguments); }}
 
 namespace croq::cpu {

@@ -82,6 +82,7 @@ class Driver {
   Symbol<int, const char**> error_text{library_, "cuGetErrorString"};
   Symbol<int*> device_count{library_, "cuDeviceGetCount"};
   Symbol<int*, int> device{library_, "cuDeviceGet"};
+  Optional<int*, int, int> device_attribute{library_, "cuDeviceGetAttribute"};
   Symbol<Handle*, int> retain_context{library_, "cuDevicePrimaryCtxRetain"};
   Symbol<Handle*> current_context{library_, "cuCtxGetCurrent"};
   Symbol<Handle> set_context{library_, "cuCtxSetCurrent"};
