@@ -11,10 +11,9 @@
 
 namespace croq::api {
 
-std::string replay_command(const std::string& path, const std::string& kernel,
-                           const Scenario& scenario, const Options& options) {
+std::vector<std::string> replay_options(const Scenario& scenario, const Options& options) {
   const frontend::Options& language = options.frontend;
-  std::vector<std::string> words = {"croq", "debug", path, "--kernel", kernel};
+  std::vector<std::string> words;
   const auto add = [&](const char* option, const std::string& value) {
     words.insert(words.end(), {option, value});
   };
@@ -31,6 +30,13 @@ std::string replay_command(const std::string& path, const std::string& kernel,
   if (language.prepack_v2) words.emplace_back("--use-prepack-v2");
   for (const std::string& value : interp::option_values(options.inputs.files)) add("--arg", value);
   for (std::string& word : to_arguments(scenario)) words.push_back(std::move(word));
+  return words;
+}
+
+std::string replay_command(const std::string& path, const std::string& kernel,
+                           const Scenario& scenario, const Options& options) {
+  std::vector<std::string> words = replay_options(scenario, options);
+  words.insert(words.begin(), {"croq", "debug", path, "--kernel", kernel});
   for (std::string& word : words) word = shell_word(word);
   return joined(words, " ");
 }
@@ -43,9 +49,9 @@ void finish_report(FileReport& report, const Options& options, const Findings& e
     const auto may_come_first = [&](const Finding& other) {
       return &other != &finding && other.confirmed && other.kernel == finding.kernel;
     };
-    // A run looks for skipped work, and for wrong values in large tensors, only when it is asked
-    // to.
-    if (finding.code == &codes::kWorkSkipped ||
+    // A run looks for skipped work, for holes in a parameter and for wrong values in large tensors
+    // only when it is asked to.
+    if (finding.code == &codes::kWorkSkipped || finding.code == &codes::kOutputNotWritten ||
         finding.code->finding_class == FindingClass::Value ||
         std::ranges::any_of(report.findings, may_come_first) ||
         std::ranges::any_of(earlier, may_come_first)) {

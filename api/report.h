@@ -8,7 +8,9 @@
 
 namespace croq::api {
 
-/// The `croq debug` command that repeats a run.
+/// The options that repeat a run of a kernel, a word each.
+std::vector<std::string> replay_options(const Scenario& scenario, const Options& options);
+/// The whole `croq debug` command.
 std::string replay_command(const std::string& path, const std::string& kernel,
                            const Scenario& scenario, const Options& options);
 

@@ -27,6 +27,7 @@ struct Options : api::Options {
   Format format = Format::Text;
   Colour colour = Colour::Auto;
   bool brief = false;
+  bool shows_portability = false;
   /// `--report` and `--trace`.
   std::string report_file;
   std::string trace_file;

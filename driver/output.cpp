@@ -66,7 +66,8 @@ TextStyle text_style(const Options& options, Sink sink) {
   const char* refusal = std::getenv("NO_COLOR");
   const bool wanted = sink == Sink::Terminal && (refusal == nullptr || *refusal == '\0');
   return {.colour = options.colour == Colour::Auto ? wanted : options.colour == Colour::Always,
-          .brief = options.brief};
+          .brief = options.brief,
+          .portability = options.shows_portability || options.frontend.for_choreo};
 }
 
 int exit_status(std::span<const FileReport> reports, const Options& options) {

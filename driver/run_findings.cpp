@@ -11,6 +11,10 @@ RunFindings::RunFindings(api::LoadedFile& file, const Options& options, Console&
     : report_(file.report), options_(options), console_(console) {
   for (Finding& finding : std::exchange(report_.findings, {}))
     api::add_finding(file, std::move(finding), options, listener());
+  if (options.format != Format::Text) return;
+  const std::string count = render_left_out(report_, text_style(options, Sink::File));
+  console.err << count;
+  transcript_ << count;
 }
 
 api::RunListener RunFindings::listener() {
@@ -20,7 +24,8 @@ api::RunListener RunFindings::listener() {
 }
 
 void RunFindings::print(const Finding& finding) {
-  if (options_.format != Format::Text) return;
+  if (options_.format != Format::Text || is_left_out(finding, text_style(options_, Sink::File)))
+    return;
   console_.out.flush();
   console_.err << render_text(finding, report_.sources, text_style(options_, console_.err_sink));
   transcript_ << render_text(finding, report_.sources, text_style(options_, Sink::File));

@@ -10,6 +10,7 @@
 #include "support/codes/language.h"
 #include "support/error.h"
 #include "verdict/judge.h"
+#include "verdict/unwritten.h"
 
 namespace croq::verdict {
 namespace {
@@ -246,32 +247,9 @@ std::optional<Run> Runner::look_for_unwritten(const Scenario& scenario, ir::Buff
   interp::RunOptions how = run_options(options_.inputs.scenario);
   how.arithmetic = interp::Arithmetic::Fast;
   how.step_limit = kStepLimitOfSideRuns;
-  const auto parameter = std::ranges::find(kernel_.parameters, output, &ir::Parameter::buffer);
-  // An element counts as unwritten only if it keeps each of two different fillings.
-  std::vector<bool> written;
-  for (const std::byte filling : {std::byte{0}, std::byte{1}}) {
-    const std::vector<interp::Argument> arguments = interp::make_arguments(kernel_, scenario, how);
-    const interp::Tensor& tensor = arguments[parameter - kernel_.parameters.begin()].tensor;
-    std::fill_n(tensor.data, tensor.bytes(), filling);
-    const interp::RunResult result = interp::run(kernel_, arguments, how);
-    if (!result.finished || !result.findings.empty()) return std::nullopt;
-    written.resize(tensor.size());
-    for (size_t at = 0; at < tensor.bytes(); ++at) {
-      if (tensor.data[at] != filling) written[at / ir::byte_size(tensor.type)] = true;
-    }
-  }
-  const auto unwritten = std::count(written.begin(), written.end(), false);
-  if (unwritten == 0) return std::nullopt;
-  Finding finding(
-      codes::kOutputNotWritten, parameter->location,
-      fmt::format("{} of the {} elements of `{}` are never written, though all are at whole tiles",
-                  unwritten, written.size(), parameter->name));
-  finding.severity = Severity::Warning;
-  finding.hint = "round grids and loops up with `cdiv`, and guard the edge";
-  finding.kernel = kernel_.name;
-  finding.confirmed = true;
-  finding.scenario = scenario;
-  return Run{scenario, Purpose::Witness, {std::move(finding)}, true};
+  std::optional<Finding> finding = find_unwritten(kernel_, output, scenario, how);
+  if (!finding) return std::nullopt;
+  return Run{scenario, Purpose::Witness, {std::move(*finding)}, true};
 }
 
 int64_t Runner::step_limit(Purpose purpose, double estimated_steps) const {

@@ -7,7 +7,9 @@
 #include "interp/arguments.h"
 #include "interp/arrays/array_files.h"
 #include "ir/contract.h"
+#include "ir/query.h"
 #include "support/system/overwrite.h"
+#include "verdict/unwritten.h"
 #include "verdict/value/one_run.h"
 
 namespace croq::api {
@@ -25,6 +27,16 @@ bool has_small_inputs(const debugger::Debuggee& debuggee) {
     elements += std::min(interp::element_count(shape), kMaxElementsChecked + 1);
   }
   return elements <= kMaxElementsChecked;
+}
+
+std::shared_ptr<const debugger::Debuggee> with_mismatch(
+    const std::shared_ptr<const debugger::Debuggee>& plain, debugger::Mismatch mismatch) {
+  // The copy refers to what the original keeps alive.
+  const auto both =
+      std::make_shared<std::pair<std::shared_ptr<const debugger::Debuggee>, debugger::Debuggee>>(
+          plain, *plain);
+  both->second.mismatches.push_back(std::move(mismatch));
+  return {both, &both->second};
 }
 
 }  // namespace
@@ -68,12 +80,22 @@ std::shared_ptr<const debugger::Debuggee> with_value_check(
       verdict::check_one_run(plain->kernel, plain->scenario, settings,
                              how.is_replay ? verdict::Reason::Replay : verdict::Reason::Check);
   if (!found || !found->finding.confirmed) return plain;
-  const auto both =
-      std::make_shared<std::pair<std::shared_ptr<const debugger::Debuggee>, debugger::Debuggee>>(
-          plain, *plain);
-  both->second.mismatches.push_back(
-      {std::move(found->finding), found->element, found->writes, found->stmt, found->visit});
-  return {both, &both->second};
+  return with_mismatch(
+      plain, {std::move(found->finding), found->element, found->writes, found->stmt, found->visit});
+}
+
+std::shared_ptr<const debugger::Debuggee> with_coverage_check(
+    std::shared_ptr<const debugger::Debuggee> plain, uint32_t line) {
+  const ir::Kernel& kernel = plain->kernel;
+  const std::vector<bool> written = ir::written_buffers(kernel);
+  for (const ir::Parameter& parameter : kernel.parameters) {
+    if (!parameter.buffer || !written[parameter.buffer.index()] || parameter.location.line != line)
+      continue;
+    if (auto found =
+            verdict::find_unwritten(kernel, parameter.buffer, plain->scenario, plain->options))
+      plain = with_mismatch(plain, {std::move(*found)});
+  }
+  return plain;
 }
 
 }  // namespace croq::api

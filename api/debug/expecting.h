@@ -32,4 +32,9 @@ struct ValueCheck {
 std::shared_ptr<const debugger::Debuggee> with_value_check(
     std::shared_ptr<const debugger::Debuggee> plain, const ValueCheck& how, const Options& options);
 
+/// The same debuggee, whose run ends with a finding for each output that it writes only in part and
+/// that is declared on this line.
+std::shared_ptr<const debugger::Debuggee> with_coverage_check(
+    std::shared_ptr<const debugger::Debuggee> plain, uint32_t line);
+
 }  // namespace croq::api

@@ -13,8 +13,10 @@ class CheckCommand : public Command {
   }
 
   int run(const Options& options, Console& console) override {
+    Options all = with_headers(options);
+    all.shows_portability = true;
     // Loading a file is what checks it.
-    return report_on_files(with_headers(options), console, [](api::LoadedFile&, const Options&) {});
+    return report_on_files(all, console, [](api::LoadedFile&, const Options&) {});
   }
 };
 

@@ -11,6 +11,7 @@
 #include "driver/cli.h"
 #include "driver/command.h"
 #include "driver/output.h"
+#include "support/codes/fault.h"
 #include "support/error.h"
 #include "support/system/files.h"
 #include "support/text.h"
@@ -87,6 +88,8 @@ class LoadingCommand : public Command {
     on_tolerances_ = std::move(aside.findings);
     const std::optional<debugger::FindingKey> key = chosen_finding();
     const Code* wanted = key ? find_code(key->code) : nullptr;
+    if (wanted == &codes::kOutputNotWritten)
+      debuggee = api::with_coverage_check(std::move(debuggee), key->line);
     const bool is_replay = wanted != nullptr && wanted->finding_class == FindingClass::Value;
     return api::with_value_check(std::move(debuggee), {against_, is_replay}, options);
   }

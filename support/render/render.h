@@ -11,7 +11,14 @@ struct TextStyle {
   bool colour = false;
   /// One line a finding, without source lines.
   bool brief = false;
+  /// Whether portability notes are shown. If not, one line counts them.
+  bool portability = true;
 };
+
+/// Whether the style leaves it to `render_left_out`.
+bool is_left_out(const Finding& finding, TextStyle style);
+/// One line for all such findings of a file, or nothing.
+std::string render_left_out(const FileReport& report, TextStyle style);
 
 std::string render_text(const Finding& finding, const Sources& sources, TextStyle style);
 /// The findings, then what was shown about each kernel.

@@ -141,6 +141,20 @@ std::string outcomes_text(const KernelReport& kernel, TextStyle style) {
 
 }  // namespace
 
+bool is_left_out(const Finding& finding, TextStyle style) {
+  return !style.portability && finding.severity == Severity::Note &&
+         finding.code->finding_class == FindingClass::Portability;
+}
+
+std::string render_left_out(const FileReport& report, TextStyle style) {
+  const int64_t count = std::ranges::count_if(
+      report.findings, [&](const Finding& finding) { return is_left_out(finding, style); });
+  if (count == 0) return {};
+  return fmt::format("{}: {} on building with Choreo; `croq check` shows {}\n",
+                     printable(report.path), counted(count, "portability note"),
+                     count == 1 ? "it" : "them");
+}
+
 std::string render_text(const Finding& finding, const Sources& sources, TextStyle style) {
   std::string text = fmt::format(
       "{} {} {} [{}]", paint(style, kBold, place(finding.location, sources) + ":"),
@@ -172,8 +186,9 @@ std::string render_text(const Finding& finding, const Sources& sources, TextStyl
 std::string render_text(const FileReport& report, TextStyle style) {
   std::string text;
   for (const Finding& finding : report.findings) {
-    text += render_text(finding, report.sources, style);
+    if (!is_left_out(finding, style)) text += render_text(finding, report.sources, style);
   }
+  text += render_left_out(report, style);
   for (const KernelReport& kernel : report.kernels) {
     if (!kernel.outcomes.empty()) text += outcomes_text(kernel, style);
     for (const Comparison& comparison : kernel.comparisons) {
