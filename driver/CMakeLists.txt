@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 
 croq_library(driver
   PUBLIC croq_api
-  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json
+  PRIVATE croq_lsp CLI11::CLI11 nlohmann_json::nlohmann_json
   HEADERS cli.h console.h)
 croq_build_quickly(driver)
 

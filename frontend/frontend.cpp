@@ -171,8 +171,9 @@ class Compiler {
 
   void add_symbols(const ParsedKernel& parsed, Dialect dialect, SymbolIndex& index) const {
     const SymbolId kernel(index.symbols.size());
-    for (IndexedSymbol& symbol : index_kernel(parsed.tree, options_, dialect)) {
-      add_references(symbol, parsed.clauses);
+    std::vector<IndexedSymbol> symbols = index_kernel(parsed.tree, options_, dialect);
+    index_contract(symbols, parsed.clauses);
+    for (IndexedSymbol& symbol : symbols) {
       if (symbol.kind != SymbolKind::Kernel) symbol.kernel = kernel;
       index.symbols.push_back(std::move(symbol));
     }

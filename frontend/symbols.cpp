@@ -27,6 +27,8 @@ std::string_view name_of(SymbolKind kind) {
     case SymbolKind::Future: return "future";
     case SymbolKind::LoopIndex: return "loop index";
     case SymbolKind::Macro: return "macro";
+    case SymbolKind::Definition: return "definition";
+    case SymbolKind::ContractIndex: return "index";
   }
   return {};
 }

@@ -24,6 +24,9 @@ enum class SymbolKind : uint8_t {
   /// A variable of a `parallel`, `with`, `foreach` or `apply`.
   LoopIndex,
   Macro,
+  /// A `let` of a contract, and an index of one clause.
+  Definition,
+  ContractIndex,
 };
 
 std::string_view name_of(SymbolKind kind);
@@ -67,7 +70,7 @@ struct SymbolIndex {
   /// What a name would mean at the position: one symbol a name, sorted by name.
   std::vector<const IndexedSymbol*> visible_at(FileId file, Position position) const;
 
-  /// The macros, then each kernel followed by its own symbols, in source order.
+  /// The macros, then each kernel followed by its own symbols and its contract's, in source order.
   std::vector<IndexedSymbol> symbols;
 };
 

@@ -1,38 +1,14 @@
 #include "debugger/dap/channel.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <istream>
-#include <ostream>
 
-#include "support/text.h"
+#include "support/system/messages.h"
 
 namespace croq::debugger::dap {
 namespace {
 
-constexpr int64_t kMaxMessageBytes = int64_t{16} << 20;
-constexpr size_t kMaxHeaderBytes = 1024;
-constexpr int kMaxNesting = 64;
-constexpr std::string_view kLengthHeader = "Content-Length:";
-
-/// The end of one line of a header; none at the end of the input.
-std::optional<std::string> read_line(std::istream& in) {
-  std::string line;
-  for (char c = 0; in.get(c);) {
-    if (c == '\n') return std::string(trim(line));
-    if (line.size() == 2 * kMaxHeaderBytes) line.erase(0, kMaxHeaderBytes);
-    line += c;
-  }
-  return std::nullopt;
-}
-
-Request parse_request(const std::string& body) {
-  const auto shallow = [](int depth, Json::parse_event_t, const Json&) {
-    return depth <= kMaxNesting;
-  };
-  const Json message = Json::parse(body, shallow, /*allow_exceptions=*/false);
-  if (!message.is_object()) return {.problem = "the message is not a JSON object"};
+Request parse_request(const Json& message) {
   const auto member = [&](const char* name) { return message.value(name, Json()); };
   Request request;
   if (member("seq").is_number_integer()) request.seq = member("seq").get<int64_t>();
@@ -49,24 +25,10 @@ Request parse_request(const std::string& body) {
 }
 
 std::optional<Request> read_request(std::istream& in) {
-  std::optional<int64_t> length;
-  for (bool begun = false;;) {
-    const auto line = read_line(in);
-    if (!line) return std::nullopt;
-    if (line->empty() && begun) break;
-    begun = begun || !line->empty();
-    // After a message with a bad header, its body runs into the next one's.
-    if (const size_t at = line->rfind(kLengthHeader); at != std::string::npos) {
-      length = parse_integer(trim(std::string_view(*line).substr(at + kLengthHeader.size())));
-    }
-  }
-  if (!length || *length < 0 || *length > kMaxMessageBytes) {
-    return Request{.problem = fmt::format("the header needs a Content-Length of at most {}",
-                                          kMaxMessageBytes)};
-  }
-  std::string body(*length, '\0');
-  if (!in.read(body.data(), *length)) return Request{.problem = "the input ends inside a message"};
-  return parse_request(body);
+  const std::optional<Message> message = read_message(in);
+  if (!message) return std::nullopt;
+  return message->problem.empty() ? parse_request(message->body)
+                                  : Request{.problem = message->problem};
 }
 
 }  // namespace
@@ -135,9 +97,7 @@ void Channel::notify(const std::string& event, Json body) {
 
 void Channel::send(Json message) {
   message["seq"] = ++sent_;
-  const std::string body =
-      message.dump(-1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
-  out_ << kLengthHeader << " " << body.size() << "\r\n\r\n" << body << std::flush;
+  write_message(out_, message);
 }
 
 }  // namespace croq::debugger::dap

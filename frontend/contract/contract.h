@@ -12,8 +12,10 @@ namespace croq::frontend {
 /// wrong with a clause is reported, and the kernel must then not be used.
 void add_contract(ir::Kernel& kernel, const std::vector<Tokens>& clauses, Reporter& reporter);
 
-/// Adds the places where the clauses name the symbol, if it is a parameter or a dimension.
-void add_references(IndexedSymbol& symbol, const std::vector<Tokens>& clauses);
+// symbols.cpp
+/// Adds to a kernel's symbols the places where its clauses name them, and the clauses' own names.
+/// It goes by the tokens, so a clause may be broken.
+void index_contract(std::vector<IndexedSymbol>& symbols, const std::vector<Tokens>& clauses);
 
 // clauses.cpp
 void lower_clauses(const std::vector<WrittenClause>& clauses, ContractBuilder& build,

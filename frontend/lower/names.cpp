@@ -131,12 +131,17 @@ void NameRecorder::define(Context& cx, const Mention& mention, const Symbol& sym
   const Location location = mention.name.location;
   if (!numbers_.try_emplace({location.range.begin, mention.name.text}, symbols.size()).second)
     return;
-  symbols.push_back({.kind = kind_of(mention, symbol.value),
+  const SymbolKind kind = kind_of(mention, symbol.value);
+  // Arithmetic on an index keeps its bound for `#`, though the value may then be beyond it.
+  const auto* derived = kind == SymbolKind::Variable ? std::get_if<Scalar>(&symbol.value) : nullptr;
+  symbols.push_back({.kind = kind,
                      .name = mention.name.text,
                      .definition = {location.file, location.range},
                      .scope_file = location.file,
                      .scope = {location.range.begin, block_ends_.back()},
-                     .type = type_text(cx, symbol.value)});
+                     .type = derived != nullptr && derived->bound
+                                 ? std::string(name_of(cx.type_of(derived->value)))
+                                 : type_text(cx, symbol.value)});
 }
 
 void NameRecorder::resolve(Context& cx) {
