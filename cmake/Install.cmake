@@ -1,11 +1,22 @@
 include(CMakePackageConfigHelpers)
 
-add_custom_target(programs DEPENDS croq croq-gpu)
+add_custom_target(programs DEPENDS croq croq-gpu $<TARGET_NAME_IF_EXISTS:pycroq>)
 
 install(TARGETS croq croq-gpu RUNTIME DESTINATION bin)
 install(FILES $<TARGET_FILE_DIR:croq>/croq-verify DESTINATION bin)
 install(FILES LICENSE README.md DESTINATION share/doc/croq)
 install(DIRECTORY docs corpus examples DESTINATION share/doc/croq)
+
+# Neovim loads what is here when the prefix is /usr or /usr/local.
+install(FILES editors/neovim/croq.lua DESTINATION share/nvim/site/plugin)
+# It needs npm and the network, so only cpack and `ninja vsix` make it.
+set(vsix ${PROJECT_BINARY_DIR}/croq.vsix)
+add_custom_target(vsix COMMAND ${PROJECT_SOURCE_DIR}/scripts/package-extension ${vsix})
+install(FILES ${vsix} DESTINATION share/croq OPTIONAL)
+set(CPACK_INSTALL_SCRIPTS ${PROJECT_BINARY_DIR}/package_extension.cmake)
+file(WRITE ${CPACK_INSTALL_SCRIPTS}
+     "execute_process(COMMAND \"${PROJECT_SOURCE_DIR}/scripts/package-extension\" \"${vsix}\"
+                      COMMAND_ERROR_IS_FATAL ANY)")
 
 write_basic_package_version_file(CroqConfigVersion.cmake COMPATIBILITY AnyNewerVersion
                                  ARCH_INDEPENDENT)

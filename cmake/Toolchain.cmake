@@ -9,6 +9,11 @@ if(CROQ_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros ${CROQ_CCACHE})
 endif()
 
+find_program(CROQ_MOLD ld.mold)
+if(CROQ_MOLD)
+  add_link_options(-fuse-ld=mold)
+endif()
+
 # Results must not depend on whether the host compiler fuses a multiply and an add.
 add_compile_options(-ffp-contract=off -fno-semantic-interposition)
 add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers
@@ -19,6 +24,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
                       -Wno-stringop-overflow -Wno-stringop-overread)
   # GCC 13 raises this for any function that returns a reference and is passed a temporary.
   add_compile_options(-Wno-dangling-reference)
+  # Up to 1 GB, the compiler spends no time on collecting its garbage.
+  add_compile_options(--param=ggc-min-heapsize=1048576)
 else()
   # Clang blames the caller of std::stable_sort for what libstdc++ 12 uses inside it.
   add_compile_options(-Wno-deprecated-declarations)

@@ -5,7 +5,7 @@ croq_library(host
   PUBLIC croq_interp
   PRIVATE Boost::context ${CMAKE_DL_LIBS}
   EXCLUDE "/jit/[^/]*$"
-  HEADERS compiler.h cpp_source.h device_functions.h jit.h kernel_calls.h messages.h program.h)
+  HEADERS cache.h compiler.h cpp_source.h device_functions.h jit.h kernel_calls.h messages.h program.h)
 
 # Everything that needs LLVM is a plugin, so that `croq` starts quickly and runs without it.
 find_package(LLVM 19.1 REQUIRED CONFIG HINTS /usr/lib/llvm-19)
