@@ -67,15 +67,12 @@ class Inbox {
  public:
   using Task = std::function<void()>;
 
-  void post(Task task) {
+  /// An edit also stops the checking of a text that is now old.
+  void post(Task task, bool is_edit = false) {
     const std::scoped_lock lock(mutex_);
+    if (is_edit) idle_.request_stop();
     tasks_.push_back(std::move(task));
     arrived_.notify_one();
-  }
-  /// Stops the checking of a text that is now old.
-  void interrupt() {
-    const std::scoped_lock lock(mutex_);
-    idle_.request_stop();
   }
   Task take() {
     std::unique_lock lock(mutex_);
@@ -120,8 +117,7 @@ class Server {
       const Json method =
           message->body.is_object() ? message->body.value("method", Json()) : Json();
       if (method == "exit") break;
-      inbox_.post([this, received = std::move(*message)] { receive(received); });
-      if (method == "textDocument/didChange") inbox_.interrupt();
+      inbox_.post([this, received = std::move(*message)] { receive(received); }, method == "textDocument/didChange");
     }
     inbox_.post([this] { has_ended_ = true; });
   }

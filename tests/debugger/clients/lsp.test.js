@@ -148,6 +148,17 @@ test("rules come before the proof, and a proof of an older text is never shown",
   assert.deepEqual(later.filter(({ code }) => code !== "unknown-name"), []);
 });
 
+test("each edit gets its findings without a request", async (t) => {
+  const editor = await Editor.open(t, scale);
+  for (let nth = 0; nth < 100; ++nth) {
+    const published = new Promise((resolve) =>
+      editor.connection.onNotification("textDocument/publishDiagnostics", ({ version, diagnostics }) => version === editor.version && resolve(diagnostics[0]?.message)),
+    );
+    await editor.type(scale.replace("tile.at(t)", `tale${nth}.at(t)`));
+    assert.match(await published, new RegExp(`tale${nth}`));
+  }
+});
+
 test("an edit stops a proof that would not end", async (t) => {
   const endless = "__co__ void k(global s32 [1] x) { parallel t by 1 { mutable int i = 1; while (i != 0) { i = i + 2; } x.at(0) = i; } }";
   const options = ["--timeout", "10000", "--max-steps", "1000000000000"];
