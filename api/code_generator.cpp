@@ -68,7 +68,7 @@ ir::Kernel CodeGenerator::optimised(const ir::Kernel& kernel) {
   const ir::Target& target = *options_.frontend.target;
   return codegen::optimise(
       codegen::with_contract_checks(guarded(kernel).kernel, target, options_.runtime_checks),
-      target);
+      target, options_.runtime_checks);
 }
 
 std::string CodeGenerator::source_of(std::span<const ir::Kernel* const> kernels,

@@ -20,8 +20,9 @@ std::string Backend::generate(const Program& program, const Options& options) co
   kernels.reserve(program.entries.size());
   Program optimised = program;
   for (Entry& entry : optimised.entries) {
-    entry.kernel = &kernels.emplace_back(optimise(
-        with_contract_checks(*entry.kernel, *options.target, options.checks), *options.target));
+    entry.kernel = &kernels.emplace_back(
+        optimise(with_contract_checks(*entry.kernel, *options.target, options.checks),
+                 *options.target, options.checks));
   }
   return print(optimised, options);
 }

@@ -80,8 +80,10 @@ struct Compiled {
 };
 
 /// The kernel as it is printed for a target: it begins with its entry checks, the host's copies are
-/// launches, and barriers and waits that order nothing are gone. The result is valid IR.
-ir::Kernel optimise(ir::Kernel kernel, const ir::Target& target);
+/// launches, barriers and waits that order nothing are gone, and loads are wider and earlier. The
+/// result is valid IR.
+ir::Kernel optimise(ir::Kernel kernel, const ir::Target& target,
+                    RuntimeChecks checks = RuntimeChecks::Entry);
 
 class Backend {
  public:

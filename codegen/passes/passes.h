@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "ir/analysis/facts.h"
 #include "ir/kernel.h"
 #include "ir/target.h"
 
@@ -25,6 +26,26 @@ void drop_redundant_barriers(ir::Kernel& kernel);
 /// Moves each wait that completes a plain warpgroup MMA down to the first statement that could
 /// tell, so that neighbouring MMAs are in flight together.
 void sink_mma_waits(ir::Kernel& kernel);
+
+/// Turns loops in which threads copy single elements to shared memory into copies of 16 bytes.
+void regroup_element_copies(ir::Kernel& kernel);
+
+/// Gives a loop of synchronous copies to shared memory several stages, and starts the copies early.
+void pipeline_loops(ir::Kernel& kernel, const ir::Target& target);
+
+/// Starts neighbouring copies to shared memory together.
+void overlap_copies(ir::Kernel& kernel);
+
+/// Merges the accesses of a short loop to neighbouring elements of global memory.
+void widen_accesses(ir::Kernel& kernel);
+
+/// Makes the loads of several iterations before any is used.
+void batch_loads(ir::Kernel& kernel);
+
+/// Replaces each loop of a GPU's launch, outside any `Apply`, that has only assignments, stores and
+/// branches. The facts have entered the launch.
+using LoopRewrite = std::function<ir::Region(ir::Facts& facts, ir::StmtId launch, ir::StmtId loop)>;
+void rewrite_plain_loops(ir::Kernel& kernel, const LoopRewrite& rewrite);
 
 using RegionRewrite = std::function<ir::Region(const ir::Region&)>;
 

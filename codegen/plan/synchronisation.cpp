@@ -113,7 +113,8 @@ class FencePlacer {
     ir::BufferUses uses = ir::buffers_of(kernel_, stmt);
     // A TMA copy that its thread has to do fences by itself.
     const ir::Effects effects = ir::effects_of(stmt);
-    if (effects.uses_copy_engine) return ProxyFence::None;
+    // Any other asynchronous one is fenced when it has been waited for.
+    if (effects.uses_copy_engine || effects.starts == ir::Pending::Future) return ProxyFence::None;
     if (is_asynchronous(id)) {
       for (const ir::BufferId buffer : engine_uses(id).reads) uses.reads.erase(buffer);
     }

@@ -48,6 +48,7 @@ class Transfer {
   }
 
   void print() {
+    if (to_.element_count() == 0) return;
     int64_t run = kChunkBytes / to_.element_bytes();
     while (allows(run).refuted) run /= 2;
     if (run == 1) return print_runs(1, Path::Usual);

@@ -172,14 +172,13 @@ class Frame {
                 kernel_[future].slots);
     }
     ir::walk(kernel_, launch_.body, [&](ir::StmtId, const ir::Stmt& stmt) {
-      const auto* copy = std::get_if<ir::Copy>(&stmt.op);
-      if (copy == nullptr || !copy->future || copy->engine != ir::Engine::Dma ||
-          !plan_.features.async_copies)
+      const auto* wait = std::get_if<ir::WaitFuture>(&stmt.op);
+      if (wait == nullptr || wait->engine != ir::Engine::Dma || !plan_.features.async_copies)
         return;
       if (names_.copy_groups.empty())
         out_.line("int {} = 0;", names_.copy_groups = out_.claim("copy_groups"));
-      std::string& tickets = names_.dma_futures[copy->future->future];
-      if (tickets.empty()) tickets = declare_tickets(copy->future->future, "_group");
+      std::string& tickets = names_.dma_futures[wait->target.future];
+      if (tickets.empty()) tickets = declare_tickets(wait->target.future, "_group");
     });
     if (plan_.shared.flags) {
       declare_shared("cq::u16", names_.barriers.flags = out_.claim("flags"), *plan_.shared.flags);

@@ -253,7 +253,8 @@ class DevicePrinter : public StatementPrinter {
     });
     if (!op.future) {
       if (asynchronous && !plan_.chained_copies.contains(id)) out_.line("cq::wait_all_copies();");
-    } else if (plan_.features.async_copies) {
+    } else if (names_.dma_futures.contains(op.future->future)) {
+      // A copy whose own future is never waited for joins the group of the next.
       out_.line("cq::commit_copies();");
       out_.line("{}.set({}, ++{});", names_.dma_futures.at(op.future->future),
                 function_.value(op.future->slot), names_.copy_groups);
@@ -367,8 +368,11 @@ class DevicePrinter : public StatementPrinter {
       const auto& [barriers, waits] = names_.tma_futures.at(future);
       out_.line("cq::wait({}, {}.next({}));", slot_of(barriers, op.target.slot), waits, slot);
     } else if (names_.dma_futures.contains(future)) {
-      out_.line("cq::wait_copies<{}>({} - {}.get({}));", kMaxPendingGroups, names_.copy_groups,
-                names_.dma_futures.at(future), slot);
+      // Each group in flight has a slot of its own.
+      int others = -1;
+      for (const auto& [other, tickets] : names_.dma_futures) others += kernel_[other].slots;
+      out_.line("cq::wait_copies<{}>({} - {}.get({}));", std::min(others, kMaxPendingGroups),
+                names_.copy_groups, names_.dma_futures.at(future), slot);
     }
   }
 

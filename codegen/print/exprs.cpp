@@ -280,6 +280,17 @@ class ExprPrinter {
         !facts_.may_wrap(id) && facts_.range(id).fits_int()) {
       return low_word(inner);
     }
+    if (function_.plan != nullptr && ir::is_integer(from) && ir::is_float(expr.type) &&
+        expr.type != Type::F64) {
+      const Range range = facts_.range(inner);
+      const auto is_below = [&](int64_t size) {
+        return from != Type::U64 && range.low >= -size && range.high < size;
+      };
+      if (expr.type == Type::F16 && is_below(1 << 9))
+        return {"cq::small_to_f16(" + low_word(inner).code + ")"};
+      if (!range.point() && is_below(1 << 22))
+        return {cast_text("cq::small_to_f32(" + low_word(inner).code + ")", Type::F32, expr.type)};
+    }
     return {cast_text(exact(inner).code, from, expr.type)};
   }
 

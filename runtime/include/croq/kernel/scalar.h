@@ -156,6 +156,31 @@ CROQ_NARROW_OPERATOR(>)
 CROQ_NARROW_OPERATOR(>=)
 #undef CROQ_NARROW_OPERATOR
 
+// The same bits, without the conversions, which are slow.
+#ifdef __CUDA_ARCH__
+#define CROQ_HALF_OPERATOR(op, instruction)                                           \
+  CROQ_ANYWHERE f16 operator op(f16 a, f16 b) {                                       \
+    asm(instruction ".rn.f16 %0, %1, %2;" : "=h"(a.bits) : "h"(a.bits), "h"(b.bits)); \
+    return a;                                                                         \
+  }
+CROQ_HALF_OPERATOR(+, "add")
+CROQ_HALF_OPERATOR(-, "sub")
+CROQ_HALF_OPERATOR(*, "mul")
+#undef CROQ_HALF_OPERATOR
+#endif
+
+/// For an integer from -512 to 511. From 1024 up, the codes of `f16` count in ones.
+CROQ_ANYWHERE f16 small_to_f16(int value) {
+  constexpr u16 kMiddle = 0x6600;
+  return f16{static_cast<u16>(kMiddle + value)} - f16{kMiddle};
+}
+
+/// For one from -2^22 to below 2^22, likewise.
+CROQ_ANYWHERE float small_to_f32(int value) {
+  constexpr unsigned kMiddle = 0x4B400000;
+  return float_of(kMiddle + value) - float_of(kMiddle);
+}
+
 // Integer arithmetic that may wrap.
 
 template <typename T>

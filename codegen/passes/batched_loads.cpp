@@ -1,0 +1,225 @@
+// A thread that uses each load as it comes has one in flight. So a loop first makes the loads of
+// several iterations, and then runs those iterations on their values.
+//
+// A load is made early under the same guards. Where one of those depends on what the loop computes,
+// the load is made whenever it is in bounds, but only from an argument that nothing writes.
+
+#include <algorithm>
+#include <bit>
+
+#include "codegen/passes/loop_accesses.h"
+#include "codegen/passes/passes.h"
+#include "ir/query.h"
+#include "ir/walk.h"
+
+namespace croq::codegen {
+namespace {
+
+using ir::ExprId;
+using ir::Op;
+using Element = LoopAccesses::Element;
+
+/// The registers that one thread may fill with loads, where the block has room for them.
+constexpr int kMaxLoads = 32;
+constexpr int kShortBatch = 4;
+
+class Batcher {
+ public:
+  Batcher(ir::Kernel& kernel, ir::Facts& facts, ir::StmtId launch, ir::StmtId id)
+      : kernel_(kernel),
+        facts_(facts),
+        launch_(launch),
+        id_(id),
+        loop_(std::get<ir::For>(kernel[id].op)),
+        emit_(kernel, kernel[id].location),
+        accesses_(kernel, loop_),
+        steps_(kernel, facts, loop_.index) {}
+
+  ir::Region run() {
+    for (const Element& element : accesses_.elements) {
+      if (const ExprId guard = is_early(element) ? guard_of(element) : ExprId())
+        loads_.emplace_back(&element, guard);
+    }
+    const auto count = static_cast<int>(loads_.size());
+    const int64_t most_trips = facts_.range(loop_.end).high;
+    const int budget =
+        count == 1 && facts_.max_threads() <= ir::kMaxBlockThreads / 2 ? kMaxLoads : kMaxLoads / 2;
+    if (count == 0 || count > budget / 2 || most_trips < 2) return {id_};
+    const auto size =
+        static_cast<int>(std::bit_floor<uint64_t>(std::min<int64_t>(budget / count, most_trips)));
+    ir::Region region;
+    const ExprId trips = emit_.constant("trips", emit_.apply(Op::Max, loop_.end, 0), region);
+    const ExprId whole = emit_.apply(Op::Div, trips, size);
+    // Only a loop that is unrolled keeps an array that it indexes in registers.
+    const int unroll = fixed_trips(kernel_, loop_)
+                           ? (loop_.unroll != 0 || most_trips <= 2 * kMaxLoads ? -1 : 1)
+                           : 1;
+    region.push_back(emit_.loop("batch", whole, unroll, [&](ExprId nth) {
+      return batch(emit_.apply(Op::Mul, nth, size), size, {});
+    }));
+    const ExprId rest = emit_.apply(Op::Rem, trips, size);
+    if (ir::literal_value(kernel_, rest) == 0) return region;
+    const int last_size = std::min(size, kShortBatch);
+    region.push_back(
+        emit_.loop("batch", emit_.apply(Op::CeilDiv, rest, last_size), unroll, [&](ExprId nth) {
+          return batch(emit_.binary(Op::Add, emit_.apply(Op::Mul, whole, size),
+                                    emit_.apply(Op::Mul, nth, last_size)),
+                       last_size, trips);
+        }));
+    return region;
+  }
+
+ private:
+  /// Whether it is loaded, and no earlier iteration can have changed it.
+  bool is_early(const Element& element) {
+    const ir::Expr place = kernel_[element.place];
+    if (!accesses_.stands_alone(element) || steps_.of(element.place) == 0) return false;
+    if (!element.is_stored()) return true;
+    const auto is_fixed = [&](ExprId id) { return steps_.of(id) == 0; };
+    const auto moves = [&](ExprId id) { return steps_.of(id).value_or(0) != 0; };
+    const auto is_load = [](const LoopAccesses::Access& access) {
+      return static_cast<bool>(access.load);
+    };
+    return element.accesses.front().load &&
+           std::ranges::is_partitioned(element.accesses, is_load) &&
+           kernel_[place.view].frame != ir::Frame::Strided &&
+           std::ranges::any_of(place.operands, moves) &&
+           std::ranges::all_of(ir::exprs_of(kernel_[place.view]), is_fixed);
+  }
+
+  /// When to load it, or none.
+  ExprId guard_of(const Element& element) {
+    std::vector<std::vector<ExprId>> ways;
+    bool is_exact = true;
+    for (const LoopAccesses::Access& access : element.accesses) {
+      if (!access.load) continue;
+      std::vector<ExprId> parts;
+      bool is_whole = true;
+      for (const LoopAccesses::Guard& guard : access.guards) {
+        // A guard that is left out may be what keeps a later one from a fault.
+        const bool is_known = accesses_.is_foreseeable(guard.written_out) &&
+                              (is_whole || !ir::can_fault(kernel_, guard.written_out));
+        is_whole &= is_known;
+        if (is_known)
+          parts.push_back(guard.is_negated ? emit_.unary(Op::Not, guard.written_out)
+                                           : guard.written_out);
+      }
+      const auto is_implied = [&](const std::vector<ExprId>& way) {
+        return way.size() <= parts.size() &&
+               std::equal(way.begin(), way.end(), parts.begin(), [&](ExprId left, ExprId right) {
+                 return ir::same_value(kernel_, left, right);
+               });
+      };
+      if (std::ranges::any_of(ways, is_implied)) continue;
+      is_exact &= is_whole;
+      ways.push_back(std::move(parts));
+    }
+    ExprId any = emit_.boolean(false);
+    for (const std::vector<ExprId>& way : ways) {
+      ExprId all = emit_.boolean(true);
+      for (const ExprId part : way) all = emit_.binary(Op::And, all, part);
+      any = emit_.binary(Op::Or, any, all);
+    }
+    return is_exact ? any : in_bounds(element.place, any);
+  }
+
+  /// None if the element must not be read on the chance that it is wanted.
+  ExprId in_bounds(ExprId id, ExprId condition) {
+    const ir::Expr place = kernel_[id];
+    const ir::View view = kernel_[place.view];
+    const auto can_fault = [&](ExprId part) { return ir::can_fault(kernel_, part); };
+    if (view.frame != ir::Frame::Direct || !view.enclosures.empty() ||
+        ir::written_buffers(kernel_)[view.buffer.index()] ||
+        std::ranges::count(kernel_.parameters, view.buffer, &ir::Parameter::buffer) == 0 ||
+        std::ranges::any_of(place.operands, can_fault) ||
+        std::ranges::any_of(ir::exprs_of(view), can_fault))
+      return {};
+    const auto add = [&](Op op, ExprId left, ExprId right) {
+      const ir::Range a = facts_.range(left);
+      const ir::Range b = facts_.range(right);
+      if (op == Op::Less ? a.high >= b.low : a.high > b.low)
+        condition = emit_.binary(Op::And, condition, emit_.wide(op, left, right));
+    };
+    auto index = place.operands.begin();
+    for (const ir::Axis& axis : view.axes) {
+      const ExprId nth = axis.squeezed ? emit_.integer(0) : *index++;
+      const ExprId at = emit_.wide(Op::Add, axis.origin, nth);
+      add(Op::LessEqual, emit_.integer(0), nth);
+      add(Op::Less, nth, axis.extent);
+      if ((ir::literal_value(kernel_, axis.origin) == 0 &&
+           ir::literal_value(kernel_, axis.low) == 0 &&
+           ir::same_value(kernel_, axis.high, axis.extent)))
+        continue;
+      add(Op::LessEqual, axis.low, at);
+      add(Op::Less, at, axis.high);
+    }
+    return condition;
+  }
+
+  /// So many iterations from `first`, as far as they are below `end` if there is one.
+  ir::Region batch(ExprId first, int size, ExprId end) {
+    std::vector<ir::ViewId> values;
+    values.reserve(loads_.size());
+    for (const auto& [element, guard] : loads_) {
+      const ir::Buffer buffer = kernel_.buffer_of(kernel_[element->place].view);
+      values.push_back(emit_.local(launch_, buffer.name + "_ahead", buffer.type, size));
+    }
+    const auto each = [&](const std::function<ir::Region(Rewriter&, ExprId, ExprId)>& body) {
+      return emit_.loop("nth", emit_.integer(size), -1, [&](ExprId nth) {
+        Rewriter at(kernel_);
+        const ExprId index = at.variables[loop_.index] = emit_.binary(Op::Add, first, nth);
+        return body(at, nth, end ? emit_.binary(Op::Less, index, end) : emit_.boolean(true));
+      });
+    };
+    const ir::StmtId load = each([&](Rewriter& at, ExprId nth, ExprId runs) {
+      ir::Region stores;
+      for (size_t which = 0; which < loads_.size(); ++which) {
+        const auto& [element, guard] = loads_[which];
+        const ir::Type type = kernel_[element->place].type;
+        const ExprId zero = ir::is_float(type) ? emit_.real(type == ir::Type::F8UE8M0 ? 1 : 0, type)
+                                               : emit_.integer(0, type);
+        const ExprId value =
+            emit_.select(emit_.binary(Op::And, runs, at(guard)), at(element->place), zero);
+        stores.push_back(emit_.add(ir::Store{values[which], {nth}, value}));
+      }
+      return stores;
+    });
+    const ir::StmtId use = each([&](Rewriter& at, ExprId nth, ExprId runs) {
+      for (size_t which = 0; which < loads_.size(); ++which) {
+        for (const LoopAccesses::Access& access : loads_[which].first->accesses) {
+          if (access.load) at.exprs[access.load] = emit_.load(values[which], {nth}, emit_.location);
+        }
+      }
+      return emit_.when(runs, at.copy(loop_.body));
+    });
+    return {load, use};
+  }
+
+  ir::Kernel& kernel_;
+  ir::Facts& facts_;
+  ir::StmtId launch_;
+  ir::StmtId id_;
+  ir::For loop_;
+  Emitter emit_;
+  LoopAccesses accesses_;
+  Steps steps_;
+  /// Each with the condition under which it is loaded.
+  std::vector<std::pair<const Element*, ExprId>> loads_;
+};
+
+}  // namespace
+
+void batch_loads(ir::Kernel& kernel) {
+  rewrite_plain_loops(
+      kernel, [&](ir::Facts& facts, ir::StmtId launch, ir::StmtId id) -> ir::Region {
+        // Fragments leave no registers to spare.
+        const auto is_fragment = [&](ir::BufferId buffer) {
+          return kernel[buffer].storage == ir::Storage::Fragment;
+        };
+        if (std::ranges::any_of(std::get<ir::Launch>(kernel[launch].op).buffers, is_fragment))
+          return {id};
+        return Batcher(kernel, facts, launch, id).run();
+      });
+}
+
+}  // namespace croq::codegen

@@ -1,0 +1,321 @@
+// A loop that fills shared buffers and then computes on them gets several stages of each buffer,
+// and starts the transfers of a later iteration before it computes:
+//
+//     barrier; start the first `distance` iterations
+//     for each iteration: wait for its copies; barrier; start one more; compute
+//
+// That one barrier shows every thread the data, and shows that all have finished with the stage
+// which is filled next. A buffer is staged only if each iteration writes all of it before reading
+// any, and nothing outside the loop uses it.
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "codegen/passes/loop_accesses.h"
+#include "codegen/passes/passes.h"
+#include "codegen/passes/transfers.h"
+#include "codegen/plan/tile.h"
+#include "ir/analysis/regions.h"
+#include "ir/query.h"
+#include "ir/walk.h"
+
+namespace croq::codegen {
+namespace {
+
+using ir::ExprId;
+using ir::Op;
+using ir::StmtId;
+
+/// With fewer, the first copies are most of the work.
+constexpr int64_t kLeastTrips = 3;
+constexpr int kMaxStages = 8;
+constexpr int kUsualStages = 4;
+/// Small tiles get more stages, up to so many bytes in all.
+constexpr int64_t kBytesInFlight = 48 << 10;
+/// So many blocks on a multiprocessor hide each other's arithmetic, which stages do not.
+constexpr int64_t kWantedBlocks = 3;
+constexpr int64_t kOtherRegisters = 48;
+constexpr int64_t kSpareBytes = 1024;
+
+class Pipeliner {
+ public:
+  Pipeliner(PlainLaunch& launch, StmtId id, const ir::Target& target)
+      : launch_(launch),
+        kernel_(launch.kernel),
+        target_(target),
+        id_(id),
+        loop_(std::get<ir::For>(kernel_[id].op)),
+        emit_(kernel_, kernel_[id].location) {}
+
+  ir::Region run() {
+    const bool jumps = ir::contains_if(kernel_, loop_.body, [](const ir::Stmt& stmt) {
+      return ir::effects_of(stmt).jump != ir::Jump::None ||
+             ir::effects_of(stmt).completes == ir::Pending::Future;
+    });
+    if (jumps || !counts_from_zero(kernel_, loop_) ||
+        launch_.facts.range(loop_.end).high < kLeastTrips)
+      return {id_};
+    split();
+    if (staged_.empty() ||
+        !std::ranges::all_of(staged_, [&](ir::BufferId buffer) { return can_stage(buffer); }))
+      return {id_};
+    stages_ = choose_stages();
+    return stages_ < 2 ? ir::Region{id_} : build();
+  }
+
+ private:
+  /// Whether an earlier iteration can run the statement for a later one.
+  bool is_foreseeable(StmtId root, const std::set<ir::VariableId>& unknown) const {
+    return !ir::contains_if(kernel_, {root}, [&](const ir::Stmt& stmt) {
+      bool waits = false;
+      ir::walk_exprs(kernel_, stmt, [&](ExprId, const ir::Expr& expr) {
+        waits |= unknown.contains(expr.variable);
+      });
+      return waits;
+    });
+  }
+
+  void split() {
+    std::set<ir::VariableId> unknown;
+    const auto each_defined = [&](StmtId root, const auto& visit) {
+      ir::walk(kernel_, {root}, [&](StmtId, const ir::Stmt& stmt) {
+        std::ranges::for_each(ir::operands_of(stmt).defined, visit);
+      });
+    };
+    each_defined(id_, [&](ir::VariableId id) {
+      if (kernel_[id].kind == ir::VariableKind::Mutable) unknown.insert(id);
+    });
+    for (const StmtId id : loop_.body) {
+      const auto* assign = std::get_if<ir::Assign>(&kernel_[id].op);
+      const bool is_known = assign != nullptr && !unknown.contains(assign->variable) &&
+                            launch_.is_steady(assign->value);
+      const bool moves = is_transfer(launch_, id) && is_foreseeable(id, unknown);
+      if (moves || (is_known && is_foreseeable(id, unknown))) {
+        producer_.push_back(id);
+      } else {
+        each_defined(id, [&](ir::VariableId variable) { unknown.insert(variable); });
+      }
+      if (moves) staged_.merge(ir::buffers_in(kernel_, {id}).writes);
+      // A transfer may have held the barrier that orders other work.
+      if (!moves || ir::contains<ir::Barrier>(kernel_, {id}))
+        consumer_.push_back(moves ? emit_.block_barrier() : id);
+    }
+  }
+
+  bool can_stage(ir::BufferId buffer) const {
+    bool is_read = false;
+    for (const StmtId id : loop_.body) {
+      const ir::BufferUses uses = ir::buffers_in(kernel_, {id});
+      if (uses.writes.contains(buffer) && (is_read || std::ranges::count(producer_, id) == 0))
+        return false;
+      is_read |= uses.reads.contains(buffer);
+    }
+    const auto count_uses = [&](StmtId root) {
+      int count = 0;
+      ir::walk(kernel_, {root}, [&](StmtId, const ir::Stmt& stmt) {
+        count += ir::buffers_of(kernel_, stmt).touches(buffer) ? 1 : 0;
+      });
+      return count;
+    };
+    // Each stage must start where the tensor cores can take it.
+    const std::vector<ExprId>& shape = kernel_[buffer].shape;
+    const bool is_aligned =
+        shape.size() < 2 ||
+        ir::literal_value(kernel_, shape[shape.size() - 2]).value_or(1) % kSwizzleRows == 0 ||
+        !ir::contains<ir::Mma>(kernel_, loop_.body);
+    return is_read && is_aligned && count_uses(id_) == count_uses(launch_.id) &&
+           !leaves_mmas_running() && coverage_of(launch_, producer_, buffer) == Coverage::Whole;
+  }
+
+  /// Whether an MMA may still read its operands when the iteration has ended.
+  bool leaves_mmas_running() const {
+    bool running = false;
+    for (const StmtId id : loop_.body) {
+      const auto* wait = std::get_if<ir::WaitMma>(&kernel_[id].op);
+      running = (running || ir::contains_if(kernel_, {id}, starts_mma)) &&
+                (wait == nullptr || wait->pending > 0) && !ends_its_mmas(id, running);
+    }
+    return running;
+  }
+
+  /// Whether it is a loop or a branch after which no MMA runs.
+  bool ends_its_mmas(StmtId id, bool was_running) const {
+    const std::vector<const ir::Region*> regions = ir::operands_of(kernel_[id]).regions;
+    return !was_running && !regions.empty() &&
+           std::ranges::all_of(regions, [&](const ir::Region* region) {
+             const auto* wait =
+                 region->empty() ? nullptr : std::get_if<ir::WaitMma>(&kernel_[region->back()].op);
+             return (wait != nullptr && wait->pending == 0) ||
+                    !ir::contains_if(kernel_, *region, starts_mma);
+           });
+  }
+
+  static bool starts_mma(const ir::Stmt& stmt) {
+    return ir::effects_of(stmt).starts == ir::Pending::Mma;
+  }
+
+  int choose_stages() const {
+    int64_t bytes = kSpareBytes;
+    int64_t stage = 0;
+    int64_t registers = kOtherRegisters;
+    for (const ir::BufferId id : launch_.launch().buffers) {
+      const ir::Buffer& buffer = kernel_[id];
+      int64_t size = ir::byte_size(buffer.type);
+      for (const ExprId extent : buffer.shape)
+        size *= ir::literal_value(kernel_, extent).value_or(0);
+      if (buffer.storage == ir::Storage::Fragment)
+        registers +=
+            size / 4 / (buffer.owner == ir::Scope::Warp ? ir::kWarpSize : ir::kWarpgroupSize);
+      if (buffer.storage != ir::Storage::Shared) continue;
+      if (size <= 0) return 1;
+      (staged_.contains(id) ? stage : bytes) += size;
+    }
+    const auto blocks = [&](int64_t stages) {
+      return std::min(
+          {target_.shared_bytes / (bytes + stages * stage), kWantedBlocks,
+           std::max<int64_t>(target_.registers_per_block / (registers * launch_.threads), 1)});
+    };
+    int64_t stages = std::clamp<int64_t>(kBytesInFlight / stage, kUsualStages, kMaxStages);
+    stages = std::min(stages, launch_.facts.range(loop_.end).high);
+    if (const char* forced = std::getenv("CROQ_STAGES")) return std::atoi(forced);
+    while (stages > 1 && (blocks(stages) == 0 || blocks(stages) < blocks(1))) --stages;
+    return static_cast<int>(stages);
+  }
+
+  /// Gives the buffer an axis of stages, of which all its views then take this one.
+  void add_stages(ir::BufferId id, ExprId stage) {
+    ExprId size = emit_.integer(1, ir::Type::S64);
+    for (const ExprId extent : std::vector(kernel_[id].shape))
+      size = emit_.wide(Op::Mul, size, extent);
+    const ExprId count = emit_.integer(stages_);
+    const ExprId start = emit_.wide(Op::Mul, stage, size);
+    const ir::Axis axis{stage, emit_.integer(1), emit_.integer(0), count, count,
+                        size,  /*squeezed=*/true};
+    for (const ir::ViewId view_id : kernel_.views.ids()) {
+      ir::View& view = kernel_.views[view_id];
+      if (view.buffer != id) continue;
+      if (view.frame == ir::Frame::Direct) {
+        view.axes.insert(view.axes.begin(), axis);
+      } else {
+        view.offset = emit_.wide(Op::Add, view.offset, start);
+      }
+      for (ir::Enclosure& enclosure : view.enclosures)
+        enclosure.offset = emit_.wide(Op::Add, enclosure.offset, start);
+    }
+    ir::Buffer& buffer = kernel_.buffers[id];
+    buffer.shape.insert(buffer.shape.begin(), count);
+    ++buffer.array_rank;
+  }
+
+  /// Takes out the barriers for which the one at the head of each iteration stands.
+  void drop_outer_barriers() {
+    const auto is_barrier = [&](StmtId id) { return is_block_barrier(kernel_[id]); };
+    const auto is_private = [&](StmtId id) {
+      const ir::BufferUses uses = ir::buffers_in(kernel_, {id});
+      const auto is_seen = [&](ir::BufferId buffer) {
+        return ir::is_common(kernel_[buffer]) && launch_.written.contains(buffer);
+      };
+      return is_barrier(id) || (ir::is_one_of<ir::Assign, ir::Fill>(kernel_[id]) &&
+                                std::ranges::none_of(uses.reads, is_seen) &&
+                                std::ranges::none_of(uses.writes, is_seen));
+    };
+    while (!consumer_.empty() && is_barrier(consumer_.back())) consumer_.pop_back();
+    const auto work = std::ranges::find_if_not(consumer_, is_private);
+    consumer_.erase(std::remove_if(consumer_.begin(), work, is_barrier), work);
+  }
+
+  /// Whether an iteration is only MMAs on shared memory and their wait, so that they can run on
+  /// while the next starts.
+  bool can_run_on() const {
+    const auto* wait = std::get_if<ir::WaitMma>(&kernel_[consumer_.back()].op);
+    return stages_ > 2 && wait != nullptr && wait->origin == ir::Origin::Added &&
+           std::all_of(consumer_.begin(), consumer_.end() - 1, [&](StmtId id) {
+             const auto* mma = std::get_if<ir::Mma>(&kernel_[id].op);
+             if (mma != nullptr)
+               return starts_mma(kernel_[id]) && ir::is_common(kernel_.buffer_of(mma->a)) &&
+                      !mma->metadata;
+             const auto* assign = std::get_if<ir::Assign>(&kernel_[id].op);
+             return assign != nullptr && launch_.is_steady(assign->value);
+           });
+  }
+
+  ir::Region build() {
+    drop_outer_barriers();
+    const bool runs_on = can_run_on();
+    const int distance = stages_ - (runs_on ? 2 : 1);
+    const ExprId index = emit_.variable(loop_.index);
+    ir::Region region = {emit_.block_barrier()};
+    const ExprId trips = emit_.constant("trips", loop_.end, region);
+    ir::Region body;
+    const ExprId stage = emit_.constant("stage", emit_.apply(Op::Rem, index, stages_), body);
+    for (const ir::BufferId buffer : staged_) add_stages(buffer, stage);
+    const int64_t copies = count_copies(kernel_, producer_);
+    start_copies(emit_, producer_, add_future(launch_, "started", stages_ * copies),
+                 emit_.apply(Op::Mul, stage, copies));
+    const ir::FutureId filled = add_future(launch_, "filled", distance);
+    const auto produce = [&](ExprId iteration, ExprId exists, ExprId slot) {
+      ir::Region start;
+      Rewriter at(kernel_);
+      at.variables[loop_.index] = emit_.constant("ahead", iteration, start);
+      at.variables[kernel_[stage].variable] =
+          emit_.constant("stage", emit_.apply(Op::Rem, at.variables[loop_.index], stages_), start);
+      std::ranges::copy(at.copy(producer_), std::back_inserter(start));
+      ir::Region all = emit_.when(exists, start);
+      all.push_back(mark_copies(emit_, producer_, {filled, slot}));
+      return all;
+    };
+    region.push_back(emit_.loop("first", emit_.integer(distance), 1, [&](ExprId nth) {
+      return produce(nth, emit_.binary(Op::Less, nth, trips), nth);
+    }));
+
+    const ExprId slot = emit_.constant("slot", emit_.apply(Op::Rem, index, distance), body);
+    body.insert(body.end(), {emit_.add(ir::WaitFuture{{filled, slot}}), emit_.block_barrier()});
+    // Addresses are worked out while the first MMAs run.
+    auto place = std::ranges::find_if(
+        consumer_, [&](StmtId id) { return ir::is_one_of<ir::WaitMma>(kernel_[id]); });
+    if (place == consumer_.end()) place = consumer_.begin();
+    const ir::Region next =
+        produce(emit_.apply(Op::Add, index, distance),
+                emit_.binary(Op::Less, index, emit_.apply(Op::Sub, trips, distance)), slot);
+    consumer_.insert(place, next.begin(), next.end());
+    body.insert(body.end(), consumer_.begin(), consumer_.end());
+    if (runs_on) {
+      const auto mmas =
+          std::ranges::count_if(body, [&](StmtId id) { return starts_mma(kernel_[id]); });
+      std::get<ir::WaitMma>(kernel_.stmts[body.back()].op).pending = static_cast<int>(mmas);
+    }
+    region.push_back(emit_.add(ir::For{loop_.index, loop_.begin, trips, 1, body, 1}));
+    if (runs_on) region.push_back(emit_.add(ir::WaitMma{0, ir::Origin::Added}));
+    finish_copies(launch_, emit_, producer_, region);
+    return region;
+  }
+
+  PlainLaunch& launch_;
+  ir::Kernel& kernel_;
+  const ir::Target& target_;
+  StmtId id_;
+  ir::For loop_;
+  Emitter emit_;
+  /// The transfers, with the assignments that they may need; and everything but the transfers.
+  ir::Region producer_;
+  ir::Region consumer_;
+  ir::BufferSet staged_;
+  int stages_ = 1;
+};
+
+}  // namespace
+
+void pipeline_loops(ir::Kernel& kernel, const ir::Target& target) {
+  rewrite_plain_launches(
+      kernel, Order::InnermostFirst, [&](PlainLaunch& launch, const ir::Region& region) {
+        ir::Region result;
+        for (const StmtId id : region) {
+          const bool is_loop = launch.uniform.contains(id) && ir::is_one_of<ir::For>(kernel[id]);
+          std::ranges::copy(is_loop ? Pipeliner(launch, id, target).run() : ir::Region{id},
+                            std::back_inserter(result));
+        }
+        return result;
+      });
+}
+
+}  // namespace croq::codegen
