@@ -169,6 +169,13 @@ Term Algebra::atom(ExprId id) {
   return result;
 }
 
+bool is_all_zero_bits(const ir::Kernel& kernel, ir::ExprId id) {
+  if (kernel[id].type == ir::Type::F8UE8M0) return false;
+  while (kernel[id].op == ir::Op::Cast) id = kernel[id].operands[0];
+  const ir::Expr& expr = kernel[id];
+  return expr.op == ir::Op::Literal && expr.integer == 0 && std::bit_cast<uint64_t>(expr.real) == 0;
+}
+
 Term Algebra::term(ExprId id) {
   const ir::Expr expr = kernel_[id];
   const bool exact = !facts_.may_wrap(id);

@@ -67,6 +67,9 @@ struct Condition {
   friend Condition operator&(Condition left, const Condition& right) { return left &= right; }
 };
 
+/// Whether it is the literal 0 or +0.0, perhaps converted.
+bool is_all_zero_bits(const ir::Kernel& kernel, ir::ExprId id);
+
 /// Moves between a kernel's expressions and terms. It adds expressions and variables to the kernel,
 /// so references to those do not outlive a call.
 class Algebra {

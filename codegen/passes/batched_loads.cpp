@@ -47,29 +47,47 @@ class Batcher {
     if (count == 0 || count > budget / 2 || most_trips < 2) return {id_};
     const auto size =
         static_cast<int>(std::bit_floor<uint64_t>(std::min<int64_t>(budget / count, most_trips)));
+    if (size == kMaxLoads) allow_registers();
     ir::Region region;
     const ExprId trips = emit_.constant("trips", emit_.apply(Op::Max, loop_.end, 0), region);
-    const ExprId whole = emit_.apply(Op::Div, trips, size);
     // Only a loop that is unrolled keeps an array that it indexes in registers.
-    const int unroll = fixed_trips(kernel_, loop_)
-                           ? (loop_.unroll != 0 || most_trips <= 2 * kMaxLoads ? -1 : 1)
-                           : 1;
-    region.push_back(emit_.loop("batch", whole, unroll, [&](ExprId nth) {
-      return batch(emit_.apply(Op::Mul, nth, size), size, {});
-    }));
-    const ExprId rest = emit_.apply(Op::Rem, trips, size);
-    if (ir::literal_value(kernel_, rest) == 0) return region;
-    const int last_size = std::min(size, kShortBatch);
+    const int unroll =
+        fixed_trips(kernel_, loop_) && (loop_.unroll != 0 || most_trips <= 2 * kMaxLoads) ? -1 : 1;
     region.push_back(
-        emit_.loop("batch", emit_.apply(Op::CeilDiv, rest, last_size), unroll, [&](ExprId nth) {
-          return batch(emit_.binary(Op::Add, emit_.apply(Op::Mul, whole, size),
-                                    emit_.apply(Op::Mul, nth, last_size)),
-                       last_size, trips);
+        emit_.loop("batch", emit_.apply(Op::CeilDiv, trips, size), unroll, [&](ExprId nth) {
+          const ExprId first = emit_.apply(Op::Mul, nth, size);
+          const ExprId left = emit_.binary(Op::Sub, trips, first);
+          ExprId is_whole = most_trips % size == 0 && fixed_trips(kernel_, loop_)
+                                ? emit_.boolean(true)
+                                : emit_.apply(Op::GreaterEqual, left, size);
+          Rewriter at_end(kernel_);
+          at_end.variables[loop_.index] = emit_.apply(Op::Add, first, size - 1);
+          for (const auto& [original, limit] : limits_)
+            is_whole = emit_.binary(Op::And, is_whole, at_end(limit));
+          const int part = std::min(size, kShortBatch);
+          const ExprId parts =
+              unroll < 0 ? emit_.integer(size / part)
+                         : emit_.apply(Op::CeilDiv, emit_.apply(Op::Min, left, size), part);
+          const ir::Region all = batch(first, size, {});
+          if (ir::literal_value(kernel_, is_whole)) return all;
+          return emit_.when(is_whole, all, {emit_.loop("part", parts, unroll, [&](ExprId which) {
+                              return batch(
+                                  emit_.binary(Op::Add, first, emit_.apply(Op::Mul, which, part)),
+                                  part, trips);
+                            })});
         }));
     return region;
   }
 
  private:
+  /// Unless it is told that few blocks will do, the assembler uses each load early to save
+  /// registers.
+  void allow_registers() {
+    auto& launch = std::get<ir::Launch>(kernel_.stmts[launch_].op);
+    if (launch.min_blocks == 0 && launch.max_registers == 0 && launch.max_threads == 0)
+      launch.min_blocks = 1;
+  }
+
   /// Whether it is loaded, and no earlier iteration can have changed it.
   bool is_early(const Element& element) {
     const ir::Expr place = kernel_[element.place];
@@ -87,6 +105,20 @@ class Batcher {
            std::ranges::all_of(ir::exprs_of(kernel_[place.view]), is_fixed);
   }
 
+  /// Whether the guard is a limit such as `i * 256 + t < N`: one that holds for a whole batch if it
+  /// does for the last iteration.
+  bool is_limit(const LoopAccesses::Guard& guard) {
+    const ir::Expr test = kernel_[guard.written_out];
+    if (guard.is_negated || (test.op != Op::Less && test.op != Op::LessEqual) ||
+        !accesses_.is_foreseeable(guard.written_out) || ir::can_fault(kernel_, guard.written_out))
+      return false;
+    bool may_wrap = false;
+    ir::walk(kernel_, test.operands[0],
+             [&](ExprId part, const ir::Expr&) { may_wrap |= facts_.may_wrap(part); });
+    return !may_wrap && steps_.of(test.operands[0]).value_or(0) > 0 &&
+           steps_.of(test.operands[1]) == 0;
+  }
+
   /// When to load it, or none.
   ExprId guard_of(const Element& element) {
     std::vector<std::vector<ExprId>> ways;
@@ -100,6 +132,7 @@ class Batcher {
         const bool is_known = accesses_.is_foreseeable(guard.written_out) &&
                               (is_whole || !ir::can_fault(kernel_, guard.written_out));
         is_whole &= is_known;
+        if (is_known && is_limit(guard)) limits_[guard.original] = guard.written_out;
         if (is_known)
           parts.push_back(guard.is_negated ? emit_.unary(Op::Not, guard.written_out)
                                            : guard.written_out);
@@ -135,6 +168,15 @@ class Batcher {
         std::ranges::any_of(ir::exprs_of(view), can_fault))
       return {};
     const auto add = [&](Op op, ExprId left, ExprId right) {
+      const auto is_same = [&](const auto& limit) {
+        const ir::Expr& test = kernel_[limit.second];
+        return test.op == op && ir::same_value(kernel_, test.operands[0], left) &&
+               ir::same_value(kernel_, test.operands[1], right);
+      };
+      if (const auto known = std::ranges::find_if(limits_, is_same); known != limits_.end()) {
+        condition = emit_.binary(Op::And, condition, known->second);
+        return;
+      }
       const ir::Range a = facts_.range(left);
       const ir::Range b = facts_.range(right);
       if (op == Op::Less ? a.high >= b.low : a.high > b.low)
@@ -156,7 +198,7 @@ class Batcher {
     return condition;
   }
 
-  /// So many iterations from `first`, as far as they are below `end` if there is one.
+  /// So many iterations from `first`: those below `end`, or with none, all and within the limits.
   ir::Region batch(ExprId first, int size, ExprId end) {
     std::vector<ir::ViewId> values;
     values.reserve(loads_.size());
@@ -167,6 +209,8 @@ class Batcher {
     const auto each = [&](const std::function<ir::Region(Rewriter&, ExprId, ExprId)>& body) {
       return emit_.loop("nth", emit_.integer(size), -1, [&](ExprId nth) {
         Rewriter at(kernel_);
+        for (const auto& [original, limit] : end ? decltype(limits_)() : limits_)
+          at.exprs[original] = at.exprs[limit] = emit_.boolean(true);
         const ExprId index = at.variables[loop_.index] = emit_.binary(Op::Add, first, nth);
         return body(at, nth, end ? emit_.binary(Op::Less, index, end) : emit_.boolean(true));
       });
@@ -205,6 +249,8 @@ class Batcher {
   Steps steps_;
   /// Each with the condition under which it is loaded.
   std::vector<std::pair<const Element*, ExprId>> loads_;
+  /// Guards as they stand in the loop, and written out.
+  std::map<ExprId, ExprId> limits_;
 };
 
 }  // namespace

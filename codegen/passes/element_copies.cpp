@@ -2,6 +2,7 @@
 // which each thread copies the 16 bytes of several. Those copies can be asynchronous.
 
 #include <algorithm>
+#include <span>
 
 #include "codegen/passes/loop_accesses.h"
 #include "codegen/passes/passes.h"
@@ -145,7 +146,42 @@ class Regrouper {
   bool add_branch(ir::If branch, ir::Region& result) {
     if (!is_same_for_group(branch.condition)) return false;
     branch.condition = steps_->at_start(branch.condition);
-    result.push_back(emit_.add(std::move(branch)));
+    if (!add_as_clipped(branch, result)) result.push_back(emit_.add(std::move(branch)));
+    return true;
+  }
+
+  /// A choice between a copy and zeros needs no branch: the source is clipped to nothing instead.
+  bool add_as_clipped(const ir::If& branch, ir::Region& result) {
+    if (branch.then_body.empty() || branch.else_body.size() != 1) return false;
+    const auto* copy = std::get_if<ir::Copy>(&kernel_[branch.then_body.back()].op);
+    const auto* fill = std::get_if<ir::Fill>(&kernel_[branch.else_body[0]].op);
+    const std::span indices(branch.then_body.begin(), branch.then_body.end() - 1);
+    const auto is_same = [&](ExprId left, ExprId right) {
+      return ir::same_value(kernel_, left, right);
+    };
+    const auto can_fault = [&](ExprId part) { return ir::can_fault(kernel_, part); };
+    if (copy == nullptr || fill == nullptr || !is_all_zero_bits(kernel_, fill->value) ||
+        !std::ranges::all_of(indices,
+                             [&](StmtId id) { return ir::is_one_of<ir::Assign>(kernel_[id]); }) ||
+        kernel_[copy->destination].buffer != kernel_[fill->destination].buffer ||
+        !std::ranges::equal(ir::exprs_of(kernel_[copy->destination]),
+                            ir::exprs_of(kernel_[fill->destination]), is_same) ||
+        std::ranges::any_of(ir::exprs_of(kernel_[copy->source]), can_fault))
+      return false;
+    ir::Copy clipped = *copy;
+    const ExprId is_there = emit_.constant("is_there", branch.condition, result);
+    for (const StmtId id : indices) {
+      ExprId& value = std::get<ir::Assign>(kernel_.stmts[id].op).value;
+      value = emit_.select(is_there, value, emit_.integer(0, kernel_[value].type));
+      result.push_back(id);
+    }
+    ir::View source = kernel_[clipped.source];
+    ir::Axis& first = source.axes.front();
+    first.high = emit_.select(is_there, emit_.cast(first.high, ir::Type::S64),
+                              emit_.cast(first.low, ir::Type::S64));
+    clipped.source = kernel_.views.add(std::move(source));
+    clipped.source_edge = ir::Edge::Clip;
+    result.push_back(emit_.add(std::move(clipped)));
     return true;
   }
 

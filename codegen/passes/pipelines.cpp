@@ -36,6 +36,8 @@ constexpr int64_t kBytesInFlight = 48 << 10;
 constexpr int64_t kWantedBlocks = 3;
 constexpr int64_t kOtherRegisters = 48;
 constexpr int64_t kSpareBytes = 1024;
+/// Each takes a register.
+constexpr int64_t kMaxLookups = 8;
 
 class Pipeliner {
  public:
@@ -207,6 +209,45 @@ class Pipeliner {
     ++buffer.array_rank;
   }
 
+  /// What a short loop of copies looks up, if that is the same in every iteration, is looked up
+  /// once.
+  ir::Region hoist_lookups() {
+    std::set<ir::VariableId> changing;
+    ir::walk(kernel_, {id_}, [&](StmtId, const ir::Stmt& stmt) {
+      for (const ir::VariableId id : ir::operands_of(stmt).defined) changing.insert(id);
+    });
+    ir::Region hoisted;
+    for (const StmtId id : producer_) {
+      const auto* found = std::get_if<ir::For>(&kernel_[id].op);
+      if (found == nullptr || *fixed_trips(kernel_, *found) > kMaxLookups) continue;
+      const ir::For loop = *found;
+      changing.erase(loop.index);
+      ir::Region lookups;
+      std::map<StmtId, ir::ViewId> tables;
+      for (const StmtId inner : loop.body) {
+        if (!ir::is_one_of<ir::Assign>(kernel_[inner]) || !is_foreseeable(inner, changing))
+          continue;
+        const ir::Assign assign = std::get<ir::Assign>(kernel_[inner].op);
+        changing.erase(assign.variable);
+        lookups.push_back(inner);
+        if (!ir::reads_memory(kernel_, assign.value)) continue;
+        const ir::Variable variable = kernel_[assign.variable];
+        tables[inner] = emit_.local(launch_.id, variable.name + "_of", variable.type,
+                                    *fixed_trips(kernel_, loop));
+        lookups.push_back(emit_.add(ir::Store{
+            tables[inner], {emit_.variable(loop.index)}, emit_.variable(assign.variable)}));
+      }
+      if (tables.empty()) continue;
+      hoisted.push_back(Rewriter(kernel_).copy(
+          {emit_.add(ir::For{loop.index, loop.begin, loop.end, 1, lookups, -1})})[0]);
+      std::get<ir::For>(kernel_.stmts[id].op).unroll = -1;
+      for (const auto& [inner, table] : tables)
+        std::get<ir::Assign>(kernel_.stmts[inner].op).value =
+            emit_.load(table, {emit_.variable(loop.index)}, emit_.location);
+    }
+    return hoisted;
+  }
+
   /// Takes out the barriers for which the one at the head of each iteration stands.
   void drop_outer_barriers() {
     const auto is_barrier = [&](StmtId id) { return is_block_barrier(kernel_[id]); };
@@ -246,6 +287,9 @@ class Pipeliner {
     const ExprId index = emit_.variable(loop_.index);
     ir::Region region = {emit_.block_barrier()};
     const ExprId trips = emit_.constant("trips", loop_.end, region);
+    if (const ir::Region lookups = hoist_lookups(); !lookups.empty())
+      std::ranges::copy(emit_.when(emit_.apply(Op::Greater, trips, 0), lookups),
+                        std::back_inserter(region));
     ir::Region body;
     const ExprId stage = emit_.constant("stage", emit_.apply(Op::Rem, index, stages_), body);
     for (const ir::BufferId buffer : staged_) add_stages(buffer, stage);

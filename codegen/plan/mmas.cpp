@@ -138,12 +138,6 @@ MmaPlan plan_mma(Planner& planner, ir::StmtId id, const ir::Mma& mma) {
   return plan;
 }
 
-bool is_positive_zero(const ir::Kernel& kernel, ir::ExprId id) {
-  while (kernel[id].op == ir::Op::Cast) id = kernel[id].operands[0];
-  const ir::Expr& expr = kernel[id];
-  return expr.op == ir::Op::Literal && expr.integer == 0 && std::bit_cast<uint64_t>(expr.real) == 0;
-}
-
 bool same_place(Planner& planner, ir::ViewId left, ir::ViewId right) {
   const Tile a = tile_of(planner.algebra, left);
   const Tile b = tile_of(planner.algebra, right);
@@ -185,7 +179,7 @@ void find_implied_fills(Planner& planner, const ir::Region& region) {
     for (const ir::Region* nested : ir::operands_of(stmt).regions)
       find_implied_fills(planner, *nested);
     const auto* fill = std::get_if<ir::Fill>(&stmt.op);
-    if (fill != nullptr && is_positive_zero(planner.kernel, fill->value) &&
+    if (fill != nullptr && is_all_zero_bits(planner.kernel, fill->value) &&
         start_from_zero(planner, fill->destination, std::span(region).subspan(index + 1),
                         planner.algebra.builder().boolean(false))) {
       planner.plan.implied_fills.insert(region[index]);

@@ -66,7 +66,11 @@ class FencePlacer {
       owed = owed_after(id);
       for (const ir::Region* nested : ir::operands_of(stmt).regions) {
         const ProxyFence left = place(*nested, owed);
-        if (!nested->empty()) add(planner_.plan.fences_after, nested->back(), left);
+        if (is_fenced_in_next_trip(id, left)) {
+          owed = std::max(owed, left);
+        } else if (!nested->empty()) {
+          add(planner_.plan.fences_after, nested->back(), left);
+        }
       }
     }
     return owed;
@@ -77,6 +81,16 @@ class FencePlacer {
   }
 
  private:
+  /// Whether it is a loop that has such a fence anyway before it lets anything go.
+  bool is_fenced_in_next_trip(ir::StmtId id, ProxyFence fence) const {
+    const auto* loop = std::get_if<ir::For>(&kernel_[id].op);
+    if (loop == nullptr) return false;
+    const auto first =
+        std::ranges::find_if(loop->body, [&](ir::StmtId inner) { return lets_go(inner); });
+    const auto& fences = planner_.plan.fences_before;
+    return first != loop->body.end() && fences.contains(*first) && fences.at(*first) >= fence;
+  }
+
   bool is_asynchronous(ir::StmtId id) const {
     const auto mma = planner_.plan.mmas.find(id);
     return planner_.plan.tmas.contains(id) ||

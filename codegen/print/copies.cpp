@@ -256,6 +256,10 @@ Tile bind_tile(Function& function, const Tile& tile) {
 }
 
 std::string alignment_test(Function& function, ir::BufferId buffer, int64_t bytes) {
+  if (function.unit.movable.contains(buffer)) {
+    function.unit.aligned.insert(buffer);
+    return "";
+  }
   const bool given = std::ranges::any_of(
       function.kernel.parameters,
       [&](const ir::Parameter& parameter) { return parameter.buffer == buffer; });

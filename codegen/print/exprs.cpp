@@ -194,6 +194,8 @@ class ExprPrinter {
       case Op::Or: break;
     }
     if (ir::is_integer(expr.type)) return integer(id, expr);
+    if (expr.op == Op::Div && may_approximate(expr))
+      return {"cq::fast::divide(" + list(expr) + ")"};
     const Infix& infix = infix_of(expr.op);
     if (infix.symbol.empty() || expr.op == Op::Rem) {
       return {fmt::format("cq::{}({})", infix.function, list(expr))};
@@ -280,16 +282,19 @@ class ExprPrinter {
         !facts_.may_wrap(id) && facts_.range(id).fits_int()) {
       return low_word(inner);
     }
-    if (function_.plan != nullptr && ir::is_integer(from) && ir::is_float(expr.type) &&
-        expr.type != Type::F64) {
+    if (function_.plan != nullptr && ir::is_integer(from) && from != Type::U64 &&
+        ir::is_float(expr.type) && expr.type != Type::F64) {
       const Range range = facts_.range(inner);
-      const auto is_below = [&](int64_t size) {
-        return from != Type::U64 && range.low >= -size && range.high < size;
+      const auto is_within = [&](int64_t low, int64_t end) {
+        return range.low >= low && range.high < end && !range.point();
       };
-      if (expr.type == Type::F16 && is_below(1 << 9))
-        return {"cq::small_to_f16(" + low_word(inner).code + ")"};
-      if (!range.point() && is_below(1 << 22))
-        return {cast_text("cq::small_to_f32(" + low_word(inner).code + ")", Type::F32, expr.type)};
+      const auto by = [&](const char* name) {
+        return fmt::format("cq::{}({})", name, low_word(inner).code);
+      };
+      if (expr.type == Type::F16 && is_within(0, 1 << 10)) return {by("natural_to_f16")};
+      if (expr.type == Type::F16 && is_within(-(1 << 9), 1 << 9)) return {by("small_to_f16")};
+      if (is_within(-(1 << 22), 1 << 22))
+        return {cast_text(by("small_to_f32"), Type::F32, expr.type)};
     }
     return {cast_text(exact(inner).code, from, expr.type)};
   }
@@ -303,11 +308,14 @@ class ExprPrinter {
             Level::Choice, first.narrow && second.narrow};
   }
 
+  bool may_approximate(const ir::Expr& expr) const {
+    return function_.unit.options.fast_math && function_.plan != nullptr &&
+           function_.plan->features.approximate_math && expr.type == Type::F32;
+  }
+
   Text math(const ir::Expr& expr) {
     const Builtin& builtin = kBuiltins[static_cast<size_t>(expr.function)];
-    const bool fast = function_.unit.options.fast_math && function_.plan != nullptr &&
-                      function_.plan->features.approximate_math && builtin.has_fast_form &&
-                      expr.type == Type::F32;
+    const bool fast = builtin.has_fast_form && may_approximate(expr);
     return {fmt::format("{}::{}({})", fast ? "cq::fast" : "croq::math", builtin.name, list(expr))};
   }
 

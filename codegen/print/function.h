@@ -21,6 +21,10 @@ struct Unit {
   Algebra& algebra;
   /// Definitions by name, for the whole file.
   std::map<std::string, std::string>& instructions;
+  /// The arguments that the host can replace with an aligned copy before the launch that is being
+  /// printed, and those of them that the launch takes to be aligned.
+  ir::BufferSet movable;
+  ir::BufferSet aligned;
 
   /// Such as "k.co:12".
   std::string where(Location location) const;

@@ -1,6 +1,7 @@
 #include "codegen/print/host.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "codegen/cpu/serial.h"
 #include "codegen/mpi/level.h"
@@ -291,13 +292,20 @@ class HostPrinter : public StatementPrinter {
         plan_launch(function_.algebra, op, target, unit_.platform.features(target));
     if (auto* survey = unit_.options.survey)
       survey->push_back(survey_launch(kernel_, id, plan, name));
+    unit_.movable = movable_arguments();
     const DeviceFunction device = print_device_function(unit_, op, plan, name, variables_);
+    unit_.movable.clear();
     printed_.launches.push_back(
         {device.declaration, device.definition, ir::contains<ir::Call>(kernel_, op.body)});
     const std::string stream =
         op.stream && !is_rank_ ? fmt::format("arguments[{}].stream", *op.stream) : "call.stream()";
     open_launch(op);
     const std::string shape = declare_shape(op, plan, location);
+    for (const ir::BufferId buffer : std::exchange(unit_.aligned, {})) {
+      const auto given = std::ranges::find(kernel_.parameters, buffer, &ir::Parameter::buffer);
+      out_.line("cq::align(call, {}, arguments[{}].tensor, {});", function_.name(buffer),
+                given - kernel_.parameters.begin(), about(*given));
+    }
     std::vector<std::string> arguments;
     arguments.reserve(device.buffers.size());
     for (const ir::BufferId buffer : device.buffers)
@@ -314,6 +322,25 @@ class HostPrinter : public StatementPrinter {
     out_.close();
     if (!op.async) out_.line("call.settle({});", op.stream ? stream : "");
     function_.algebra.facts().enter({});
+  }
+
+  /// A test of an input's address at each copy would cost the usual call more than one copy of the
+  /// whole input costs the rare one.
+  ir::BufferSet movable_arguments() const {
+    const bool runs_beside_others =
+        ir::contains_if(kernel_, kernel_.body, [](const ir::Stmt& stmt) {
+          const auto* launch = std::get_if<ir::Launch>(&stmt.op);
+          return ir::is_one_of<ir::Call, ir::Fence>(stmt) || (launch != nullptr && launch->async);
+        });
+    if (runs_beside_others || mpi::uses_ranks(kernel_) ||
+        unit_.options.target->vendor == ir::Vendor::Cpu)
+      return {};
+    const std::vector<bool> written = ir::written_buffers(kernel_);
+    ir::BufferSet inputs;
+    for (const ir::Parameter& parameter : kernel_.parameters) {
+      if (parameter.buffer && !written[parameter.buffer.index()]) inputs.insert(parameter.buffer);
+    }
+    return inputs;
   }
 
   /// For an empty batch, the sizes and tensor maps of a launch without blocks may make no sense.

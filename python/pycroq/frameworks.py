@@ -107,11 +107,14 @@ def torch_dtype(name: str) -> Any:
 
 def torch_access(gpu: int) -> Access:
     torch = sys.modules["torch"]
-    dtypes = [torch_dtype(name) for name in DTYPE_NAMES]
-    device, make = torch.device("cpu") if gpu == CPU else torch.device("cuda", gpu), torch.empty
+    # A tensor's own `new_empty` has no keywords to parse.
+    makers: dict[int, Callable[[tuple[int, ...]], Any]] = {}
 
     def empty(code: int, shape: tuple[int, ...]) -> Any:
-        return make(shape, dtype=dtypes[code], device=device)
+        if code not in makers:
+            device = "cpu" if gpu == CPU else f"cuda:{gpu}"
+            makers[code] = torch.empty(0, dtype=torch_dtype(DTYPE_NAMES[code]), device=device).new_empty
+        return makers[code](shape)
 
     if gpu == CPU:
         return Access(gpu, export, empty)

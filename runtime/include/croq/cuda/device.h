@@ -257,6 +257,10 @@ CROQ_APPROXIMATE(sqrt, "sqrt.approx.ftz")
 CROQ_APPROXIMATE(tanh, "tanh.approx")
 #undef CROQ_APPROXIMATE
 
+CROQ_DEVICE float divide(float x, float y) {
+  asm("div.full.f32 %0, %0, %1;" : "+f"(x) : "f"(y));
+  return x;
+}
 CROQ_DEVICE float exp(float x) { return exp2(x * kLog2E); }
 CROQ_DEVICE float log(float x) { return __logf(x); }
 CROQ_DEVICE float sin(float x) { return __sinf(x); }

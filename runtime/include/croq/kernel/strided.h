@@ -38,6 +38,15 @@ static inline void queue_copy([[maybe_unused]] Call& call, DenseCopy copy) {
 #endif
 }
 
+/// Puts a copy in the place of an input whose address does not allow the widest loads.
+template <typename T>
+static void align(Call& call, T*& data, const croq_tensor& given, const char* what) {
+  if (reinterpret_cast<size_t>(data) % Layout::kWidestUnit == 0 || element_count(given) == 0)
+    return;
+  data = static_cast<T*>(call.allocate(given, what, kMaxLargeElements));
+  queue_copy(call, {Layout(given, nullptr), data, true});
+}
+
 /// A call through version 2 of the C ABI. The kernel has at most `Most` parameters.
 template <int Most>
 static int32_t run_strided(Body body, const croq_kernel_v2& kernel, croq_context* context,
