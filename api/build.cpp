@@ -6,6 +6,7 @@
 
 #include "api/code_generator.h"
 #include "api/layer_options.h"
+#include "api/variants.h"
 #include "host/cpp_source.h"
 #include "support/codes/fault.h"
 #include "support/error.h"
@@ -41,8 +42,10 @@ Built build(const LoadedFile& file, const Options& options, const BuildOptions& 
     throw UsageError(fmt::format("'{}' has errors", file.report.path));
   codegen::Options settings = codegen_options(options, file.report.path);
   settings.line_directives = how.line_directives;
-  const std::string source = CodeGenerator(file, options, how.checks)
-                                 .source_of(file.valid_kernels(), settings, Cpp::Always);
+  const Variants variants(file, options, how);
+  const std::string source =
+      CodeGenerator(file, options, how.checks)
+          .source_of(file.valid_kernels(), settings, Cpp::Always, variants.entries);
   options.progress("compiling " + file.report.path);
   codegen::Compiled compiled;
   try {

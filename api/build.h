@@ -23,11 +23,20 @@ class ChecksUnfinished : public Cancelled {
   Finding finding;
 };
 
+/// The file with other values for some macros, for calls near a shape.
+struct Variant {
+  ir::DimensionValues shape;
+  /// `NAME=VALUE`.
+  std::vector<std::string> overrides;
+};
+
 struct BuildOptions {
   codegen::Artifact artifact = codegen::Artifact::Source;
   EntryChecks checks = EntryChecks::Inferred;
   /// Whether compiler messages and profilers point into the `.co` file.
   bool line_directives = true;
+  /// Of the one kernel that is selected. They need inferred entry checks.
+  std::vector<Variant> variants;
 };
 
 struct Built {

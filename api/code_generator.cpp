@@ -71,17 +71,23 @@ ir::Kernel CodeGenerator::optimised(const ir::Kernel& kernel) {
       target, options_.runtime_checks);
 }
 
+codegen::Entry CodeGenerator::entry_of(const ir::Kernel& kernel) {
+  const verdict::GuardedKernel& entry = guarded(kernel);
+  return {.kernel = &entry.kernel,
+          .sources = &file_.report.sources,
+          .bounds_proved = entry.bounds_proved};
+}
+
 std::string CodeGenerator::source_of(std::span<const ir::Kernel* const> kernels,
-                                     const codegen::Options& settings, Cpp cpp) {
+                                     const codegen::Options& settings, Cpp cpp,
+                                     std::span<const codegen::Entry> variants) {
   codegen::Program program;
   bool with_cpp = cpp == Cpp::Always;
   for (const ir::Kernel* kernel : kernels) {
-    const verdict::GuardedKernel& entry = guarded(*kernel);
-    program.entries.push_back({.kernel = &entry.kernel,
-                               .sources = &file_.report.sources,
-                               .bounds_proved = entry.bounds_proved});
+    program.entries.push_back(entry_of(*kernel));
     with_cpp |= codegen::calls_cpp(*kernel);
   }
+  program.entries.insert(program.entries.end(), variants.begin(), variants.end());
   if (with_cpp) program.module = &file_.module;
   return chosen_backend(options_).generate(program, settings);
 }

@@ -27,7 +27,10 @@ class CodeGenerator {
   ir::Kernel optimised(const ir::Kernel& kernel);
   /// Throws `UsageError` if the backend cannot express a kernel.
   std::string source_of(std::span<const ir::Kernel* const> kernels,
-                        const codegen::Options& settings, Cpp cpp);
+                        const codegen::Options& settings, Cpp cpp,
+                        std::span<const codegen::Entry> variants = {});
+  /// It lasts as long as this.
+  codegen::Entry entry_of(const ir::Kernel& kernel);
 
  private:
   const verdict::GuardedKernel& guarded(const ir::Kernel& kernel);

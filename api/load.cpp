@@ -84,6 +84,9 @@ LoadedFile load_text(const std::string& path, std::string_view text, const Optio
   const std::string& chosen = options.frontend.kernel;
   for (ir::Kernel& kernel : file.module.kernels) {
     if (kernel.valid) refuse_malformed(kernel, file.report.findings);
+    if (kernel.valid && !has_errors(file.report.findings))
+      std::ranges::move(codegen::note_slow_copies(kernel, *options.frontend.target),
+                        std::back_inserter(file.report.findings));
     if (chosen.empty() || kernel.name == chosen) file.report.kernels.push_back({kernel.name});
   }
   if (file.report.kernels.empty() && !file.module.kernels.empty()) {

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "ir/dimensions.h"
 #include "ir/kernel.h"
 #include "ir/target.h"
 #include "support/cancellation.h"
@@ -62,6 +63,11 @@ struct Entry {
   std::string name;
   /// The verifier proved every index and divisor good, so `RuntimeChecks::All` adds no such check.
   bool bounds_proved = false;
+  /// If not empty, it is a *variant* of the entry of this name, with the same signature. The
+  /// library does not list it. A call of that entry goes to the variant whose shapes are nearest
+  /// and whose entry checks accept it.
+  std::string variant_of;
+  std::vector<ir::DimensionValues> shapes;
 };
 
 /// What goes into one output. The library lists the entries in this order. They may come from many
@@ -84,6 +90,9 @@ struct Compiled {
 /// result is valid IR.
 ir::Kernel optimise(ir::Kernel kernel, const ir::Target& target,
                     RuntimeChecks checks = RuntimeChecks::Entry);
+
+/// Notes on the `tma` copies for which the target's code will be slow.
+Findings note_slow_copies(const ir::Kernel& kernel, const ir::Target& target);
 
 class Backend {
  public:

@@ -6,5 +6,5 @@ croq_library(support
           codes/language.h render/render.h system/descriptor.h system/files.h
           system/installation.h system/messages.h system/overwrite.h system/parallel.h
           system/process.h
-          codes/fault.def codes/language.def)
+          codes/fault.def codes/language.def codes/performance.def codes/performance.h)
 target_compile_definitions(croq_support PUBLIC CROQ_VERSION="${PROJECT_VERSION}")

@@ -19,9 +19,10 @@ class Inspector {
       : file_(file), kernel_(kernel), options_(options), maker_(file, options) {}
 
   tune::Inspection inspect() && {
+    const Scenario given = interp::implied_scenario(kernel_, options_.inputs);
     result_ = {file_.report.path, kernel_.name, std::string(options_.frontend.target->name),
-               maker_.scenarios_for(kernel_, options_.inputs.scenario).front()};
-    if (!options_.inputs.scenario.shape.empty())
+               maker_.scenarios_for(kernel_, given).front()};
+    if (!given.shape.empty() && !options_.inputs.has_tensors())
       result_.scenario = for_timing(kernel_, result_.scenario);
     result_.scenario.blocks = options_.inputs.scenario.blocks;
     if (!options_.inputs.scenario.blocks.empty())
@@ -66,8 +67,9 @@ class Inspector {
     const auto placement = [&](ir::BufferId buffer, int64_t element) {
       return codegen::byte_offset(layouts_[buffer], element, ir::byte_size(kernel_[buffer].type));
     };
-    const tune::Profile profile =
-        tune::profile(kernel_, result_.scenario, maker_.run_options(), placement);
+    interp::GivenInputs inputs = options_.inputs;
+    inputs.scenario = result_.scenario;
+    const tune::Profile profile = tune::profile(kernel_, inputs, maker_.run_options(), placement);
     for (const auto& [number, traffic] : profile.lines) lines_[number].traffic = traffic;
     for (const tune::LaunchShape& launch : profile.launches) add_launch(launch);
     Findings& findings = file_.report.findings;

@@ -56,6 +56,26 @@ std::string describe_setting(const LoadedFile& file, const Options& options) {
   return joined(words, " ");
 }
 
+/// Without the options that give a shape, data or a seed, and those that only judge.
+std::vector<std::string_view> code_options_of(std::string_view setting,
+                                              ir::DimensionValues& shape) {
+  std::vector<std::string_view> kept;
+  const std::vector<std::string_view> words = split(setting, ' ');
+  for (size_t nth = 0; nth < words.size(); ++nth) {
+    const std::string_view word = words[nth];
+    if (word == "--shape" || word == "--arg" || word == "--seed" || word == "--numerics") {
+      for (const std::string_view pair :
+           word == "--shape" ? split(words.at(nth + 1), ',') : decltype(kept)())
+        shape[std::string(pair.substr(0, pair.find('=')))] =
+            parse_integer(pair.substr(pair.find('=') + 1)).value_or(0);
+      ++nth;
+    } else if (word != "--strict" && word != "--require-proof") {
+      kept.push_back(word);
+    }
+  }
+  return kept;
+}
+
 std::string meaning_of(const LoadedFile& file) {
   const ir::Kernel* kernel = file.only_kernel();
   return kernel != nullptr ? ir::to_string(*kernel) : "";
@@ -148,6 +168,28 @@ std::vector<tune::Candidate> Study::members(const tune::Tree& tree) const {
     }
   }
   return members;
+}
+
+std::vector<Variant> best_variants(const tune::Tree& tree, const LoadedFile& file,
+                                   const Options& options) {
+  const std::string origin = hash_of(texts_of(file.report.sources));
+  const std::string own = describe_setting(file, options);
+  ir::DimensionValues unused;
+  const std::vector<std::string_view> wanted = code_options_of(own, unused);
+  std::map<ir::DimensionValues, tune::Candidate> best;
+  for (const tune::Candidate& candidate : tree.all()) {
+    ir::DimensionValues shape;
+    if (!candidate.is_contender() || candidate.level != tune::Level::Co ||
+        candidate.origin != origin || code_options_of(candidate.setting, shape) != wanted)
+      continue;
+    const auto [known, is_new] = best.try_emplace(shape, candidate);
+    if (candidate.milliseconds < known->second.milliseconds) known->second = candidate;
+  }
+  std::vector<Variant> variants;
+  variants.reserve(best.size());
+  for (const auto& [shape, candidate] : best)
+    variants.push_back({shape, tune::to_overrides(candidate.parameters)});
+  return variants;
 }
 
 }  // namespace croq::api

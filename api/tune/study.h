@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "api/build.h"
 #include "api/tune/tuner.h"
 #include "tune/search.h"
 
@@ -43,5 +44,9 @@ class Study {
   /// The values that the file gives to the space's macros, as far as they are known.
   tune::Parameters defaults_;
 };
+
+/// For each shape that the file has been tuned at with these options, its best macro values.
+std::vector<Variant> best_variants(const tune::Tree& tree, const LoadedFile& file,
+                                   const Options& options);
 
 }  // namespace croq::api

@@ -20,9 +20,13 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "examples" / "pytorch"))
 import croq_torch  # noqa: E402
 
-GEMM_SHAPES = [(4096,) * 3, (8192,) * 3, (16384,) * 3, (16416,) * 3, (16384, 16384, 512)]
-ROUNDS = 3
+# The last three are projections of Qwen3-8B, for 4096 tokens.
+GEMM_SHAPES = [(size,) * 3 for size in (1024, 2048, 4096, 8192, 16384, 16416)] + [
+    (16384, 16384, 512), (4096, 6144, 4096), (4096, 24576, 4096), (4096, 4096, 12288)]
+SKINNY_SHAPES = [(16, 8192, 8192), (128, 4096, 14336)]
+ROUNDS = 5
 ROUND_MILLISECONDS = 40.0
+MAX_REPEATS = 200
 SAMPLED_ROWS = 64
 
 
@@ -77,12 +81,7 @@ def sparse(kernel: croq_torch.Kernel, size: int = 8192) -> Case:
     nibbles = places[..., 0] | places[..., 1] << 2
     positions = (nibbles[:, ::2] | nibbles[:, 1::2] << 4).to(torch.uint8)
     compressed = torch._cslt_compress(a)
-    # A graph leaves out the planning that PyTorch repeats at each call.
-    torch._cslt_sparse_mm(compressed, b.T)
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        torch._cslt_sparse_mm(compressed, b.T)
-    return Case(f"{size} cubed", lambda: kernel(kept, positions, b, c), lambda: (graph.replay(), compressed),
+    return Case(f"{size} cubed", lambda: kernel(kept, positions, b, c), lambda: torch._cslt_sparse_mm(compressed, b.T),
                 lambda: product_error(c, a, b), 2e-12 * size**3)
 
 
@@ -119,7 +118,7 @@ def cases(name: str, kernel: croq_torch.Kernel) -> Iterator[Case]:
     elif "sparse" in name:
         yield sparse(kernel)
     elif "gemm" in name:
-        yield from (gemm(kernel, *shape) for shape in GEMM_SHAPES)
+        yield from (gemm(kernel, *shape) for shape in (SKINNY_SHAPES if "skinny" in name else GEMM_SHAPES))
     elif "attention" in name:
         yield attention(kernel)
     elif "add" in name:
@@ -135,16 +134,21 @@ def cases(name: str, kernel: croq_torch.Kernel) -> Iterator[Case]:
 def milliseconds(call: Callable[[], object], repeats: int) -> float:
     start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
     call()
+    # A graph keeps the host's time out of a short kernel's.
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        for _ in range(repeats):
+            call()
+    graph.replay()
     start.record()
-    for _ in range(repeats):
-        call()
+    graph.replay()
     end.record()
     end.synchronize()
     return float(start.elapsed_time(end)) / repeats
 
 
 def measure(label: str, case: Case) -> float:
-    repeats = max(2, int(ROUND_MILLISECONDS / milliseconds(case.ours, 1)))
+    repeats = min(max(2, int(ROUND_MILLISECONDS / milliseconds(case.ours, 1))), MAX_REPEATS)
     rounds = [(milliseconds(case.ours, repeats), milliseconds(case.theirs, repeats)) for _ in range(ROUNDS)]
     ours, theirs = (statistics.median(times) for times in zip(*rounds))
     print(f"{label:28} {case.name:24} {1e3 * case.work / ours:8.2f} against {1e3 * case.work / theirs:8.2f}"
@@ -154,11 +158,13 @@ def measure(label: str, case: Case) -> float:
 
 def main() -> None:
     print(f"{torch.cuda.get_device_name()}; TFLOP/s or TB/s")
-    for path in map(Path, sys.argv[1:]):
-        for name, kernel in croq_torch.load(path).items():
-            ratios = [measure(path.stem, case) for case in cases(name, kernel)]
-            if len(ratios) > 1:
-                print(f"{path.stem:28} geometric mean {statistics.geometric_mean(ratios):.3f}")
+    ratios = [
+        measure(path.stem, case)
+        for path in map(Path, sys.argv[1:])
+        for name, kernel in croq_torch.load(path).items()
+        for case in cases(name, kernel)
+    ]
+    print(f"geometric mean {statistics.geometric_mean(ratios):.3f}")
 
 
 if __name__ == "__main__":

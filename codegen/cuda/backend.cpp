@@ -27,17 +27,7 @@ std::string portable_gencode(const ir::Target& target) {
 
 class CudaPlatform : public Platform {
  public:
-  Features features(const ir::Target& target) const override {
-    return {.async_copies = true,
-            .warp_mma = true,
-            .fp8_warp_mma = target.sm >= kHopper,
-            .matrix_stores = target.sm >= kHopper,
-            .tma = target.has_tma,
-            .warpgroup_mma = target.has_wgmma,
-            .clusters = target.max_cluster_size > 1,
-            .approximate_math = true,
-            .named_barriers = ir::kNamedBarriers - 1};
-  }
+  Features features(const ir::Target& target) const override { return features_of(target); }
 
   std::string device_macro() const override { return "__CUDACC__"; }
   std::string device_header(const ir::Target& target) const override {
@@ -132,6 +122,18 @@ class CudaBackend : public Backend {
 };
 
 }  // namespace
+
+Features features_of(const ir::Target& target) {
+  return {.async_copies = true,
+          .warp_mma = true,
+          .fp8_warp_mma = target.sm >= kHopper,
+          .matrix_stores = target.sm >= kHopper,
+          .tma = target.has_tma,
+          .warpgroup_mma = target.has_wgmma,
+          .clusters = target.max_cluster_size > 1,
+          .approximate_math = true,
+          .named_barriers = ir::kNamedBarriers - 1};
+}
 
 std::optional<std::string> find_nvcc() {
   Command candidates;

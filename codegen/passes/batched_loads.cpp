@@ -9,6 +9,7 @@
 
 #include "codegen/passes/loop_accesses.h"
 #include "codegen/passes/passes.h"
+#include "ir/analysis/regions.h"
 #include "ir/query.h"
 #include "ir/walk.h"
 
@@ -22,6 +23,9 @@ using Element = LoopAccesses::Element;
 /// The registers that one thread may fill with loads, where the block has room for them.
 constexpr int kMaxLoads = 32;
 constexpr int kShortBatch = 4;
+constexpr int kSmallLaunch = 48;
+/// Every GPU holds so many blocks.
+constexpr int kMaxMinBlocks = 16;
 
 class Batcher {
  public:
@@ -42,8 +46,7 @@ class Batcher {
     }
     const auto count = static_cast<int>(loads_.size());
     const int64_t most_trips = facts_.range(loop_.end).high;
-    const int budget =
-        count == 1 && facts_.max_threads() <= ir::kMaxBlockThreads / 2 ? kMaxLoads : kMaxLoads / 2;
+    const int budget = count == 1 && has_spare_registers() ? kMaxLoads : kMaxLoads / 2;
     if (count == 0 || count > budget / 2 || most_trips < 2) return {id_};
     const auto size =
         static_cast<int>(std::bit_floor<uint64_t>(std::min<int64_t>(budget / count, most_trips)));
@@ -80,18 +83,32 @@ class Batcher {
   }
 
  private:
+  /// Whether the launch is so small that 64 registers will do for it and a long batch.
+  bool has_spare_registers() const {
+    const auto& launch = std::get<ir::Launch>(kernel_[launch_].op);
+    int statements = 0;
+    ir::walk(kernel_, launch.body, [&](ir::StmtId, const ir::Stmt&) { ++statements; });
+    const auto is_shared = [&](ir::BufferId id) {
+      return kernel_[id].storage == ir::Storage::Shared;
+    };
+    return launch.min_blocks == 0 && launch.max_registers == 0 && launch.max_threads == 0 &&
+           statements <= kSmallLaunch && std::ranges::all_of(launch.buffers, is_shared) &&
+           !ir::contains<ir::Call>(kernel_, launch.body);
+  }
+
   /// Unless it is told that few blocks will do, the assembler uses each load early to save
   /// registers.
   void allow_registers() {
     auto& launch = std::get<ir::Launch>(kernel_.stmts[launch_].op);
-    if (launch.min_blocks == 0 && launch.max_registers == 0 && launch.max_threads == 0)
-      launch.min_blocks = 1;
+    launch.min_blocks = std::min(ir::kMaxBlockThreads / facts_.max_threads(), kMaxMinBlocks);
   }
 
   /// Whether it is loaded, and no earlier iteration can have changed it.
   bool is_early(const Element& element) {
     const ir::Expr place = kernel_[element.place];
-    if (!accesses_.stands_alone(element) || steps_.of(element.place) == 0) return false;
+    if (kernel_.buffer_of(place.view).storage != ir::Storage::Global ||
+        !accesses_.stands_alone(element) || steps_.of(element.place) == 0)
+      return false;
     if (!element.is_stored()) return true;
     const auto is_fixed = [&](ExprId id) { return steps_.of(id) == 0; };
     const auto moves = [&](ExprId id) { return steps_.of(id).value_or(0) != 0; };

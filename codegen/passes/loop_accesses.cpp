@@ -173,7 +173,7 @@ std::vector<LoopAccesses::Guard> LoopAccesses::under(std::vector<Guard> guards, 
 
 void LoopAccesses::add(ExprId place, Access access) {
   const ir::Expr given = kernel_[place];
-  if (kernel_.buffer_of(given.view).storage != ir::Storage::Global) return;
+  if (!ir::is_common(kernel_.buffer_of(given.view))) return;
   const ExprId written_out = write_out_(place);
   const auto is_same = [&](ExprId left, ExprId right) {
     return ir::same_value(kernel_, left, right);

@@ -39,8 +39,8 @@ class Steps {
   std::map<ir::ExprId, std::optional<int64_t>> known_;
 };
 
-/// The accesses to global memory of a loop that has only assignments, stores and branches, with the
-/// loop's own constants written out.
+/// The accesses to global and shared memory of a loop that has only assignments, stores and
+/// branches, with the loop's own constants written out.
 class LoopAccesses {
  public:
   /// A condition under which an access runs.

@@ -36,7 +36,7 @@ void pipeline_loops(ir::Kernel& kernel, const ir::Target& target);
 /// Starts neighbouring copies to shared memory together.
 void overlap_copies(ir::Kernel& kernel);
 
-/// Merges the accesses of a short loop to neighbouring elements of global memory.
+/// Merges the accesses of a short loop to neighbouring elements.
 void widen_accesses(ir::Kernel& kernel);
 
 /// Makes the loads of several iterations before any is used.

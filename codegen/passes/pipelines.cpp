@@ -9,7 +9,6 @@
 // any, and nothing outside the loop uses it.
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "codegen/passes/loop_accesses.h"
 #include "codegen/passes/passes.h"
@@ -179,7 +178,7 @@ class Pipeliner {
     };
     int64_t stages = std::clamp<int64_t>(kBytesInFlight / stage, kUsualStages, kMaxStages);
     stages = std::min(stages, launch_.facts.range(loop_.end).high);
-    if (const char* forced = std::getenv("CROQ_STAGES")) return std::atoi(forced);
+
     while (stages > 1 && (blocks(stages) == 0 || blocks(stages) < blocks(1))) --stages;
     return static_cast<int>(stages);
   }

@@ -1,12 +1,15 @@
-// A short loop over neighbouring elements of global memory works on a local run of them instead,
+// A short loop over neighbouring elements of memory works on a local run of them instead,
 // which is copied in before it and out after it. That is done where every iteration makes the
 // access, so the copies touch what the loop did. Where guards decide, the loop stays for the edge.
 
 #include <algorithm>
+#include <numeric>
 
 #include "codegen/passes/loop_accesses.h"
 #include "codegen/passes/passes.h"
+#include "codegen/plan/tile.h"
 #include "ir/query.h"
+#include "ir/walk.h"
 
 namespace croq::codegen {
 namespace {
@@ -23,6 +26,7 @@ class Widener {
  public:
   Widener(ir::Kernel& kernel, ir::Facts& facts, ir::StmtId launch, ir::StmtId id)
       : kernel_(kernel),
+        facts_(facts),
         launch_(launch),
         id_(id),
         loop_(std::get<ir::For>(kernel[id].op)),
@@ -39,7 +43,8 @@ class Widener {
       const ir::Expr place = kernel_[element.place];
       const int64_t more = trips_ * ir::byte_size(place.type);
       if (bytes + more > kMaxBytes || !accesses_.stands_alone(element) ||
-          !steps_.walks_along(place.view, place.operands) || !demand(element))
+          !steps_.walks_along(place.view, place.operands) || !starts_well(place) ||
+          !demand(element))
         continue;
       bytes += more;
       chosen.push_back(&element);
@@ -49,6 +54,29 @@ class Widener {
   }
 
  private:
+  /// Whether the run is likely to be aligned. A window that slides from one thread to the next is
+  /// not, and shared memory gains too little to test for it.
+  bool starts_well(const ir::Expr& place) {
+    const int64_t width = std::gcd<int64_t>(trips_, kChunkBytes / ir::byte_size(place.type));
+    Rewriter write_out(kernel_);
+    write_out.definition = [&](ir::VariableId id) {
+      return kernel_[id].kind == ir::VariableKind::Constant ? facts_.definition(id) : ExprId();
+    };
+    const ExprId start = emit_.wide(ir::Op::Add, kernel_[place.view].axes.back().origin,
+                                    steps_.at_start(place.operands.back()));
+    if (facts_.alignment(start) >= width) return true;
+    std::set<ir::VariableId> indices;
+    const ExprId whole = write_out(start);
+    ir::walk(kernel_, whole, [&](ExprId, const ir::Expr& expr) {
+      if (expr.variable && kernel_[expr.variable].kind == ir::VariableKind::ThreadIndex)
+        indices.insert(expr.variable);
+    });
+    return kernel_.buffer_of(place.view).storage == ir::Storage::Global &&
+           std::ranges::all_of(indices, [&](ir::VariableId index) {
+             return Steps(kernel_, facts_, index).of(whole).value_or(0) % width == 0;
+           });
+  }
+
   /// Adds to the condition for the wide form that the element is first accessed, and stored if it
   /// ever is, in every iteration.
   bool demand(const Element& element) {
@@ -117,6 +145,7 @@ class Widener {
   }
 
   ir::Kernel& kernel_;
+  ir::Facts& facts_;
   ir::StmtId launch_;
   ir::StmtId id_;
   ir::For loop_;

@@ -134,12 +134,22 @@ struct TensorMap {
   bool operator==(const TensorMap&) const = default;
 };
 
+/// How much of a tile one instruction moves.
+enum class Boxes : uint8_t { Large, Rows };
+
 struct TmaPlan {
   size_t map = 0;
   /// The extents of one instruction's share, along the copy's axes.
   std::vector<int64_t> box;
   /// When this fails, the issuing thread moves the elements itself.
   Condition usable;
+  /// Where only the running kernel knows how many rows are inside, a map of single rows serves in
+  /// place of that thread, as long as this holds.
+  std::optional<size_t> row_map;
+  Condition rows_usable;
+  /// Empty unless some tiles are likely to be left to the thread: which.
+  std::string slow_tiles;
+
   /// A store that does not wait for its source to be read.
   bool deferred = false;
 };

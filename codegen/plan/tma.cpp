@@ -1,14 +1,17 @@
 // A tensor map clips at one box of global memory, which the host must know, and fills one dense box
 // of shared memory. A view's other bounds, such as those of an enclosing tile that a block picks,
-// become a condition: while the copy stays within them the map gives the same result, and otherwise
-// the issuing thread moves the elements itself.
+// become a condition: while the copy stays within them the map gives the same result. Otherwise
+// it goes row by row, or as a last resort the issuing thread moves the elements itself.
 
 #include <algorithm>
 
 #include "codegen/plan/planner.h"
+#include "ir/query.h"
 
 namespace croq::codegen {
 namespace {
+
+constexpr std::string_view kRagged = "that is cut short by a bound which only its block knows";
 
 /// The greatest divisor of `extent` that a box can hold: the whole, or a multiple of `unit` steps
 /// so that each box starts aligned.
@@ -53,8 +56,9 @@ std::vector<int64_t> choose_box(const Tile& tile) {
 
 class CopyPlanner {
  public:
-  CopyPlanner(Planner& planner, const ir::Copy& copy)
-      : algebra_(planner.algebra),
+  CopyPlanner(Planner& planner, const ir::Copy& copy, Boxes boxes)
+      : by_rows_(boxes == Boxes::Rows),
+        algebra_(planner.algebra),
         loads_(planner.is_in(copy.source, ir::Storage::Global)),
         clips_((loads_ ? copy.source_edge : copy.destination_edge) == ir::Edge::Clip),
         view_(planner.kernel[loads_ ? copy.source : copy.destination]),
@@ -72,9 +76,16 @@ class CopyPlanner {
       return std::nullopt;
     }
     const int bytes = shared_.element_bytes();
+    if (by_rows_) {
+      std::fill(plan_.box.begin(), plan_.box.end() - 1, 1);
+      if (!rows_start_aligned()) return std::nullopt;
+    }
     map_.offset = on_host(view_.offset);
     for (size_t axis = global_.axes.size(); axis-- > 0;) add_axis(axis);
-    plan_.usable &= algebra_.multiple_of(global_.axes.back().origin * bytes, kChunkBytes);
+    const Condition starts_well =
+        algebra_.multiple_of(global_.axes.back().origin * bytes, kChunkBytes);
+    if (!starts_well.always()) plan_.slow_tiles = "that does not start on a multiple of 16 bytes";
+    plan_.usable &= starts_well;
     plan_.usable &= algebra_.multiple_of(map_.offset * bytes, kChunkBytes);
     plan_.usable &= algebra_.multiple_of(shared_.unswizzled(shared_.zero()) * bytes,
                                          alignment_of(shared_.layout));
@@ -84,10 +95,27 @@ class CopyPlanner {
   }
 
  private:
+  /// The swizzle goes by the address, so a row may start anywhere in its pattern.
+  bool rows_start_aligned() const {
+    const auto is_aligned = [&](int64_t elements) {
+      return elements * shared_.element_bytes() % ir::kTmaSharedAlignment == 0;
+    };
+    for (int nth = 0; nth + 1 < shared_.rank(); ++nth) {
+      if (!is_aligned(*shared_.axis(nth).stride.constant())) return false;
+    }
+    return global_.axes.size() > 1 && is_aligned(plan_.box.back());
+  }
+
   Term on_host(ir::ExprId id) {
     const ir::ExprId known = algebra_.on_host(id);
     plan_.usable.refuted |= !known;
     return known ? algebra_.term(known) : 0;
+  }
+
+  /// The host refuses a tensor whose own rows are not whole chunks, unless it has only one.
+  bool map_ends_early(size_t number) const {
+    return global_.axes.size() == 1 ||
+           !ir::same_value(algebra_.kernel(), view_.axes[number].high, view_.axes[number].size);
   }
 
   void add_axis(size_t number) {
@@ -111,19 +139,26 @@ class CopyPlanner {
         unknown.push_back(bound);
       }
     }
+    // Each row is tested as it is issued.
+    const bool is_left_to_rows = by_rows_ && !map_.box.empty();
+    if (is_left_to_rows) unknown.clear();
     for (const Term& bound : unknown) {
-      usable &= algebra_.less_equal(min(along.origin + along.extent, edge), bound);
+      const Condition is_whole = algebra_.less_equal(min(along.origin + along.extent, edge), bound);
+      if (!is_whole.always()) plan_.slow_tiles = kRagged;
+      usable &= is_whole;
     }
     for (const ir::ExprId low : bounds_in(algebra_, axis.low, ir::Op::Max)) {
       // Loads may start before the tensor; stores may not.
-      if (!clips_ || (loads_ && algebra_.term(low).range().high <= 0)) continue;
+      if (!clips_ || is_left_to_rows || (loads_ && algebra_.term(low).range().high <= 0)) continue;
       usable &= algebra_.less_equal(algebra_.term(low), along.origin);
     }
     usable &= algebra_.less(0, edge);
     // A store writes whole chunks, even past the end of the map's rows.
     const int bytes = shared_.element_bytes();
-    if (!loads_ && clips_ && map_.box.empty() && edge.alignment() * bytes < kChunkBytes)
+    if (!loads_ && clips_ && map_.box.empty() && edge.alignment() * bytes < kChunkBytes) {
       usable &= algebra_.multiple_of(min(along.origin + along.extent, edge) * bytes, kChunkBytes);
+      if (map_ends_early(number)) plan_.slow_tiles = "whose rows end inside a piece of 16 bytes";
+    }
     const Term stride = on_host(axis.stride);
     // The host checks a stride that only it knows.
     if (!map_.box.empty() && stride.constant() && edge != 1) {
@@ -140,6 +175,7 @@ class CopyPlanner {
     map_.box.push_back(box);
   }
 
+  bool by_rows_;
   Algebra& algebra_;
   bool loads_;
   bool clips_;
@@ -167,11 +203,23 @@ void plan_tma_copies(Planner& planner) {
   auto& maps = planner.plan.maps;
   planner.each<ir::Copy>([&](ir::StmtId id, const ir::Copy& copy) {
     if (copy.engine != ir::Engine::Tma || !is_plain_transfer(planner, copy)) return;
-    auto planned = CopyPlanner(planner, copy).run();
+    const auto number_of = [&](const TensorMap& map) {
+      const size_t nth =
+          std::ranges::find(maps, map, &std::pair<TensorMap, Location>::first) - maps.begin();
+      if (nth == maps.size()) maps.emplace_back(map, planner.kernel[id].location);
+      return nth;
+    };
+    auto planned = CopyPlanner(planner, copy, Boxes::Large).run();
     if (!planned) return;
     auto& [plan, map] = *planned;
-    plan.map = std::ranges::find(maps, map, &std::pair<TensorMap, Location>::first) - maps.begin();
-    if (plan.map == maps.size()) maps.emplace_back(map, planner.kernel[id].location);
+    plan.map = number_of(map);
+    const auto rows =
+        plan.slow_tiles == kRagged ? CopyPlanner(planner, copy, Boxes::Rows).run() : std::nullopt;
+    if (rows && rows->first.slow_tiles != kRagged) {
+      plan.row_map = number_of(rows->second);
+      plan.rows_usable = rows->first.usable;
+      plan.slow_tiles = rows->first.slow_tiles;
+    }
     planner.plan.tmas[id] = plan;
   });
 }

@@ -202,8 +202,12 @@ void print_boxes(Function& function, const Tile& shared, const std::vector<int64
                 });
 }
 
-void print_tensor_copy(Function& function, const ir::Copy& copy, const TmaPlan& plan,
-                       const std::string& map, const std::string& event, int cluster_size) {
+void print_tensor_copy(Function& function, const ir::Copy& copy, const TmaPlan& plan, Boxes boxes,
+                       const std::vector<std::string>& maps, const std::string& event,
+                       int cluster_size) {
+  const std::string& map = maps[boxes == Boxes::Rows ? *plan.row_map : plan.map];
+  std::vector<int64_t> box = plan.box;
+  if (boxes == Boxes::Rows) std::fill(box.begin(), box.end() - 1, 1);
   const bool loads = function.kernel.buffer_of(copy.source).storage == ir::Storage::Global;
   const Tile global = function.tile(loads ? copy.source : copy.destination);
   const Tile shared = function.tile(loads ? copy.destination : copy.source);
@@ -211,7 +215,7 @@ void print_tensor_copy(Function& function, const ir::Copy& copy, const TmaPlan& 
                      copy.eviction != ir::Eviction::Normal};
   const std::string instruction = function.use(function.unit.platform.instruction(form));
   Index start = shared.zero();
-  print_boxes(function, shared, plan.box, start, 0, [&](const Index& at) {
+  print_boxes(function, shared, box, start, 0, [&](const Index& at) {
     const std::string base = function.name(shared.buffer);
     std::vector<std::string> arguments = {
         fmt::format("&{}[{}]", base, function.index(shared.unswizzled(at))), "&" + map};
@@ -228,7 +232,13 @@ void print_tensor_copy(Function& function, const ir::Copy& copy, const TmaPlan& 
       const Term& origin = moved.axes[axis].origin;
       arguments.push_back(function.index(max(min(origin, INT32_MAX), INT32_MIN)));
     }
-    function.out.line("{}({});", instruction, joined(arguments));
+    const Condition inside =
+        boxes == Boxes::Rows ? global.inside(function.algebra, at) : Condition{};
+    // A row that is outside the view is loaded from before the tensor, which gives zeros.
+    if (loads && !inside.always())
+      arguments.back() = fmt::format("({}) ? {} : -1", function.value(inside), arguments.back());
+    function.when(loads ? Condition{} : inside,
+                  [&] { function.out.line("{}({});", instruction, joined(arguments)); });
   });
   if (!loads) function.out.line("cq::commit_stores();");
   if (!loads && !plan.deferred) function.out.line("cq::wait_store_sources();");
@@ -289,49 +299,56 @@ void print_copy(Function& function, const ir::Copy& copy, const Members& members
   transfer.print();
 }
 
-void print_tma(Function& function, ir::StmtId id, const ir::Copy& copy, const std::string& map,
-               const std::string& event, int cluster_size) {
+void print_tma(Function& function, ir::StmtId id, const ir::Copy& copy,
+               const std::vector<std::string>& maps, const std::string& event, int cluster_size) {
   Writer& out = function.out;
   const auto planned = function.plan->tmas.find(id);
-  const Condition usable = planned != function.plan->tmas.end()
-                               ? function.algebra.refold(planned->second.usable)
-                               : Condition{.refuted = true};
   const Tile to = function.tile(copy.destination);
   const bool loads = function.kernel[to.buffer].storage == ir::Storage::Shared;
+  const bool multicasts = copy.multicast && cluster_size > 1;
   const auto bytes = [&] { return function.index(to.element_count() * to.element_bytes()); };
   const auto fence = [&] {
     if (function.plan->features.tma) out.line("cq::fence_proxy();");
   };
-  if (!copy.multicast || cluster_size == 1) {
-    function.when(
-        usable,
-        [&] {
-          if (loads) out.line("cq::expect_bytes({}, {});", event, bytes());
-          print_tensor_copy(function, copy, planned->second, map, event, 1);
-        },
-        [&] {
-          // It is done before the thread goes on, so there is nothing to announce.
-          fence();
-          print_copy(function, copy, {}, Moves::Done);
-          fence();
-        });
-    return;
+  const auto by_engine = [&](Boxes boxes) {
+    if (loads && !multicasts) out.line("cq::expect_bytes({}, {});", event, bytes());
+    print_tensor_copy(function, copy, planned->second, boxes, maps, event,
+                      multicasts ? cluster_size : 1);
+  };
+  const auto by_thread = [&] {
+    if (!multicasts) {
+      // It is done before the thread goes on, so there is nothing to announce.
+      fence();
+      print_copy(function, copy, {}, Moves::Done);
+      return fence();
+    }
+    function.loop("peer", cluster_size, Unroll::Never, [&](const Term& peer) {
+      const std::string remote = out.claim("remote");
+      out.line("auto* {} = cq::in_block({}, {});", remote, function.name(to.buffer),
+               function.index(peer));
+      print_copy(function, copy, {}, Moves::Done, remote);
+      fence();
+      out.line("cq::deliver_bytes({}, {}, {});", event, bytes(), function.index(peer));
+    });
+  };
+  if (multicasts) {
+    out.line("cq::expect_bytes({}, {});", event, bytes());
+    out.open("if (cq::cluster_rank() == 0)");
   }
-  out.line("cq::expect_bytes({}, {});", event, bytes());
-  out.open("if (cq::cluster_rank() == 0)");
-  function.when(
-      usable, [&] { print_tensor_copy(function, copy, planned->second, map, event, cluster_size); },
-      [&] {
-        function.loop("peer", cluster_size, Unroll::Never, [&](const Term& peer) {
-          const std::string remote = out.claim("remote");
-          out.line("auto* {} = cq::in_block({}, {});", remote, function.name(to.buffer),
-                   function.index(peer));
-          print_copy(function, copy, {}, Moves::Done, remote);
-          fence();
-          out.line("cq::deliver_bytes({}, {}, {});", event, bytes(), function.index(peer));
+  if (planned == function.plan->tmas.end()) {
+    by_thread();
+  } else {
+    const TmaPlan& plan = planned->second;
+    function.when(
+        function.algebra.refold(plan.usable), [&] { by_engine(Boxes::Large); },
+        [&] {
+          if (!plan.row_map) return by_thread();
+          function.when(
+              function.algebra.refold(plan.rows_usable), [&] { by_engine(Boxes::Rows); },
+              by_thread);
         });
-      });
-  out.close();
+  }
+  if (multicasts) out.close();
 }
 
 }  // namespace croq::codegen

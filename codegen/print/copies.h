@@ -28,7 +28,7 @@ void print_copy(Function& function, const ir::Copy& copy, const Members& members
                 const std::string& destination = {});
 
 /// Issues the copy. `event` is a pointer to what its bytes complete, or empty.
-void print_tma(Function& function, ir::StmtId id, const ir::Copy& copy, const std::string& map,
-               const std::string& event, int cluster_size);
+void print_tma(Function& function, ir::StmtId id, const ir::Copy& copy,
+               const std::vector<std::string>& maps, const std::string& event, int cluster_size);
 
 }  // namespace croq::codegen

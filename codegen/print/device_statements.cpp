@@ -265,11 +265,12 @@ class DevicePrinter : public StatementPrinter {
     if (op.multicast && launch_.cluster_size > 1 && !plan_.features.clusters) {
       throw Inexpressible{kernel_[id].location, "a multicast on a target without clusters"};
     }
-    const auto planned = plan_.tmas.find(id);
+
     const std::string future =
         op.future ? slot_of(names_.tma_futures.at(op.future->future).first, op.future->slot) : "";
-    const std::string map = planned != plan_.tmas.end() ? names_.maps[planned->second.map] : "";
-    print_tma(function_, id, op, map, op.event ? event(*op.event) : future, launch_.cluster_size);
+
+    print_tma(function_, id, op, names_.maps, op.event ? event(*op.event) : future,
+              launch_.cluster_size);
     if (op.future) out_.line("cq::arrive({});", future);
   }
 

@@ -189,6 +189,37 @@ CROQ_EXPORT __attribute__((weak)) const croq_library_info* croq_library(void) {{
                      table, backend, arch, program.entries.size());
 }
 
+std::string print_choice(const Entry& entry, const Program& program) {
+  const ir::Kernel& kernel = *entry.kernel;
+  std::vector<std::string> given;
+  std::vector<ir::ExprId> extents;
+  for (const ir::Solution& solution : ir::solve_dimensions(kernel)) {
+    given.push_back(
+        fmt::format("arguments[{}].tensor.shape[{}]", solution.parameter, solution.axis));
+    extents.push_back(kernel[kernel.parameters[solution.parameter].buffer].shape[solution.axis]);
+  }
+  std::string table;
+  for (const Entry& variant : program.entries) {
+    if (variant.variant_of != abi_name(entry)) continue;
+    for (const ir::DimensionValues& shape : variant.shapes) {
+      std::vector<int64_t> tuned;
+      tuned.reserve(extents.size());
+      for (const ir::ExprId extent : extents)
+        tuned.push_back(std::max<int64_t>(*ir::extent_at(kernel, extent, shape), 1));
+      table += fmt::format("    {{croq_host_{}, {{{}}}}},\n", variant.name, joined(tuned));
+    }
+  }
+  if (table.empty()) return {};
+  return fmt::format(R"(
+static bool croq_choose_{0}(cq::Call& call, const croq_value* arguments, croq_value* result) {{
+  static const cq::Variant<{1}> variants[] = {{
+{2}  }};
+  return cq::run_variant(variants, {{{3}}}, call, arguments, result);
+}}
+)",
+                     abi_name(entry), extents.size(), table, joined(given));
+}
+
 std::string print_c_declarations(const Program& program) {
   std::string text;
   for (const Entry& entry : program.entries) {

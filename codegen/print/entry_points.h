@@ -11,6 +11,9 @@ std::string abi_name(const Entry& entry);
 std::string print_c_entry_points(const Program& program, std::string_view backend,
                                  std::string_view arch);
 
+/// `croq_choose_NAME`, which runs one of the entry's variants if it can. Empty if it has none.
+std::string print_choice(const Entry& entry, const Program& program);
+
 /// The typed function of each entry, declared and documented.
 std::string print_c_declarations(const Program& program);
 

@@ -291,7 +291,6 @@ class ExprPrinter {
       const auto by = [&](const char* name) {
         return fmt::format("cq::{}({})", name, low_word(inner).code);
       };
-      if (expr.type == Type::F16 && is_within(0, 1 << 10)) return {by("natural_to_f16")};
       if (expr.type == Type::F16 && is_within(-(1 << 9), 1 << 9)) return {by("small_to_f16")};
       if (is_within(-(1 << 22), 1 << 22))
         return {cast_text(by("small_to_f32"), Type::F32, expr.type)};

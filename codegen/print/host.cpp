@@ -426,13 +426,14 @@ class HostPrinter : public StatementPrinter {
 
 }  // namespace
 
-PrintedKernel print_kernel(const Entry& entry, const std::string& name, const Options& options,
-                           const Platform& platform,
+PrintedKernel print_kernel(const Entry& entry, const std::string& name, bool has_variants,
+                           const Options& options, const Platform& platform,
                            std::map<std::string, std::string>& instructions) {
   ir::Kernel kernel = *entry.kernel;
   Algebra algebra(kernel);
   Unit unit{entry, options, platform, algebra, instructions};
   Function function(unit, nullptr);
+  if (has_variants) function.out.line("if (croq_choose_{}(call, arguments, result)) return;", name);
   try {
     return HostPrinter(function, name).run(kernel);
   } catch (const Inexpressible& problem) {

@@ -18,8 +18,8 @@ struct PrintedKernel {
 };
 
 /// Throws `UsageError` for what the platform cannot express.
-PrintedKernel print_kernel(const Entry& entry, const std::string& name, const Options& options,
-                           const Platform& platform,
+PrintedKernel print_kernel(const Entry& entry, const std::string& name, bool has_variants,
+                           const Options& options, const Platform& platform,
                            std::map<std::string, std::string>& instructions);
 
 }  // namespace croq::codegen

@@ -20,7 +20,10 @@ class ProgramPrinter {
   ProgramPrinter(const Program& program, const Options& options, const Platform& platform)
       : program_(program), options_(options), platform_(platform) {
     for (const Entry& entry : program.entries) {
-      kernels_.push_back(print_kernel(entry, abi_name(entry), options, platform, instructions_));
+      const bool has_variants =
+          std::ranges::count(program.entries, abi_name(entry), &Entry::variant_of) > 0;
+      kernels_.push_back(
+          print_kernel(entry, abi_name(entry), has_variants, options, platform, instructions_));
       host_calls_cpp_ |= kernels_.back().host.calls_cpp;
       uses_ranks_ |= mpi::uses_ranks(*entry.kernel);
       uses_cpu_ |= options.target->vendor != ir::Vendor::Cpu && cpu::has_cpu_launch(*entry.kernel);
@@ -47,8 +50,15 @@ class ProgramPrinter {
     text_ += fmt::format("\n#ifndef {}\n", kDeviceOnlyMacro);
     if (uses_ranks_) text_ += mpi::kIncludeLine;
     if (uses_cpu_) text_ += "#include <croq/kernel/serial.h>\n";
+    Program listed = program_;
+    if (std::erase_if(listed.entries,
+                      [](const Entry& entry) { return !entry.variant_of.empty(); }) > 0) {
+      text_ += "#include <croq/kernel/variants.h>\n";
+      for (const PrintedKernel& kernel : kernels_) text_ += kernel.host.declaration;
+      for (const Entry& entry : listed.entries) text_ += print_choice(entry, program_);
+    }
     for (const PrintedKernel& kernel : kernels_) print_ahead(kernel.host);
-    text_ += print_c_entry_points(program_, backend, target.name) + "#endif\n";
+    text_ += print_c_entry_points(listed, backend, target.name) + "#endif\n";
     if (program_.module != nullptr) print_surrounding_cpp();
     if (uses_ranks_) {
       text_ += fmt::format(

@@ -1,13 +1,16 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "api/build.h"
+#include "api/tune/study.h"
 #include "driver/command.h"
 #include "driver/output.h"
 #include "driver/progress_line.h"
 #include "support/error.h"
 #include "support/system/files.h"
+#include "support/text.h"
 
 namespace croq::driver {
 namespace {
@@ -37,22 +40,47 @@ void refuse_to_replace(const std::string& output, const Sources& sources) {
   }
 }
 
+api::Variant parse_variant(const std::string& text) {
+  const size_t colon = text.find(':');
+  bool is_good = colon != std::string::npos;
+  api::Variant variant;
+  for (const std::string_view pair : split(std::string_view(text).substr(0, colon), ',')) {
+    const size_t equals = pair.find('=');
+    const std::optional<int64_t> value = parse_integer(pair.substr(equals + 1));
+    is_good &= value.has_value() && equals != std::string::npos;
+    variant.shape[std::string(pair.substr(0, equals))] = value.value_or(0);
+  }
+  for (const std::string_view pair : split(std::string_view(text).substr(colon + 1), ',')) {
+    is_good &= pair.find('=') != std::string::npos;
+    variant.overrides.emplace_back(pair);
+  }
+  if (!is_good)
+    throw UsageError(
+        fmt::format("--variant needs a shape and macros, as in M=16,N=64:BM=16, not '{}'", text));
+  return variant;
+}
+
 class BuildCommand : public Command {
  public:
   Usage usage() override {
-    return {.name = "build",
-            .summary = "Compile to source, device code, a shared library or a program",
-            .flags = {{"--emit",
-                       "WHAT",
-                       "What to make (default: by the suffix of -o)",
-                       &emit_,
-                       {"source", "device", "shared", "exe"}},
-                      {"--header", "FILE", "The C header of a shared library (default: beside it)",
-                       &header_},
-                      {"--no-verify", "",
-                       "Do not check the shape conditions that the verifier infers", &no_verify_},
-                      {"--no-line-directives", "", "Leave out the #line directives", &no_lines_},
-                      {"-v,--verbose", "", "Show each kernel's registers and spills", &verbose_}}};
+    return {
+        .name = "build",
+        .summary = "Compile to source, device code, a shared library or a program",
+        .flags = {
+            {"--emit",
+             "WHAT",
+             "What to make (default: by the suffix of -o)",
+             &emit_,
+             {"source", "device", "shared", "exe"}},
+            {"--header", "FILE", "The C header of a shared library (default: beside it)", &header_},
+            {"--variant", "SHAPE:MACROS",
+             "Add a variant for calls near a shape: M=16,N=8192:BM=16,BK=256", &variants_},
+            {"--tuned", "FILE", "Add the best variant for each shape in this tree of `croq tune`",
+             &tree_},
+            {"--no-verify", "", "Do not check the shape conditions that the verifier infers",
+             &no_verify_},
+            {"--no-line-directives", "", "Leave out the #line directives", &no_lines_},
+            {"-v,--verbose", "", "Show each kernel's registers and spills", &verbose_}}};
   }
 
   int run(const Options& options, Console& console) override {
@@ -78,7 +106,8 @@ class BuildCommand : public Command {
           api::build(file, progress.attached_to(options),
                      {.artifact = artifact,
                       .checks = no_verify_ ? api::EntryChecks::Stated : api::EntryChecks::Inferred,
-                      .line_directives = !no_lines_});
+                      .line_directives = !no_lines_,
+                      .variants = chosen_variants(file, options)});
     } catch (const api::ChecksUnfinished& error) {
       return print_unfinished(error, file.report, options, console);
     }
@@ -94,6 +123,18 @@ class BuildCommand : public Command {
   }
 
  private:
+  std::vector<api::Variant> chosen_variants(const api::LoadedFile& file,
+                                            const Options& options) const {
+    std::vector<api::Variant> variants;
+    if (!tree_.empty())
+      variants = api::best_variants(tune::Tree(tree_, tune::Tree::Mode::Existing), file, options);
+    if (!tree_.empty() && variants.empty())
+      throw UsageError(
+          fmt::format("'{}' has no timed candidate of this file with these options", tree_));
+    std::ranges::transform(variants_, std::back_inserter(variants), parse_variant);
+    return variants;
+  }
+
   Artifact chosen_artifact(const Options& options) const {
     std::string_view wanted = emit_;
     const fs::path suffix = fs::path(options.output).extension();
@@ -128,6 +169,8 @@ class BuildCommand : public Command {
 
   std::string emit_;
   std::string header_;
+  std::string tree_;
+  std::vector<std::string> variants_;
   bool no_verify_ = false;
   bool no_lines_ = false;
   bool verbose_ = false;

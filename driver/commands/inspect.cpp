@@ -2,7 +2,6 @@
 #include "driver/command.h"
 #include "driver/output.h"
 #include "driver/progress_line.h"
-#include "support/error.h"
 
 namespace croq::driver {
 namespace {
@@ -17,8 +16,7 @@ class InspectCommand : public Command {
 
   int run(const Options& options, Console& console) override {
     const bool json = wants_json(options, "inspect");
-    if (!options.inputs.files.empty())
-      throw UsageError("`croq inspect` does not read arrays from files");
+
     api::LoadedFile file = api::load_file(options.operands[0], options);
     if (const ir::Kernel* kernel = file.only_kernel()) {
       const tune::Inspection inspection =

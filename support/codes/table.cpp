@@ -2,6 +2,7 @@
 
 #include "support/codes/fault.h"
 #include "support/codes/language.h"
+#include "support/codes/performance.h"
 
 namespace croq {
 namespace codes {
@@ -10,6 +11,7 @@ namespace codes {
   const Code constant{name, FindingClass::finding_class, Severity::severity, explanation};
 #include "support/codes/fault.def"
 #include "support/codes/language.def"
+#include "support/codes/performance.def"
 #undef CROQ_CODE
 
 }  // namespace codes
@@ -19,6 +21,7 @@ std::vector<const Code*> all_codes() {
 #define CROQ_CODE(constant, ...) &codes::constant,
 #include "support/codes/fault.def"
 #include "support/codes/language.def"
+#include "support/codes/performance.def"
 #undef CROQ_CODE
   };
   std::sort(table.begin(), table.end(),

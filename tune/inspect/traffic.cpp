@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <set>
+#include <tuple>
+#include <utility>
 
 #include "interp/probe.h"
 #include "ir/analysis/reuse.h"
@@ -13,6 +16,8 @@
 
 namespace croq::tune {
 namespace {
+
+constexpr int kWidestAccess = 16;
 
 using WarpOffsets = std::array<int64_t, ir::kWarpSize>;
 
@@ -59,15 +64,35 @@ class Counter final : public interp::Observer {
   void on_statement(const interp::Step& step) override {
     if (step.resident.op == nullptr) return;
     if (launches_.insert(step.resident.op).second) note_launch(step);
+    begin_copy(step);
     const auto* mma = std::get_if<ir::Mma>(&step.kernel()[step.stmt].op);
     const int64_t flops =
         mma != nullptr ? mma_flops(step, *mma) : flops_[step.stmt.index()] * step.active.size();
     if (flops > 0) line_of(step.location()).flops += flops;
   }
 
-  void on_run(const interp::Access& access, const interp::Allocation& allocation, int64_t,
+  void on_run(const interp::Access& access, const interp::Allocation& allocation, int64_t first,
               int64_t count) override {
     add_bytes(access, allocation, count);
+    const bool shared = allocation.storage == ir::Storage::Shared;
+    if (!copy_ || (!shared && allocation.storage != ir::Storage::Global)) return;
+    const int bytes = allocation.element_bytes();
+    const int64_t width = std::gcd(std::gcd(first, count), int64_t{kWidestAccess / bytes});
+    for (int64_t at = first; at < first + count; at += width) {
+      const bool writes = access.kind == interp::AccessKind::Write;
+      const auto [piece, is_new] =
+          pieces_.try_emplace({shared, writes, pieces_of_lane_[writes]++, width * bytes});
+      if (is_new) piece->second.fill(-1);
+      piece->second[copier_ % ir::kWarpSize] =
+          shared ? placement_(allocation.buffer, at) : at * bytes;
+    }
+  }
+
+  /// Counts the requests of the copies that the lanes of one warp have made in turn.
+  void finish_copies() {
+    for (const auto& [piece, offsets] : std::exchange(pieces_, {}))
+      add_request(line_of(kernel_[copy_].location), std::get<0>(piece), offsets,
+                  std::get<3>(piece));
   }
 
   void on_elements(const interp::Access& access, const interp::Allocation& allocation,
@@ -90,6 +115,19 @@ class Counter final : public interp::Observer {
   }
 
  private:
+  void begin_copy(const interp::Step& step) {
+    const auto* copy = std::get_if<ir::Copy>(&kernel_[step.stmt].op);
+    const bool is_own = copy != nullptr && copy->engine == ir::Engine::Dma &&
+                        copy->participants.scope == ir::Scope::Thread;
+    const int thread = is_own ? step.active[0] : 0;
+    if (step.stmt != copy_ || thread <= copier_ ||
+        thread / ir::kWarpSize != copier_ / ir::kWarpSize)
+      finish_copies();
+    copy_ = is_own ? step.stmt : ir::StmtId();
+    copier_ = thread;
+    pieces_of_lane_ = {};
+  }
+
   /// What a header holds counts under line 0.
   Traffic& line_of(Location location) {
     return profile_.lines[location.file == FileId(0) ? location.line : 0];
@@ -142,6 +180,13 @@ class Counter final : public interp::Observer {
   /// For one thread, by statement.
   std::vector<int64_t> flops_;
   std::set<const ir::Launch*> launches_;
+  /// The copy that one thread is making for itself, if any, and how many pieces it has read and
+  /// written.
+  ir::StmtId copy_;
+  int copier_ = 0;
+  std::array<int, 2> pieces_of_lane_{};
+  /// By whether it is shared, whether it is written, its number in the copy and its bytes.
+  std::map<std::tuple<bool, bool, int, int>, WarpOffsets> pieces_;
 };
 
 }  // namespace
@@ -176,13 +221,20 @@ int64_t count_bank_conflicts(std::span<const int64_t> offsets, int element_bytes
   return conflicts;
 }
 
-Profile profile(const ir::Kernel& kernel, const Scenario& scenario, interp::RunOptions options,
-                const SharedPlacement& placement) {
+Profile profile(const ir::Kernel& kernel, const interp::GivenInputs& inputs,
+                interp::RunOptions options, const SharedPlacement& placement) {
   Profile result;
   Counter counter(kernel, placement, result);
+  options.blocks = inputs.scenario.blocks;
+  const interp::RunOptions plain = options;
   options.observer = &counter;
   options.arithmetic = interp::Arithmetic::CheckOnly;
-  result.findings = interp::run(kernel, scenario, options).findings;
+  result.findings =
+      inputs.has_tensors()
+          ? interp::run(kernel, interp::load_inputs(kernel, inputs, plain).arguments, options)
+                .findings
+          : interp::run(kernel, inputs.scenario, options).findings;
+  counter.finish_copies();
   return result;
 }
 

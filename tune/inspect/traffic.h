@@ -6,13 +6,14 @@
 #include <span>
 #include <vector>
 
-#include "interp/run.h"
+#include "interp/inputs.h"
 
 /// Counts what a run of the interpreter asks of a GPU's memories and arithmetic units.
 namespace croq::tune {
 
-/// A *request* is one warp's execution of one element access. Tile operations are the compiler's to
-/// arrange, so they count only as bytes.
+/// A *request* is one warp's execution of one element access, or of 16 bytes of a copy that each
+/// thread makes for itself. Other tile operations are the compiler's to arrange, so they count only
+/// as bytes.
 struct Traffic {
   int64_t global_read = 0;
   int64_t global_written = 0;
@@ -49,8 +50,8 @@ struct Profile {
 /// The byte offset of an element of a shared buffer.
 using SharedPlacement = std::function<int64_t(ir::BufferId buffer, int64_t element)>;
 
-Profile profile(const ir::Kernel& kernel, const Scenario& scenario, interp::RunOptions options,
-                const SharedPlacement& placement);
+Profile profile(const ir::Kernel& kernel, const interp::GivenInputs& inputs,
+                interp::RunOptions options, const SharedPlacement& placement);
 
 /// For the byte offsets that a warp's lanes access, a negative one standing for an idle lane.
 int64_t count_bank_conflicts(std::span<const int64_t> offsets, int element_bytes);

@@ -44,6 +44,8 @@ class Call {
     return device_;
   }
   void* stream() const { return home_; }
+  /// It grows with each launch and each store of the host.
+  s64 effects() const { return effects_; }
   /// For a kernel that names streams, which no single one orders.
   void use_streams() { many_streams_ = true; }
   /// For one that does nothing on the context's stream. If that is the default one, the call keeps
@@ -95,6 +97,7 @@ class Call {
     fork(on);
     device().launch(function, shape, on, arguments, where);
     last_launch_ = where;
+    ++effects_;
   }
   /// After a launch that is not asynchronous.
   void settle() { blocking_ ? wait() : join(); }
@@ -115,6 +118,7 @@ class Call {
   }
 
   void copy_in(void* to, const void* from, size_t bytes) {
+    ++effects_;
     if (bytes > 0) device().copy_in(to, from, bytes, stream());
     wait();
   }
@@ -131,6 +135,7 @@ class Call {
   }
   template <typename T>
   void store(T* place, T value) {
+    ++effects_;
     if (blocking_) return copy_in(place, &value, sizeof value);
     // A copy would have to be waited for, since its source is on the stack.
     const auto* bytes = reinterpret_cast<const u8*>(&value);
@@ -237,6 +242,7 @@ class Call {
   const char* last_launch_ = "before any launch";
   Allocation* allocations_ = nullptr;
   Allocation* returned_ = nullptr;
+  s64 effects_ = 0;
 };
 
 /// A copy of a buffer in host memory, for C++ that the host calls.

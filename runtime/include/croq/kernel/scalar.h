@@ -171,12 +171,6 @@ CROQ_HALF_OPERATOR(*, "mul")
 
 // Conversions of small integers, which avoid the slow instruction for all of them.
 
-/// For one from 0 to 1023. As the code of an `f16`, it counts in units of 2^-24.
-CROQ_ANYWHERE f16 natural_to_f16(int value) {
-  constexpr u16 kTwoToThe12 = 0x6C00;
-  return f16{static_cast<u16>(value)} * f16{kTwoToThe12} * f16{kTwoToThe12};
-}
-
 /// For one from -512 to 511. From 1024 up, the codes of `f16` count in ones.
 CROQ_ANYWHERE f16 small_to_f16(int value) {
   constexpr u16 kMiddle = 0x6600;
