@@ -26,6 +26,7 @@ GEMM_SHAPES = [(size,) * 3 for size in (1024, 2048, 4096, 8192, 16384, 16416)] +
 SKINNY_SHAPES = [(16, 8192, 8192), (128, 4096, 14336)]
 ROUNDS = 5
 ROUND_MILLISECONDS = 40.0
+SHORT_MILLISECONDS = 0.1
 MAX_REPEATS = 200
 SAMPLED_ROWS = 64
 
@@ -131,25 +132,34 @@ def cases(name: str, kernel: croq_torch.Kernel) -> Iterator[Case]:
         yield streaming(kernel, lambda x, w, b: functional.layer_norm(x, rows[1:], w, b), rows, rows[1:], rows[1:])
 
 
-def milliseconds(call: Callable[[], object], repeats: int) -> float:
+def milliseconds(call: Callable[[], object], repeats: int, is_short: bool = False) -> float:
     start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
     call()
-    # A graph keeps the host's time out of a short kernel's.
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
+
+    def run() -> None:
         for _ in range(repeats):
             call()
-    graph.replay()
+
+    # A graph keeps the host's time out of a short kernel's, but turns a copy into a slower one.
+    graph = torch.cuda.CUDAGraph()
+    if is_short:
+        with torch.cuda.graph(graph):
+            run()
+        graph.replay()
     start.record()
-    graph.replay()
+    (graph.replay if is_short else run)()
     end.record()
     end.synchronize()
     return float(start.elapsed_time(end)) / repeats
 
 
 def measure(label: str, case: Case) -> float:
-    repeats = min(max(2, int(ROUND_MILLISECONDS / milliseconds(case.ours, 1))), MAX_REPEATS)
-    rounds = [(milliseconds(case.ours, repeats), milliseconds(case.theirs, repeats)) for _ in range(ROUNDS)]
+    once = milliseconds(case.ours, 4)
+    repeats = min(max(2, int(ROUND_MILLISECONDS / once)), MAX_REPEATS)
+    rounds = [
+        [milliseconds(side, repeats, once < SHORT_MILLISECONDS) for side in (case.ours, case.theirs)]
+        for _ in range(ROUNDS)
+    ]
     ours, theirs = (statistics.median(times) for times in zip(*rounds))
     print(f"{label:28} {case.name:24} {1e3 * case.work / ours:8.2f} against {1e3 * case.work / theirs:8.2f}"
           f"  ratio {theirs / ours:.3f}  error {case.error():.0e}", flush=True)

@@ -346,6 +346,14 @@ class Pipeliner {
   int stages_ = 1;
 };
 
+ir::Region pipelined(PlainLaunch& launch, StmtId id, const ir::Target& target) {
+  const ir::For written = std::get<ir::For>(launch.kernel[id].op);
+  make_copies_synchronous(launch, id);
+  ir::Region result = Pipeliner(launch, id, target).run();
+  if (result == ir::Region{id}) launch.kernel.stmts[id].op = written;
+  return result;
+}
+
 }  // namespace
 
 void pipeline_loops(ir::Kernel& kernel, const ir::Target& target) {
@@ -354,7 +362,7 @@ void pipeline_loops(ir::Kernel& kernel, const ir::Target& target) {
         ir::Region result;
         for (const StmtId id : region) {
           const bool is_loop = launch.uniform.contains(id) && ir::is_one_of<ir::For>(kernel[id]);
-          std::ranges::copy(is_loop ? Pipeliner(launch, id, target).run() : ir::Region{id},
+          std::ranges::copy(is_loop ? pipelined(launch, id, target) : ir::Region{id},
                             std::back_inserter(result));
         }
         return result;

@@ -43,7 +43,7 @@ TEST(Ordering, IndependentCopiesShareOneWaitAndOneBarrier) {
 
 TEST(Ordering, ABufferThatIsRefilledInALoopKeepsBothBarriers) {
   EXPECT_THAT(
-      ordering_of(in_block("foreach i in [64] { dma.copy x => p; y.at(i, t % 64) = p.at(1, 1); }")),
+      ordering_of(in_block("foreach i in [64] { dma.copy y => p; y.at(i, t % 64) = p.at(1, 1); }")),
       ElementsAre("sync_block", "wait_all_copies", "sync_block"));
 }
 

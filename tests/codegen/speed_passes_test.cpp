@@ -66,6 +66,10 @@ const Case kCases[] = {
     {"a tile that is changed", kStages, false, "foreach k in [9] { dma.copy a.subspan(8, 64).at(k, 0) => s; s.at(0, t) += 1.0f; sum += s.at(0, t); sync.barrier : block; }"},
     {"a source that the loop writes", kStages, false, "foreach k in [7] { dma.copy out.subspan(8, 64).at(k, 0) => s; out.at(k * 8 + 8, t) = s.at(0, t); sync.barrier : block; }"},
     {"a tile that the loop chooses", kStages, false, "mutable s32 at = 0; foreach k in [9] { dma.copy a.subspan(8, 64).at(at, 0) => s; sum += s.at(0, t); at += 2; sync.barrier : block; }"},
+    {"a loop of TMA tiles", kStages, true, "foreach k in [9] { tma.copy a.subspan(8, 64).at(k + 85, 0) => s; sum += s.at(k % 8, 63 - t); sync.barrier : block; }"},
+    {"copies that are awaited at once", kStages, true, "foreach k in [9] { f = tma.copy.async a.subspan(4, 64).at(k, 0) => s.subspan(4, 64).at(0, 0); g = dma.copy.async a.subspan(4, 64).at(2 * k, 0) => s.subspan(4, 64).at(1, 0); wait f, g; sync.barrier : block; sum += s.at(k % 8, 63 - t); sync.barrier : block; }"},
+    {"a TMA tile that the loop chooses", "dma ", false, "mutable s32 at = 0; foreach k in [9] { tma.copy a.subspan(8, 64).at(at, 0) => s; sum += s.at(0, t); at += 2; sync.barrier : block; }"},
+    {"a TMA tile that only its issuer knows", kStages, false, "foreach k in [9] { inthreads (t == 0) { tma.copy a.subspan(8, 64).at(k + t, 0) => s; } sync.barrier : block; sum += s.at(0, t); sync.barrier : block; }"},
     {"pages", kOverlap, true, "foreach p in [4] { page = ids.at(p) & 63; dma.copy a.subspan(2, 64).at(page, 0) => s.subspan(2, 64).at(p, 0); } sum = s.at(t % 8, t);"},
     {"pages in one place", kOverlap, false, "foreach p in [4] { dma.copy a.subspan(2, 64).at(p, 0) => s.subspan(2, 64).at(p / 2, 0); } sum = s.at(t % 4, t);"},
 };
@@ -122,6 +126,13 @@ class RandomBody {
   }
 
   std::string fill() {
+    if (random_() % 4 == 0) {
+      const std::string_view engine = random_() % 2 == 0 ? "tma" : "dma";
+      return fmt::format("f = {}.copy.async a.subspan(8, 64).at({}, 0) => s; {} wait f;", engine,
+                         pick({"k", "k * 30", "ids.at(k) & 63", "0"}),
+                         pick({"", "sum += x.at(t);", "y.at(t) = sum;", "sync.barrier : block;"}));
+    }
+
     if (random_() % 3 == 0) {
       return fmt::format(
           "foreach p in [2] {{ dma.copy a.subspan(4, 64).at({}, 0) => s.subspan(4, 64).at({}, 0); "

@@ -123,6 +123,48 @@ TEST_F(TuneOnDevice, TimesCandidatesAndNativeEdits) {
               ::testing::ContainsRegex("#4 native[^\n]* ms\n  #5 native[^\n]*differs"));
 }
 
+TEST_F(Tune, BuildsTheBestCandidateOfEachShapeAsAVariant) {
+  for (const auto& [shape, winner] : {std::pair("N=256", "TILE=64"), {"N=4096", "TILE=128"}}) {
+    const std::string pack = folder / shape;
+    invoke(Words{"tune", kernel, "--shape", shape, "--param", "TILE=32..128x2", "--pack", pack} +
+           tree);
+    std::vector<difftest::Measurement> results;
+    for (const difftest::Unit& unit : difftest::read_pack(pack)) {
+      const bool wins = std::ranges::count(unit.language.overrides, winner) > 0;
+      results.push_back({unit.tag, difftest::Ending::Agrees, "", wins ? 1.0 : 2.0, "a card"});
+    }
+    difftest::write_results(difftest::default_results_path(pack), results);
+    EXPECT_EQ(invoke(Words{"tune", kernel, "--results", pack} + tree).status, 0);
+  }
+  const Outcome built = invoke({"build", kernel, "--tuned", tree[1]});
+  EXPECT_EQ(
+      built.out,
+      invoke({"build", kernel, "--variant", "N=256:TILE=64", "--variant", "N=4096:TILE=128"}).out);
+  EXPECT_THAT(built.out, AllOf(HasSubstr("variant1, {4096}"), HasSubstr("variant2, {256}")))
+      << built.err;
+  EXPECT_EQ(invoke({"build", kernel, "--tuned", tree[1], "--fast-math"}).status, 2);
+}
+
+TEST_F(Tune, RefusesBadVariants) {
+  for (const auto& [variant, cause] : {std::pair("N=256", "needs a shape and macros"),
+                                       {"M=256:TILE=64", "must give N"},
+                                       {"N=256:TILES=64", "never mentions"},
+                                       {"N=256:TILE=(", "has errors"}}) {
+    EXPECT_THAT(invoke({"build", kernel, "--variant", variant}).err, HasSubstr(cause));
+  }
+  EXPECT_THAT(invoke({"build", kernel, "--variant", "N=256:TILE=64", "--no-verify"}).err,
+              HasSubstr("entry checks"));
+}
+
+TEST_F(Tune, InspectsTheInputsThatItIsGiven) {
+  write_file(kernel,
+             "__co__ void k(global s32 [1] n, global s32 [1] m, global f32 [8] y) {\n"
+             "  parallel t by 8 { if (t < n.at(0)) { y.at(t) = 1.0f; } }\n  m.at(0) = 3;\n}\n");
+  ASSERT_EQ(invoke({"run", kernel, "--out", folder / "out"}).status, 0);
+  const nlohmann::json report = json_of({"inspect", kernel, "--arg", "n=" + folder / "out/m.npy"});
+  EXPECT_EQ(report.at("lines").at(0).at("global_bytes_written"), 12);
+}
+
 TEST_F(Tune, InspectsLinesAtBothLevels) {
   const nlohmann::json report = json_of({"inspect", kernel, "--shape", "N=256", "--show-native"});
   EXPECT_EQ(report.at("arithmetic_intensity"), 0.125);

@@ -72,6 +72,12 @@ TEST(Debug, ReplaysANaNWhereItIsMade) {
   EXPECT_EQ(said[2], "j = 0\n");
 }
 
+TEST(Debug, ReplaysAnOutputThatIsNotWritten) {
+  const std::string file = driver::testing::source_path("corpus/faults/floored_grid_bad.co");
+  EXPECT_THAT(debug(replay(invoke({"verify", file}).out), {})[0],
+              HasSubstr("[output-not-written]"));
+}
+
 TEST(Debug, ReplaysAMismatchWithAReference) {
   const std::string file = value_case("against.co");
   const std::string report =

@@ -116,7 +116,7 @@ TEST(Symbols, AreNamedInContracts) {
              "//@ ensures k[0] == max(k < N: k)\n"
              "__co__ void f(s32 [N] &k, int max) {}"),
       ElementsAre("1 macro A: 2; 2", "4 kernel f: (s32 [N] k, s32 max);", "4 dimension N: s32; 3",
-                  "4 parameter k: s32 [N]; 2 3", "4 parameter max: s32; 2"));
+                  "4 parameter k: s32 [N]; 2 3", "4 parameter max: s32; 2", "3 index k: ; 3"));
 }
 
 /// The text with each symbol under a name of its own.

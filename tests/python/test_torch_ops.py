@@ -4,6 +4,8 @@ import subprocess
 import pytest
 import torch
 
+import pycroq
+
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
 
@@ -73,3 +75,12 @@ def test_the_ctypes_example_launches_nothing_without_memory(path, corpus, tmp_pa
     with pytest.raises(ZeroDivisionError):
         add(x, x)
     torch.cuda.synchronize()
+
+
+@needs_gpu
+def test_an_input_need_not_be_aligned_for_wide_loads(corpus):
+    argmax = pycroq.load(corpus / "serving/argmax.co").argmax
+    logits = torch.randn(4 * 8192 + 1, device="cuda").bfloat16()[1:].view(4, 8192)
+    chosen = torch.empty(4, dtype=torch.int64, device="cuda")
+    argmax(logits, chosen)
+    assert torch.equal(chosen, logits.argmax(1))

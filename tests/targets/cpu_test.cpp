@@ -21,6 +21,14 @@ TEST(Cpu, AgreesOnBlocksThatPassResults) {
     expect_agreement({source_path("corpus/blocks/") + name, "--shape", shape, "--no-verify"});
   }
 }
+TEST(Cpu, RunsTheNearestVariantThatAcceptsTheShape) {
+  const TemporaryDirectory folder;
+  const Ran built =
+      run_croq({"build", "-t", "cpu", kernel_path("variants.co"), "-o", folder / "k", "--variant",
+                "N=8:MARK=1,STEP=4", "--variant", "N=1024:MARK=2,STEP=256"});
+  ASSERT_EQ(built.status, 0) << built.text;
+  EXPECT_EQ(run({folder / "k"}).text, "112210");
+}
 TEST(Cpu, AgreesOnEveryFormOfEachOperation) {
   expect_agreement(correct_files("tests/codegen/kernels"));
 }

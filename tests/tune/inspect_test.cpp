@@ -54,6 +54,22 @@ TEST(Inspect, CountsTrafficByLine) {
   EXPECT_EQ(counted.launches.at(0).threads, 1024);
 }
 
+TEST(Inspect, CountsTheRequestsOfCopiesThatEachThreadMakes) {
+  Sources sources;
+  const FileId file = sources.add("k.co", R"(__co__ void k(global f32 [32, 32] x) {
+  parallel b by 1 : block { parallel t by 32 : thread {
+    local f32 [1, 4] own;
+    dma.copy x.subspan(1, 4).at(t, 0) => own;
+    dma.copy x.subspan(1, 4).at(t / 8, t % 8) => own;
+  }}
+})");
+  const ir::Module module = frontend::compile(sources, file, {}).module;
+  const Profile counted =
+      profile(module.kernels.at(0), {}, {}, [](ir::BufferId, int64_t at) { return at * 4; });
+  EXPECT_EQ(counted.lines.at(4).excess_sectors, 16);
+  EXPECT_EQ(counted.lines.at(5).excess_sectors, 0);
+}
+
 TEST(Inspect, ReadsPtxas) {
   const std::vector<Resources> functions = parse_ptxas(R"(ptxas info    : 0 bytes gmem
 ptxas info    : Compiling entry function 'gemm' for 'sm_90a'

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <set>
 
 #include "interp/contract/entry.h"
@@ -74,7 +75,15 @@ class ClauseCheck {
         execution_(execution),
         tolerance_(tolerance),
         usual_(usual),
-        output_(output_element(contract_, clause.subject)) {}
+        output_(output_element(contract_, clause.subject)) {
+    if (!output_ || contract_[output_].tensor.parameter < 0) return;
+    before_ = &execution.values[{contract_[output_].tensor.parameter}];
+    after_ = &execution.values[contract_[output_].tensor];
+    element_bytes_ = ir::byte_size(after_->type);
+    if (!is_elementwise()) return;
+    for (const FormulaId subscript : contract_[output_].operands)
+      subscripts_.push_back(contract_[subscript].index);
+  }
 
   /// How many instances had a value to compare with.
   int64_t compared = 0;
@@ -142,17 +151,32 @@ class ClauseCheck {
 
   /// A sample could miss the few elements that a kernel skips, but they keep their random values.
   bool seems_unwritten() {
-    const ir::TensorRef output = output_ ? contract_[output_].tensor : ir::TensorRef();
-    const int64_t element = output.parameter >= 0 ? element_of_output() : -1;
-    return element >= 0 && execution_.values[output].at(element).integer ==
-                               execution_.values[{output.parameter}].at(element).integer;
+    const int64_t at = after_ != nullptr ? element_of_output() * element_bytes_ : -1;
+    return at >= 0 && std::memcmp(before_->data + at, after_->data + at, element_bytes_) == 0;
+  }
+
+  int64_t count_instances() {
+    int64_t count = 0;
+    if (execution_.is_sample || clause_.filter || clause_.ranges.empty()) {
+      for_each_instance([&] { ++count; });
+      return count;
+    }
+    ir::Clause rows = clause_;
+    rows.ranges.pop_back();
+    evaluator_.for_each_instance(rows, [&] {
+      const auto [low, high] =
+          evaluator_.ends(clause_.ranges.back().low, clause_.ranges.back().high);
+      if (high > low) count += std::min(high - low, kMostWork);
+      return count < kMostWork;
+    });
+    return count;
   }
 
   void collect() {
     const int64_t work = tolerance_.is_thorough ? kWorkForThorough : kWorkForSample;
-    int64_t left = 0;
     evaluator_.work_limit = evaluator_.work + kMostWork;
-    for_each_instance([&] { ++left; });
+    int64_t left = count_instances();
+    if (left >= kMostWork) throw interp::OutOfWork();
     int64_t spent = 0;
     int64_t looked_at = 0;
     double credit = 0;
@@ -163,7 +187,8 @@ class ClauseCheck {
       const double each = looked_at == 0 ? 0 : static_cast<double>(spent) / looked_at;
       const auto funds = static_cast<double>(std::max(work - spent, work / 16));
       const double share = funds / (each * static_cast<double>(left--) + 1);
-      credit = std::fmod(credit + 0.6180339887498949, 1.0);
+      credit += 0.6180339887498949;
+      if (credit >= 1) credit -= 1;
       if (credit >= share && left > 0 && !(spent < 2 * work && seems_unwritten())) {
         is_complete_ = false;
         return;
@@ -198,6 +223,14 @@ class ClauseCheck {
   }
 
   int64_t element_of_output() {
+    // This is asked for every instance, and most subscripts are plain indices.
+    int64_t element = subscripts_.empty() ? -1 : 0;
+    for (size_t axis = 0; axis < subscripts_.size(); ++axis) {
+      const int64_t at = evaluator_[subscripts_[axis]];
+      if (at < 0 || at >= after_->shape[axis]) return -1;
+      element = element * after_->shape[axis] + at;
+    }
+    if (element >= 0) return element;
     try {
       return evaluator_.element_of(output_);
     } catch (const interp::Undefined&) {
@@ -417,6 +450,12 @@ class ClauseCheck {
   const Tolerance& tolerance_;
   double& usual_;
   FormulaId output_;
+  /// Of the parameter that `output_` reads, if any.
+  const interp::Tensor* before_ = nullptr;
+  const interp::Tensor* after_ = nullptr;
+  int element_bytes_ = 0;
+  /// Its subscripts, if the clause is elementwise.
+  std::vector<ir::IndexId> subscripts_;
   std::map<FormulaId, FormulaId> got_sides_;
   std::vector<Suspect> suspects_;
   std::vector<int64_t> indices_;
