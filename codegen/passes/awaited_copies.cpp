@@ -1,11 +1,8 @@
 // A copy that is awaited in the iteration that starts it gains little from being asynchronous.
-// As a plain `dma` of the block it can be started iterations earlier.
-
-#include <algorithm>
+// Seen as a transfer, it can be started iterations earlier.
 
 #include "codegen/passes/transfers.h"
 #include "ir/analysis/regions.h"
-#include "ir/analysis/uniformity.h"
 #include "ir/query.h"
 #include "ir/walk.h"
 
@@ -49,28 +46,14 @@ bool is_single(const PlainLaunch& launch, ir::FutureId future) {
   return uses == 2 && launch.kernel[future].slots == 1;
 }
 
-/// Whether all threads would give the copies the operands that their issuer does.
-bool are_uniform(const PlainLaunch& launch, const ir::Region& copies) {
-  ir::ThreadValues values(launch.kernel, launch.threads, launch.facts);
-  ir::Uniformity uniformity(launch.kernel, launch.launch().body, values, values.all(),
-                            ir::Scope::Block);
-  std::vector<ir::ExprId> exprs;
-  for (const StmtId id : copies) {
-    const ir::Operands operands = ir::operands_of(launch.kernel[id]);
-    std::ranges::copy(operands.exprs, std::back_inserter(exprs));
-    for (const ir::ViewId view : {operands.read.front(), operands.written.front()})
-      std::ranges::copy(ir::exprs_of(launch.kernel[view]), std::back_inserter(exprs));
-  }
-  return std::ranges::all_of(exprs, [&](ir::ExprId id) { return uniformity.agree_on(id); });
-}
-
 }  // namespace
 
-void make_copies_synchronous(const PlainLaunch& launch, StmtId loop) {
+TmaLoads make_copies_synchronous(const PlainLaunch& launch, StmtId loop) {
   ir::Kernel& kernel = launch.kernel;
   const ir::Region written = std::get<ir::For>(kernel[loop].op).body;
   ir::Region body;
-  ir::Region copies;
+  TmaLoads loads;
+
   std::set<ir::FutureId> running;
   for (const StmtId id : written) {
     if (ir::is_one_of<ir::WaitFuture>(kernel[id]) && running.erase(future_of(kernel[id])) > 0)
@@ -79,7 +62,7 @@ void make_copies_synchronous(const PlainLaunch& launch, StmtId loop) {
     if (started == nullptr || !is_single(launch, started->future->future)) {
       // A wait completes earlier copies too, so none may be left that counts on a dropped one.
       if (ir::contains_if(kernel, {id}, [](const ir::Stmt& stmt) { return bool(future_of(stmt)); }))
-        return;
+        return {};
       body.push_back(id);
       continue;
     }
@@ -91,11 +74,13 @@ void make_copies_synchronous(const PlainLaunch& launch, StmtId loop) {
     copy.promotion_bytes = 0;
     copy.eviction = ir::Eviction::Normal;
     Emitter emit(kernel, kernel[id].location);
-    copies.push_back(emit.add(std::move(copy)));
-    body.insert(body.end(), {emit.block_barrier(), copies.back(), emit.block_barrier()});
+    const StmtId plain = emit.add(std::move(copy));
+    if (ir::is_one_of<ir::If>(kernel[id])) loads[plain] = id;
+    body.insert(body.end(), {emit.block_barrier(), plain, emit.block_barrier()});
   }
-  if (!copies.empty() && running.empty() && are_uniform(launch, copies))
-    std::get<ir::For>(kernel.stmts[loop].op).body = body;
+  if (!running.empty()) return {};
+  std::get<ir::For>(kernel.stmts[loop].op).body = body;
+  return loads;
 }
 
 }  // namespace croq::codegen

@@ -71,7 +71,7 @@ class Batcher {
           const ExprId parts =
               unroll < 0 ? emit_.integer(size / part)
                          : emit_.apply(Op::CeilDiv, emit_.apply(Op::Min, left, size), part);
-          const ir::Region all = batch(first, size, {});
+          ir::Region all = batch(first, size, {});
           if (ir::literal_value(kernel_, is_whole)) return all;
           return emit_.when(is_whole, all, {emit_.loop("part", parts, unroll, [&](ExprId which) {
                               return batch(

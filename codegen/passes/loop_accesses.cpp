@@ -20,7 +20,8 @@ constexpr int kMaxBodyNodes = 2000;
 constexpr int64_t kMaxStep = int64_t{1} << 30;
 
 bool fits(const ir::Kernel& kernel, ExprId id, int& budget) {
-  return --budget >= 0 && std::ranges::all_of(kernel[id].operands, [&](ExprId operand) {
+  if (--budget < 0) return false;
+  return std::ranges::all_of(kernel[id].operands, [&](ExprId operand) {
     return fits(kernel, operand, budget);
   });
 }

@@ -35,18 +35,21 @@ constexpr int64_t kBytesInFlight = 48 << 10;
 constexpr int64_t kWantedBlocks = 3;
 constexpr int64_t kOtherRegisters = 48;
 constexpr int64_t kSpareBytes = 1024;
+/// Eight rows of the widest swizzle.
+constexpr int64_t kTmaAlignment = 1024;
 /// Each takes a register.
 constexpr int64_t kMaxLookups = 8;
 
 class Pipeliner {
  public:
-  Pipeliner(PlainLaunch& launch, StmtId id, const ir::Target& target)
+  Pipeliner(PlainLaunch& launch, StmtId id, const ir::Target& target, TmaLoads loads)
       : launch_(launch),
         kernel_(launch.kernel),
         target_(target),
         id_(id),
         loop_(std::get<ir::For>(kernel_[id].op)),
-        emit_(kernel_, kernel_[id].location) {}
+        emit_(kernel_, kernel_[id].location),
+        tma_loads_(std::move(loads)) {}
 
   ir::Region run() {
     const bool jumps = ir::contains_if(kernel_, loop_.body, [](const ir::Stmt& stmt) {
@@ -57,7 +60,7 @@ class Pipeliner {
         launch_.facts.range(loop_.end).high < kLeastTrips)
       return {id_};
     split();
-    if (staged_.empty() ||
+    if (staged_.empty() || !can_stage_tma() ||
         !std::ranges::all_of(staged_, [&](ir::BufferId buffer) { return can_stage(buffer); }))
       return {id_};
     stages_ = choose_stages();
@@ -128,6 +131,22 @@ class Pipeliner {
            !leaves_mmas_running() && coverage_of(launch_, producer_, buffer) == Coverage::Whole;
   }
 
+  bool can_stage_tma() const {
+    return std::ranges::all_of(tma_loads_, [&](const auto& load) {
+      const ir::View& tile = kernel_[std::get<ir::Copy>(kernel_[load.first].op).destination];
+      return std::ranges::count(producer_, load.first) > 0 && tile.frame == ir::Frame::Direct &&
+             bytes_of(kernel_[tile.buffer]) % kTmaAlignment == 0;
+    });
+  }
+
+  /// Zero if that is not fixed.
+  int64_t bytes_of(const ir::Buffer& buffer) const {
+    int64_t bytes = ir::byte_size(buffer.type);
+    for (const ExprId extent : buffer.shape)
+      bytes *= ir::literal_value(kernel_, extent).value_or(0);
+    return bytes;
+  }
+
   /// Whether an MMA may still read its operands when the iteration has ended.
   bool leaves_mmas_running() const {
     bool running = false;
@@ -161,9 +180,8 @@ class Pipeliner {
     int64_t registers = kOtherRegisters;
     for (const ir::BufferId id : launch_.launch().buffers) {
       const ir::Buffer& buffer = kernel_[id];
-      int64_t size = ir::byte_size(buffer.type);
-      for (const ExprId extent : buffer.shape)
-        size *= ir::literal_value(kernel_, extent).value_or(0);
+      const int64_t size = bytes_of(buffer);
+
       if (buffer.storage == ir::Storage::Fragment)
         registers +=
             size / 4 / (buffer.owner == ir::Scope::Warp ? ir::kWarpSize : ir::kWarpgroupSize);
@@ -279,6 +297,21 @@ class Pipeliner {
            });
   }
 
+  /// Puts the TMA loads back, with a slot for each stage, and gives the waits for this stage.
+  ir::Region restore_tma_loads(ExprId stage) {
+    ir::Region waits;
+    for (StmtId& id : producer_) {
+      if (!tma_loads_.contains(id)) continue;
+      id = tma_loads_.at(id);
+      const StmtId load = std::get<ir::If>(kernel_[id].op).then_body.front();
+      std::optional<ir::FutureSlot>& slot = std::get<ir::Copy>(kernel_.stmts[load].op).future;
+      slot->slot = stage;
+      kernel_.futures[slot->future].slots = stages_;
+      waits.push_back(emit_.add(ir::WaitFuture{*slot, ir::Engine::Tma}));
+    }
+    return waits;
+  }
+
   ir::Region build() {
     drop_outer_barriers();
     const bool runs_on = can_run_on();
@@ -292,10 +325,16 @@ class Pipeliner {
     ir::Region body;
     const ExprId stage = emit_.constant("stage", emit_.apply(Op::Rem, index, stages_), body);
     for (const ir::BufferId buffer : staged_) add_stages(buffer, stage);
-    const int64_t copies = count_copies(kernel_, producer_);
-    start_copies(emit_, producer_, add_future(launch_, "started", stages_ * copies),
-                 emit_.apply(Op::Mul, stage, copies));
-    const ir::FutureId filled = add_future(launch_, "filled", distance);
+    ir::Region dmas = producer_;
+    std::erase_if(dmas, [&](StmtId id) { return tma_loads_.contains(id); });
+    const int64_t copies = count_copies(kernel_, dmas);
+    if (copies > 0) {
+      start_copies(emit_, dmas, add_future(launch_, "started", stages_ * copies),
+                   emit_.apply(Op::Mul, stage, copies));
+    }
+    const ir::FutureId filled =
+        copies > 0 ? add_future(launch_, "filled", distance) : ir::FutureId();
+    std::ranges::copy(restore_tma_loads(stage), std::back_inserter(body));
     const auto produce = [&](ExprId iteration, ExprId exists, ExprId slot) {
       ir::Region start;
       Rewriter at(kernel_);
@@ -304,7 +343,7 @@ class Pipeliner {
           emit_.constant("stage", emit_.apply(Op::Rem, at.variables[loop_.index], stages_), start);
       std::ranges::copy(at.copy(producer_), std::back_inserter(start));
       ir::Region all = emit_.when(exists, start);
-      all.push_back(mark_copies(emit_, producer_, {filled, slot}));
+      if (filled) all.push_back(mark_copies(emit_, dmas, {filled, slot}));
       return all;
     };
     region.push_back(emit_.loop("first", emit_.integer(distance), 1, [&](ExprId nth) {
@@ -312,7 +351,8 @@ class Pipeliner {
     }));
 
     const ExprId slot = emit_.constant("slot", emit_.apply(Op::Rem, index, distance), body);
-    body.insert(body.end(), {emit_.add(ir::WaitFuture{{filled, slot}}), emit_.block_barrier()});
+    if (filled) body.push_back(emit_.add(ir::WaitFuture{{filled, slot}}));
+    body.push_back(emit_.block_barrier());
     // Addresses are worked out while the first MMAs run.
     auto place = std::ranges::find_if(
         consumer_, [&](StmtId id) { return ir::is_one_of<ir::WaitMma>(kernel_[id]); });
@@ -329,7 +369,11 @@ class Pipeliner {
     }
     region.push_back(emit_.add(ir::For{loop_.index, loop_.begin, trips, 1, body, 1}));
     if (runs_on) region.push_back(emit_.add(ir::WaitMma{0, ir::Origin::Added}));
-    finish_copies(launch_, emit_, producer_, region);
+    if (filled) {
+      finish_copies(launch_, emit_, dmas, region);
+    } else {
+      region.push_back(emit_.block_barrier());
+    }
     return region;
   }
 
@@ -339,6 +383,8 @@ class Pipeliner {
   StmtId id_;
   ir::For loop_;
   Emitter emit_;
+  TmaLoads tma_loads_;
+
   /// The transfers, with the assignments that they may need; and everything but the transfers.
   ir::Region producer_;
   ir::Region consumer_;
@@ -348,8 +394,8 @@ class Pipeliner {
 
 ir::Region pipelined(PlainLaunch& launch, StmtId id, const ir::Target& target) {
   const ir::For written = std::get<ir::For>(launch.kernel[id].op);
-  make_copies_synchronous(launch, id);
-  ir::Region result = Pipeliner(launch, id, target).run();
+  TmaLoads loads = make_copies_synchronous(launch, id);
+  ir::Region result = Pipeliner(launch, id, target, std::move(loads)).run();
   if (result == ir::Region{id}) launch.kernel.stmts[id].op = written;
   return result;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 
@@ -37,9 +38,12 @@ void rewrite_plain_launches(ir::Kernel& kernel, Order order, const PlainRewrite&
 bool is_block_barrier(const ir::Stmt& stmt);
 bool is_transfer(const PlainLaunch& launch, ir::StmtId id);
 
+/// For each `dma` that only stands in for a TMA load: the `If` by which one thread issues that.
+using TmaLoads = std::map<ir::StmtId, ir::StmtId>;
+
 /// Turns the copies to shared memory that a uniform `For` awaits in the iteration that starts them
 /// into synchronous `dma`s between barriers. It changes all of the loop's or none.
-void make_copies_synchronous(const PlainLaunch& launch, ir::StmtId loop);
+TmaLoads make_copies_synchronous(const PlainLaunch& launch, ir::StmtId loop);
 
 enum class Coverage : uint8_t {
   /// An element may be written twice.

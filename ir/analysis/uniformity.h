@@ -17,10 +17,9 @@ class Uniformity {
              const ThreadSet& threads, Scope scope);
 
   bool is_uniform(StmtId id) const { return !divergent_.contains(id); }
-  /// Whether those threads give it one value.
-  bool agree_on(ExprId id);
 
  private:
+  bool agree_on(ExprId id);
   /// `owner` is the statement whose region it is and `loop` the innermost around it, if any.
   void visit(const Region& region, StmtId owner, StmtId loop);
 

@@ -9,8 +9,13 @@
 namespace croq::python {
 namespace {
 
+PyObject* decode(std::string_view text) {
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size is given.
+  return PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace");
+}
+
 void set_error(PyObject* type, std::string_view message) {
-  if (const Object text{PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "replace")})
+  if (const Object text{decode(message)})
     PyErr_SetObject(type, text.get());
 }
 
@@ -35,7 +40,7 @@ std::string bytes_of(PyObject* bytes) {
 }
 
 Object make_text(std::string_view text) {
-  return owned(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+  return owned(decode(text));
 }
 
 void raise(PyObject* type, std::string_view message) {
