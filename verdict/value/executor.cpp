@@ -74,11 +74,15 @@ Executor::Executor(const ir::Kernel& kernel, const Options& options,
       wide_(kernel),
       written_(ir::written_buffers(kernel)) {}
 
-TrialInputs Executor::draw(const Scenario& scenario) const {
-  interp::GivenInputs given = options_.inputs;
+std::vector<interp::Argument> draw_arguments(const ir::Kernel& kernel, const Scenario& scenario,
+                                             const Options& options) {
+  interp::GivenInputs given = options.inputs;
   given.scenario = scenario;
-  return TrialInputs(
-      interp::load_inputs(kernel_, given, {.cancellation = options_.cancellation}).arguments);
+  return interp::load_inputs(kernel, given, {.cancellation = options.cancellation}).arguments;
+}
+
+TrialInputs Executor::draw(const Scenario& scenario) const {
+  return TrialInputs(draw_arguments(kernel_, scenario, options_));
 }
 
 Execution Executor::run(const TrialInputs& inputs, const Scenario& scenario,

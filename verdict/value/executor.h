@@ -25,6 +25,10 @@ struct TrialInputs {
   std::vector<interp::Argument> wide;
 };
 
+/// Those that the user gave, and random ones for the rest.
+std::vector<interp::Argument> draw_arguments(const ir::Kernel& kernel, const Scenario& scenario,
+                                             const Options& options);
+
 /// One run of a kernel, for its values.
 struct Execution {
   /// Whether it came to its end with no fault.

@@ -38,20 +38,6 @@ class OneRun {
     return std::nullopt;
   }
 
-  bool looks_right(const std::vector<interp::Argument>& arguments,
-                   const interp::RunResult& result) {
-    Execution execution{.values = {kernel_, inputs_.own}, .finished = true};
-    interp::CallValues& values = execution.values;
-    values.at_entry = values.at_exit = inputs_.wide;
-    for (const int place : ir::output_parameters(kernel_))
-      values.at_exit[place].tensor = widened(arguments[place].tensor);
-    values.result = widened(result.tensor);
-    const Judgement judgement =
-        specification(/*is_contract=*/true)
-            ->judge(inputs_, scenario_, execution, Tolerance::of_rounding(kernel_));
-    return !judgement.mismatch && !judgement.fault;
-  }
-
  private:
   /// Null if the kernel has no such one.
   std::unique_ptr<Specification> specification(bool is_contract) const {
@@ -115,6 +101,21 @@ class OneRun {
   TrialInputs inputs_;
 };
 
+/// Judges the outputs of a run that has been made, in their own types: wide copies would cost more
+/// than the sample of the contract does.
+bool looks_right(const ir::Kernel& kernel, const Scenario& scenario, const Options& options,
+                 const std::vector<interp::Argument>& arguments, const interp::RunResult& result) {
+  Execution execution{.values = {kernel, draw_arguments(kernel, scenario, options)},
+                      .finished = true};
+  for (const int place : ir::output_parameters(kernel))
+    execution.values.at_exit[place].tensor = arguments[place].tensor;
+  execution.values.result = result.tensor;
+  const Judgement judgement = contract_specification(kernel, options)
+                                  ->judge(TrialInputs(std::vector<interp::Argument>()), scenario,
+                                          execution, Tolerance::of_rounding(kernel));
+  return !judgement.mismatch && !judgement.fault;
+}
+
 /// A warning makes the result incomplete. A note is for a run that was never to be checked.
 ValueFinding unchecked(const ir::Kernel& kernel, const std::string& why,
                        Severity severity = Severity::Warning) {
@@ -162,9 +163,9 @@ std::optional<ValueFinding> check_after_run(const ir::Kernel& kernel, const Scen
   const bool has_whole_outputs =
       options.reference.kernel == nullptr && (!kernel.result || !result.tensor.shape.empty());
   return attempt(kernel, [&]() -> std::optional<ValueFinding> {
-    OneRun run(kernel, scenario, options);
-    if (!is_cheap && has_whole_outputs && run.looks_right(arguments, result)) return std::nullopt;
-    return run.check(Reason::Check);
+    if (!is_cheap && has_whole_outputs && looks_right(kernel, scenario, options, arguments, result))
+      return std::nullopt;
+    return OneRun(kernel, scenario, options).check(Reason::Check);
   });
 }
 
