@@ -117,7 +117,8 @@ class Server {
       const Json method =
           message->body.is_object() ? message->body.value("method", Json()) : Json();
       if (method == "exit") break;
-      inbox_.post([this, received = std::move(*message)] { receive(received); }, method == "textDocument/didChange");
+      inbox_.post([this, received = std::move(*message)] { receive(received); },
+                  method == "textDocument/didChange");
     }
     inbox_.post([this] { has_ended_ = true; });
   }

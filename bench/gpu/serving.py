@@ -6,6 +6,8 @@ Each folder has libraries from `croq build NAME.co --fast-math -o FOLDER/NAME.so
 emptied before each call. It checks no values: `croq diff` does.
 """
 
+# mypy: allow-untyped-decorators
+
 import statistics
 import sys
 from collections.abc import Callable, Iterator
@@ -13,13 +15,13 @@ from pathlib import Path
 
 import torch
 import torch.nn.functional as functional
+from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from triton.testing import do_bench
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "examples" / "pytorch"))
 import croq_torch  # noqa: E402
 
-Tensor = torch.Tensor
 # A kernel's name, its arguments, and the reference.
 Case = tuple[str, tuple[Tensor | int | float, ...], Callable[[], object]]
 

@@ -21,9 +21,8 @@ constexpr int64_t kMaxStep = int64_t{1} << 30;
 
 bool fits(const ir::Kernel& kernel, ExprId id, int& budget) {
   if (--budget < 0) return false;
-  return std::ranges::all_of(kernel[id].operands, [&](ExprId operand) {
-    return fits(kernel, operand, budget);
-  });
+  return std::ranges::all_of(kernel[id].operands,
+                             [&](ExprId operand) { return fits(kernel, operand, budget); });
 }
 
 }  // namespace

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import torch
 from model import EPS, HEAD, Config, Weights
+from torch import Tensor
 
 import pycroq
 
-Tensor = torch.Tensor
 HERE = Path(__file__).resolve().parent
 CORPUS = HERE.parents[1] / "corpus"
 PAGE = 16

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import torch
 import torch.nn.functional as functional
+from torch import Tensor
 
-Tensor = torch.Tensor
 HEAD = 128
 EPS = 1e-6
 

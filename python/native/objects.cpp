@@ -15,8 +15,7 @@ PyObject* decode(std::string_view text) {
 }
 
 void set_error(PyObject* type, std::string_view message) {
-  if (const Object text{decode(message)})
-    PyErr_SetObject(type, text.get());
+  if (const Object text{decode(message)}) PyErr_SetObject(type, text.get());
 }
 
 void set_error(const char* name, std::string_view message) {
@@ -39,9 +38,7 @@ std::string bytes_of(PyObject* bytes) {
   return {data, static_cast<size_t>(size)};
 }
 
-Object make_text(std::string_view text) {
-  return owned(decode(text));
-}
+Object make_text(std::string_view text) { return owned(decode(text)); }
 
 void raise(PyObject* type, std::string_view message) {
   set_error(type, message);

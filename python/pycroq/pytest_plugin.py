@@ -1,5 +1,8 @@
 """Makes each kernel of a `.co` file a test, which passes if `croq verify` does."""
 
+# pytest need not be installed where this is checked.
+# mypy: allow-subclassing-any
+
 import fnmatch
 from collections.abc import Iterator
 from pathlib import Path
@@ -31,7 +34,7 @@ def settings_of(config: pytest.Config) -> dict[str, Any]:
     }
 
 
-class KernelTest(pytest.Item):  # type: ignore[misc, unused-ignore]
+class KernelTest(pytest.Item):
     def __init__(self, *, kernel: str | None, **others: Any) -> None:
         super().__init__(**others)
         self.kernel = kernel
@@ -51,7 +54,7 @@ class KernelTest(pytest.Item):  # type: ignore[misc, unused-ignore]
         return self.path, 0, self.name
 
 
-class KernelFile(pytest.File):  # type: ignore[misc, unused-ignore]
+class KernelFile(pytest.File):
     def collect(self) -> Iterator[KernelTest]:
         report = parse_report(_native.load(*request(self.path, None, allows_header=True, **settings_of(self.config)))[1])
         for kernel in report.kernels:

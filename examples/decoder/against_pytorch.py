@@ -1,7 +1,7 @@
 """Compares the decoder's logits with PyTorch's, and on a GPU its time with that of `torch.compile`.
 
-    python3 compare.py          # Qwen3-8B's shape, on a GPU with 48 GB, both sides in CUDA graphs
-    python3 compare.py --tiny   # on the CPU, under the checkers
+    python3 against_pytorch.py          # Qwen3-8B's shape, on a GPU with 48 GB, both sides in CUDA graphs
+    python3 against_pytorch.py --tiny   # on the CPU, under the checkers
 """
 
 import statistics
