@@ -12,6 +12,7 @@
 
 #include "codegen/passes/loop_accesses.h"
 #include "codegen/passes/passes.h"
+#include "codegen/passes/stages.h"
 #include "codegen/passes/transfers.h"
 #include "codegen/plan/tile.h"
 #include "ir/analysis/regions.h"
@@ -27,14 +28,6 @@ using ir::StmtId;
 
 /// With fewer, the first copies are most of the work.
 constexpr int64_t kLeastTrips = 3;
-constexpr int kMaxStages = 8;
-constexpr int kUsualStages = 4;
-/// Small tiles get more stages, up to so many bytes in all.
-constexpr int64_t kBytesInFlight = 48 << 10;
-/// So many blocks on a multiprocessor hide each other's arithmetic, which stages do not.
-constexpr int64_t kWantedBlocks = 3;
-constexpr int64_t kOtherRegisters = 48;
-constexpr int64_t kSpareBytes = 1024;
 /// Eight rows of the widest swizzle.
 constexpr int64_t kTmaAlignment = 1024;
 /// Each takes a register.
@@ -63,7 +56,7 @@ class Pipeliner {
     if (staged_.empty() || !can_stage_tma() ||
         !std::ranges::all_of(staged_, [&](ir::BufferId buffer) { return can_stage(buffer); }))
       return {id_};
-    stages_ = choose_stages();
+    stages_ = choose_stages(launch_, staged_, launch_.facts.range(loop_.end).high, target_);
     return stages_ < 2 ? ir::Region{id_} : build();
   }
 
@@ -135,16 +128,8 @@ class Pipeliner {
     return std::ranges::all_of(tma_loads_, [&](const auto& load) {
       const ir::View& tile = kernel_[std::get<ir::Copy>(kernel_[load.first].op).destination];
       return std::ranges::count(producer_, load.first) > 0 && tile.frame == ir::Frame::Direct &&
-             bytes_of(kernel_[tile.buffer]) % kTmaAlignment == 0;
+             fixed_bytes(kernel_, tile.buffer) % kTmaAlignment == 0;
     });
-  }
-
-  /// Zero if that is not fixed.
-  int64_t bytes_of(const ir::Buffer& buffer) const {
-    int64_t bytes = ir::byte_size(buffer.type);
-    for (const ExprId extent : buffer.shape)
-      bytes *= ir::literal_value(kernel_, extent).value_or(0);
-    return bytes;
   }
 
   /// Whether an MMA may still read its operands when the iteration has ended.
@@ -172,58 +157,6 @@ class Pipeliner {
 
   static bool starts_mma(const ir::Stmt& stmt) {
     return ir::effects_of(stmt).starts == ir::Pending::Mma;
-  }
-
-  int choose_stages() const {
-    int64_t bytes = kSpareBytes;
-    int64_t stage = 0;
-    int64_t registers = kOtherRegisters;
-    for (const ir::BufferId id : launch_.launch().buffers) {
-      const ir::Buffer& buffer = kernel_[id];
-      const int64_t size = bytes_of(buffer);
-
-      if (buffer.storage == ir::Storage::Fragment)
-        registers +=
-            size / 4 / (buffer.owner == ir::Scope::Warp ? ir::kWarpSize : ir::kWarpgroupSize);
-      if (buffer.storage != ir::Storage::Shared) continue;
-      if (size <= 0) return 1;
-      (staged_.contains(id) ? stage : bytes) += size;
-    }
-    const auto blocks = [&](int64_t stages) {
-      return std::min(
-          {target_.shared_bytes / (bytes + stages * stage), kWantedBlocks,
-           std::max<int64_t>(target_.registers_per_block / (registers * launch_.threads), 1)});
-    };
-    int64_t stages = std::clamp<int64_t>(kBytesInFlight / stage, kUsualStages, kMaxStages);
-    stages = std::min(stages, launch_.facts.range(loop_.end).high);
-
-    while (stages > 1 && (blocks(stages) == 0 || blocks(stages) < blocks(1))) --stages;
-    return static_cast<int>(stages);
-  }
-
-  /// Gives the buffer an axis of stages, of which all its views then take this one.
-  void add_stages(ir::BufferId id, ExprId stage) {
-    ExprId size = emit_.integer(1, ir::Type::S64);
-    for (const ExprId extent : std::vector(kernel_[id].shape))
-      size = emit_.wide(Op::Mul, size, extent);
-    const ExprId count = emit_.integer(stages_);
-    const ExprId start = emit_.wide(Op::Mul, stage, size);
-    const ir::Axis axis{stage, emit_.integer(1), emit_.integer(0), count, count,
-                        size,  /*squeezed=*/true};
-    for (const ir::ViewId view_id : kernel_.views.ids()) {
-      ir::View& view = kernel_.views[view_id];
-      if (view.buffer != id) continue;
-      if (view.frame == ir::Frame::Direct) {
-        view.axes.insert(view.axes.begin(), axis);
-      } else {
-        view.offset = emit_.wide(Op::Add, view.offset, start);
-      }
-      for (ir::Enclosure& enclosure : view.enclosures)
-        enclosure.offset = emit_.wide(Op::Add, enclosure.offset, start);
-    }
-    ir::Buffer& buffer = kernel_.buffers[id];
-    buffer.shape.insert(buffer.shape.begin(), count);
-    ++buffer.array_rank;
   }
 
   /// What a short loop of copies looks up, if that is the same in every iteration, is looked up
@@ -324,7 +257,7 @@ class Pipeliner {
                         std::back_inserter(region));
     ir::Region body;
     const ExprId stage = emit_.constant("stage", emit_.apply(Op::Rem, index, stages_), body);
-    for (const ir::BufferId buffer : staged_) add_stages(buffer, stage);
+    for (const ir::BufferId buffer : staged_) add_stages(emit_, buffer, stages_, stage);
     ir::Region dmas = producer_;
     std::erase_if(dmas, [&](StmtId id) { return tma_loads_.contains(id); });
     const int64_t copies = count_copies(kernel_, dmas);

@@ -71,6 +71,7 @@ const Case kCases[] = {
     {"a TMA tile that the loop chooses", "dma ", false, "mutable s32 at = 0; foreach k in [9] { tma.copy a.subspan(8, 64).at(at, 0) => s; sum += s.at(0, t); at += 2; sync.barrier : block; }"},
     {"a TMA tile under a role", kStages, false, "foreach k in [9] { inthreads (t == 0) { tma.copy a.subspan(8, 64).at(k + t, 0) => s; } sync.barrier : block; sum += s.at(0, t); sync.barrier : block; }"},
     {"TMA tiles in two loops", kStages, true, "foreach j in [3] { foreach k in [N % 7 + j] { tma.copy a.subspan(8, 64).at(k + j, 0) => s; sum += s.at(j, 63 - t); sync.barrier : block; } }"},
+    {"a tile that TMA stores again", kStages, true, "foreach k in [7] { tma.copy a.subspan(8, 64).at(k, 0) => s; tma.copy s => out.subspan(8, 64).at(k + 1, 0); sync.barrier : block; }"},
     {"pages", kOverlap, true, "foreach p in [4] { page = ids.at(p) & 63; dma.copy a.subspan(2, 64).at(page, 0) => s.subspan(2, 64).at(p, 0); } sum = s.at(t % 8, t);"},
     {"pages in one place", kOverlap, false, "foreach p in [4] { dma.copy a.subspan(2, 64).at(p, 0) => s.subspan(2, 64).at(p / 2, 0); } sum = s.at(t % 4, t);"},
 };
